@@ -1,0 +1,3 @@
+from plotcam.cli.main import main
+
+main()

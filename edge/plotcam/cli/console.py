@@ -1,0 +1,63 @@
+"""What every command shares: results on stdout, progress and errors on stderr."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
+from itertools import chain, islice
+from typing import Annotated, TypeVar
+
+import typer
+
+from plotcam.core.output import Row, cell_text, csv_chunks, json_chunks
+
+Item = TypeVar("Item")
+
+_PAGE_ROWS = 2000
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
+
+
+def print_rows(columns: Sequence[str], rows: Iterable[Row], form: Format) -> None:
+    chunks = {Format.TABLE: _table_lines, Format.CSV: csv_chunks, Format.JSON: json_chunks}[form]
+    for chunk in chunks(columns, rows):
+        sys.stdout.write(chunk)
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def log_to_stderr() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    logging.getLogger("plotcam").setLevel(logging.INFO)
+
+
+def with_progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+    """Yield `items`, with a progress bar if stderr is a terminal."""
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, total=total, description=label)
+
+
+def _table_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    """Aligned columns. Widths only grow, a page at a time, so that any length streams."""
+    widths = [0] * len(columns)
+    lines = ([cell_text(value) for value in row] for row in chain([columns], rows))
+    while page := list(islice(lines, _PAGE_ROWS)):
+        widths = [max(width, *map(len, cells)) for width, *cells in zip(widths, *page, strict=True)]
+        for line in page:
+            yield "  ".join(map(str.ljust, line, widths)).rstrip() + "\n"

@@ -1,0 +1,1 @@
+"""The field hub: readings in, a morning list and a ranking out."""

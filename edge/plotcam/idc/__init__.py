@@ -1,0 +1,1 @@
+"""Iron deficiency chlorosis from one photo."""

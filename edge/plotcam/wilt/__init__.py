@@ -1,0 +1,1 @@
+"""Leaf wilt from one frame: the quality gate, the MIL scorer and its maps."""

@@ -1,0 +1,1 @@
+"""The workstation half: data sets, networks, fitting, evaluation and export."""
