@@ -1,0 +1,159 @@
+import io
+from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+import xlsxwriter
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.output import csv_chunks
+from plotcam.core.sheets import MAX_TABLE_BYTES
+from plotcam.core.tables import parse_table, read_table
+
+COLUMNS = {"plot": ["plot id", "plot"], "genotype": ["line"], "score": [], "time": []}
+CLEAN = "plot,genotype,score\n007,Ménard,1.5\n5-27,N06,\n"
+EXPECTED = [("007", "Ménard", 1.5), ("5-27", "N06", None)]
+EASTERN = ZoneInfo("America/New_York")
+
+
+def table(content, **options):
+    content = content.encode() if isinstance(content, str) else content
+    return parse_table(content, "trial.csv", COLUMNS, ["plot"], **options)
+
+
+def values(content, **options):
+    records = table(content, **options)
+    return [(r.identifier("plot"), r.text("genotype"), r.number("score")) for r in records]
+
+
+def times(*cells, zone=EASTERN):
+    return table("plot;time\n" + "".join(f"1;{cell}\n" for cell in cells)).times("time", zone)
+
+
+def workbook(**sheets):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"default_date_format": "d-mmm"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for index, row in enumerate(rows):
+                sheet.write_row(index, 0, row)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",,\n,,,,\n\n"),
+        "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
+        "Plot list, Sandhills\n\n" + CLEAN,
+        'Score,Notes,LINE,Plot_ID\n1.5,,Ménard,007\nNA,"a, b\nc",N06,5-27\n',
+        "plot line score\n007 Ménard 1.5\n5-27  N06 NA\n",
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_result(content):
+    assert values(content) == EXPECTED
+
+
+def test_the_table_is_found_among_a_workbooks_sheets():
+    rows = [["Trial"], [], ["Plot", "Line", "Score"], ["007", "Ménard", 1.5], [12, "N06"]]
+    content = workbook(notes=[["sown in May"]], layout=rows)
+    assert values(content) == [EXPECTED[0], ("12", "N06", None)]
+    assert [record.line for record in table(content)] == [4, 5]
+
+
+def test_two_like_sheets_need_a_name():
+    content = workbook(north=[["plot"], ["a"]], south=[["plot"], ["b"]])
+    with pytest.raises(PlotcamError, match="north, south"):
+        table(content)
+    assert values(content, sheet="South") == [("b", None, None)]
+
+
+def test_the_most_telling_header_wins_unless_overridden():
+    content = "plot,plot_id,entry\n1,A_1,N06\n"
+    assert values(content) == [("A_1", None, None)]
+    assert values(content, overrides={"plot": "plot", "genotype": "Entry"}) == [("1", "N06", None)]
+
+
+def test_ids_survive_our_own_export():
+    ids = ["007", "5-27", "A_1", "=1+1", "<b>", "-x", "'tis", "NA"]
+    exported = "".join(csv_chunks(["plot"], [[plot] for plot in ids]))
+    assert "\n'=1+1\n" in exported
+    assert [record.identifier("plot") for record in table(exported)] == ids
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("id,line\n1,a\n", "no plot column.*line 1 has id, line"),
+        ("plot,plot\n1,2\n", "two columns are called plot"),
+        ("plot,score\n\na,1,5\n", "line 3: 3 cells under 2 headers"),
+        ('plot,line\na,"N06\nb,N07\n', "line 2: .*quotation"),
+        ("plot;score\na;1,234\n", "line 2: score '1,234' could be 1234 or 1.234"),
+        ("plot,score\na,inf\n", "line 2: score 'inf' is not a number"),
+        ("plot\n27-May\n", "line 2: .* into the date"),
+        (workbook(layout=[["plot"], [date(2026, 5, 27)]]), "line 2: .* into the date"),
+        (b"PK\x03\x04 cut short", "not a workbook"),
+        (bytes(MAX_TABLE_BYTES + 1), "over the limit"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_a_bad_file_gets_its_cause(content, message):
+    with pytest.raises(PlotcamError, match=message):
+        values(content)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(PlotcamError, match=r"absent\.csv: No such file"):
+        read_table(tmp_path / "absent.csv", COLUMNS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2019-08-13T14:30:00-04:00",
+        "2019-08-13 13:30:00.000-05:00",
+        "2019-08-13T18:30:00Z",
+        "2019-08-13 18:30 UTC",
+        "2019/08/13 14:30",
+        "2019:08:13 14:30:00",
+        "13.08.2019 14:30",
+        "8/13/19 2:30 PM",
+        "13 Aug 2019 14:30 EDT",
+        "43690.604167",
+    ],
+)
+def test_spellings_of_one_time(text):
+    assert times(text) == [datetime(2019, 8, 13, 18, 30, tzinfo=UTC)]
+
+
+def test_other_dates_in_the_column_settle_the_order():
+    assert times("02/09/2019", "13/08/2019")[0].date() == date(2019, 9, 2)
+    assert times("02/09/2019", "08/13/2019")[0].date() == date(2019, 2, 9)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("02/09/2019", "day first or month first"),
+        ("14:30", "lacks its year"),
+        ("2019-08-13 14:30 PDT", "PDT is not the field's time zone"),
+        ("soon", "is not a time"),
+    ],
+)
+def test_an_unclear_time_is_refused(text, message):
+    with pytest.raises(PlotcamError, match=f"line 2: .*{message}"):
+        times(text)
+
+
+def test_a_local_time_needs_a_zone():
+    with pytest.raises(PlotcamError, match="no UTC offset"):
+        times("2019-08-13 14:30", zone=None)
