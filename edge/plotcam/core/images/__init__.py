@@ -1,0 +1,21 @@
+"""Pictures: finding them, reading them as upright sRGB, fitting them to a frame, writing them."""
+
+from plotcam.core.images.exif import exif_time
+from plotcam.core.images.find import find_pictures
+from plotcam.core.images.frame import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
+from plotcam.core.images.read import UnreadablePictureError, read_frame, read_rgb
+from plotcam.core.images.write import encode_jpeg, encode_png
+
+__all__ = [
+    "FRAME_HEIGHT",
+    "FRAME_WIDTH",
+    "RGB",
+    "UnreadablePictureError",
+    "encode_jpeg",
+    "encode_png",
+    "exif_time",
+    "find_pictures",
+    "fit_frame",
+    "read_frame",
+    "read_rgb",
+]

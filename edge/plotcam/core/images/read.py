@@ -1,0 +1,205 @@
+"""Reading any picture as upright 8-bit sRGB, or saying why it cannot be read."""
+
+import stat
+import warnings
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from typing import IO
+
+import cv2
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+from PIL.ExifTags import Base
+
+from plotcam.core.errors import PlotcamError, needs_extra
+from plotcam.core.images.find import RAW_SUFFIXES
+from plotcam.core.images.frame import RGB, fit_frame
+
+Source = Path | str | bytes
+
+MAX_FILE_BYTES = 300_000_000
+MAX_PIXELS = 130_000_000  # admits a phone's 108-megapixel mode
+
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")  # Pillow knows more, some through other programs
+_END_OF_JPEG = b"\xff\xd9"
+_JPEG_PADDING = 128
+_JPEG_REDUCTION_FLAGS = {
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,  # these say only the size; the colour flag is added
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+}
+_INCOMPLETE = "the JPEG is cut short or damaged"
+
+# MAX_PIXELS stands in for Pillow's warning, which starts below it.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class UnreadablePictureError(PlotcamError):
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name = name
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"cannot read {self.name}: {self.cause}"
+
+
+def read_frame(source: Source) -> RGB:
+    """A picture as the wilt model takes it."""
+    return fit_frame(read_rgb(source))
+
+
+def read_rgb(source: Source, *, min_side_px: int | None = None) -> RGB:
+    """Decode a file, or a file's bytes. Fully transparent pixels become black.
+
+    With `min_side_px`, a JPEG or RAW file is decoded at a fraction of its size, which is much
+    faster, as long as its shorter side keeps that many pixels.
+    """
+    try:
+        if isinstance(source, bytes):
+            return _decode(source, min_side_px)
+        path = Path(source)
+        decode = _develop_raw if path.suffix.lower() in RAW_SUFFIXES else _decode
+        return decode(_read_file(path), min_side_px)
+    except Exception as error:  # given damaged bytes, decoders raise nearly anything
+        name = "the picture" if isinstance(source, bytes) else str(source)
+        raise UnreadablePictureError(name, _cause(error)) from error
+
+
+def open_image(file: IO[bytes]) -> Image.Image:
+    """Read the header only."""
+    is_heif = file.read(8)[4:] == b"ftyp"
+    file.seek(0)
+    if is_heif:
+        with needs_extra("photos", "HEIC"):
+            from pillow_heif import register_heif_opener
+        register_heif_opener()
+    return Image.open(file, formats=("HEIF",) if is_heif else _FORMATS)
+
+
+def _cause(error: Exception) -> str:
+    match error:
+        case UnidentifiedImageError():
+            return "it is not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture, or its start is damaged"
+        case Image.DecompressionBombError():
+            return f"it is over the limit of {MAX_PIXELS:,} pixels"
+        case OSError(strerror=str(reason)):
+            return reason.lower()
+    return str(error) or type(error).__name__
+
+
+def _read_file(path: Path) -> bytes:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device may never end
+        raise ValueError("it is not a file")
+    _check_bytes(status.st_size)
+    return path.read_bytes()
+
+
+def _check_bytes(count: int) -> None:
+    if not count:
+        raise ValueError("the file is empty")
+    if count > MAX_FILE_BYTES:
+        raise ValueError(f"{count:,} bytes is over the limit of {MAX_FILE_BYTES:,}")
+
+
+def _check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
+
+
+def _decode(data: bytes, min_side_px: int | None) -> RGB:
+    _check_bytes(len(data))
+    file = BytesIO(data)
+    image = open_image(file)
+    _check_pixels(*image.size)
+    is_jpeg = image.format in ("JPEG", "MPO")
+    if is_jpeg and data.rfind(_END_OF_JPEG, file.tell()) < 0:  # a power cut leaves zeros here
+        raise ValueError(_INCOMPLETE)
+    if is_jpeg and image.mode != "CMYK":
+        rgb = _decode_jpeg(data, min(image.size) // min_side_px if min_side_px else 1)
+    else:
+        rgb = _decode_other(image)
+    if (profile := image.info.get("icc_profile")) and image.mode != "CMYK":
+        rgb = _to_srgb(rgb, profile)
+    # Pillow turns a TIFF while it loads, and then drops the tag.
+    return _upright(rgb, image.getexif().get(Base.Orientation))
+
+
+def _decode_jpeg(data: bytes, max_reduction: int) -> RGB:
+    """OpenCV decodes straight into the array, and lets other threads run meanwhile."""
+    reduced = next((flag for by, flag in _JPEG_REDUCTION_FLAGS.items() if by <= max_reduction), 0)
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | reduced
+    rgb = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    if rgb is None:
+        raise ValueError(_INCOMPLETE)
+    if (rgb[-1, -1] == _JPEG_PADDING).all():
+        # The decoder pads with grey when the data stops early. Only then does it read extra data.
+        head, end, tail = data.rpartition(_END_OF_JPEG)
+        longer = cv2.imdecode(np.frombuffer(head + bytes(64) + end + tail, np.uint8), flags)
+        if longer is None or not np.array_equal(rgb, longer):
+            raise ValueError(_INCOMPLETE)
+    return np.asarray(rgb)
+
+
+def _decode_other(image: Image.Image) -> RGB:
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
+        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
+    if image.mode == "F":
+        raise ValueError("its pixels are floating-point numbers")
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        image = _converted(image, profile)
+    if not {"A", "a"} & set(image.getbands()) and "transparency" not in image.info:
+        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    rgba = np.asarray(image.convert("RGBA"))
+    rgb = np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB))
+    if rgba[..., 3].any():  # a fourth channel that is all zero is unused, not transparent
+        rgb[rgba[..., 3] == 0] = 0
+    return rgb
+
+
+def _to_srgb(rgb: RGB, profile: bytes) -> RGB:
+    from PIL import ImageCms
+
+    with suppress(OSError, ImageCms.PyCMSError):
+        if "sRGB" not in ImageCms.getProfileDescription(BytesIO(profile)):
+            return np.array(_converted(Image.fromarray(rgb), profile))
+    return rgb
+
+
+def _converted(image: Image.Image, profile: bytes) -> Image.Image:
+    """The image in sRGB. As in viewers, a profile that does not fit it is ignored."""
+    from PIL import ImageCms
+
+    srgb = ImageCms.createProfile("sRGB")
+    with suppress(OSError, ImageCms.PyCMSError):
+        return ImageCms.profileToProfile(image, BytesIO(profile), srgb, outputMode="RGB") or image
+    return image
+
+
+def _upright(rgb: RGB, orientation: object) -> RGB:
+    if orientation in (5, 6, 7, 8):
+        rgb = np.asarray(cv2.transpose(rgb))
+    for orientations, flip_code in (((2, 6), 1), ((3, 7), -1), ((4, 8), 0)):
+        if orientation in orientations:
+            return np.asarray(cv2.flip(rgb, flip_code))
+    return rgb
+
+
+def _develop_raw(data: bytes, min_side_px: int | None) -> RGB:
+    with needs_extra("photos", "RAW"):
+        import rawpy
+
+    try:
+        with rawpy.RawPy() as raw:
+            raw.open_buffer(BytesIO(data))
+            _check_pixels(raw.sizes.width, raw.sizes.height)
+            short_side_px = min(raw.sizes.width, raw.sizes.height)
+            halve = min_side_px is not None and short_side_px >= 2 * min_side_px
+            srgb_gamma = (2.4, 12.92)
+            return np.asarray(
+                raw.postprocess(use_camera_wb=True, half_size=halve, gamma=srgb_gamma)
+            )
+    except rawpy.LibRawError as error:
+        raise ValueError("it is damaged, or not a RAW format that LibRaw knows") from error
