@@ -69,6 +69,16 @@ def test_the_table_is_found_among_a_workbooks_sheets():
     assert [record.line for record in table(content)] == [4, 5]
 
 
+def test_a_cell_merged_down_belongs_to_each_row():
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["plot", "a", "b", "c"])
+        sheet.write("B1", "line")
+        sheet.merge_range("B2:B3", "N06")
+    assert [genotype for _, genotype, _ in values(content.getvalue())] == ["N06", "N06", None]
+
+
 def test_two_like_sheets_need_a_name():
     content = workbook(north=[["plot"], ["a"]], south=[["plot"], ["b"]])
     with pytest.raises(PlotcamError, match="north, south"):

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.reading import MAX_SEQ, ClockState, Instant, Label, Seq
+from plotcam.core.reading import MAX_DETAIL_CHARS, MAX_SEQ, ClockState, Instant, Label, Seq
 from plotcam.core.slots import Schedule
 from plotcam.core.topics import Name
 
@@ -41,6 +41,14 @@ class Health(Struct, frozen=True, kw_only=True, omit_defaults=True):
     versions: dict[str, str] | None = None
 
 
+class Rollout(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a camera made of the last model that it was offered."""
+
+    serial: int | None = None  # of the offer; None if it was not believed
+    state: Literal["fetching", "running", "refused"]
+    detail: Annotated[str, Meta(max_length=MAX_DETAIL_CHARS)] | None = None
+
+
 class Status(Struct, frozen=True, kw_only=True):
     """Camera to hub, retained. The last will is a Status too, so its figures may be old."""
 
@@ -56,6 +64,7 @@ class Status(Struct, frozen=True, kw_only=True):
     streams: dict[Label, LastSeq] = {}
     gone: dict[Label, list[SeqRange]] = {}  # wanted rows that the camera no longer has
     model: Label | None = None
+    rollout: Rollout | None = None
     health: Health = Health()
     simulated: bool = False
 
@@ -69,6 +78,7 @@ class Want(Struct, frozen=True, kw_only=True):
     """Hub to camera, retained: the rows to send again."""
 
     v: Literal[1] = 1
+    id: Label | None = None  # a camera serves each id once, so a dead hub costs no airtime
     streams: dict[Label, StreamWant] = {}
 
 

@@ -45,7 +45,7 @@ class Agreement:
 def to_ratings(scores: ArrayLike, scale: Sequence[int] = WILT_SCALE) -> NDArray[np.int64]:
     """The nearest rating on the scale. Halves round up."""
     nearest = np.floor(np.asarray(scores, dtype=float) + 0.5)
-    return np.clip(nearest, scale[0], scale[-1]).astype(np.int64)
+    return np.asarray(np.clip(nearest, scale[0], scale[-1]), dtype=np.int64)
 
 
 def confusion_matrix(

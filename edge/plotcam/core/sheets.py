@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from plotcam.core.errors import PlotcamError, needs_extra
 from plotcam.core.output import cell_text, defused
@@ -16,8 +16,11 @@ MAX_UNZIPPED_BYTES = 300_000_000
 
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _ZIP_SIGNATURE = b"PK\x03\x04"
+_ODS_SIGNATURE = b"opendocument.spreadsheet"
 _SEPARATORS = ",;\t| "
 _END_MARK = "\N{SYMBOL FOR END OF TEXT}"
+
+_Place = tuple[int, int]  # row, column
 
 
 class DateCell(str):
@@ -68,6 +71,7 @@ def _text_lines(text: str, separator: str) -> Iterator[Line]:
 def _workbook_sheets(content: bytes, name: str) -> Iterator[Sheet]:
     with needs_extra("tables", "Reading a workbook"):
         from python_calamine import CalamineError, CalamineWorkbook
+    has_merges = _ODS_SIGNATURE not in content[:100]  # calamine cannot read those of an ODS
     try:
         if content.startswith(_ZIP_SIGNATURE):
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
@@ -75,10 +79,19 @@ def _workbook_sheets(content: bytes, name: str) -> Iterator[Sheet]:
                 raise PlotcamError(f"{name} unpacks to over {MAX_UNZIPPED_BYTES // 10**6} MB")
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for title in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=has_merges)
+            rows = sheet.to_python(skip_empty_area=False)
+            _fill_down(rows, sheet.merged_cell_ranges if has_merges else [])
             yield Sheet(title, (Line(n, list(map(_cell, row))) for n, row in enumerate(rows, 1)))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise PlotcamError(f"{name} is not a workbook that can be read: {error}") from error
+
+
+def _fill_down(rows: list[list[Any]], merges: list[tuple[_Place, _Place]]) -> None:
+    """A block's name, merged down beside its plots, belongs to each of them."""
+    for (top, column), (bottom, _) in merges:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
 
 
 def _cell(value: object) -> str:
