@@ -53,6 +53,7 @@ def workbook(**sheets):
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", ",,\n,,,,\n\n"),
         "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN + "\nTotal,,1.5\n",
         "Plot list, Sandhills\n\n" + CLEAN,
         'Score,Notes,LINE,Plot_ID\n1.5,,Ménard,007\nNA,"a, b\nc",N06,5-27\n',
         "plot line score\n007 Ménard 1.5\n5-27  N06 NA\n",

@@ -18,6 +18,7 @@ MAX_ROWS = 500_000
 Columns = Mapping[str, Sequence[str]]
 
 _HEADER_SEARCH_LINES = 50
+_SUMMARY_LABELS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _ID_TURNED_DATE = re.compile(rf"\d\d?-{_MONTH}|{_MONTH}-\d\d")
 
@@ -142,7 +143,10 @@ def parse_table(
     header = max(headers, key=lambda found: _merit(found.line, found.positions, needed))
     _check_header(header, source, {name: spellings[name] for name in spellings if name in needed})
     _refuse_rival_sheets(header, headers, source)
-    return Table(source, header.line.cells, header.positions, list(_records(header, source)))
+    records = list(_records(header, source))
+    while records and header_key(next(filter(None, records[-1].cells))) in _SUMMARY_LABELS:
+        records.pop()
+    return Table(source, header.line.cells, header.positions, records)
 
 
 def header_key(text: str) -> str:
