@@ -1,1 +1,5 @@
-"""Leaf wilt from one frame: the quality gate, the MIL scorer and its maps."""
+"""Rating leaf wilt in one frame."""
+
+from plotcam.wilt.model import Score, WiltModel
+
+__all__ = ["Score", "WiltModel"]

@@ -1,0 +1,176 @@
+"""The scorer: one ONNX file that holds its own preprocessing, card and self-test.
+
+Input `frame` is 480x640x3 uint8 RGB. Outputs are `wilt`, `patches` (rows x columns) and
+`embeddings` (patches x features). Metadata has a `Manifest`, and the file ends with its checksum.
+"""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from plotcam.core.errors import PlotcamError
+from plotcam.wilt.grid import FRAME_HEIGHT, FRAME_WIDTH, PatchGrid
+
+BUNDLED = Path(__file__).with_name("wilt.onnx")
+FORMAT = 1
+MANIFEST_KEY = "plotcam.manifest"
+CHECKSUM_KEY = "plotcam.sha256"
+WORST_RATING = 4
+
+_SELF_TEST_SCORE_TOLERANCE = 0.05
+_SELF_TEST_NORM_TOLERANCE = 0.02
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Score:
+    wilt: float
+    rating: int
+    patches: Floats
+    low: float  # an expert's rating of an unseen plot lay from low to high nine times in ten
+    high: float
+
+
+class SelfTest(msgspec.Struct):
+    """What the model made of a fixed pattern on the machine that exported it."""
+
+    patches: list[float]
+    norms: list[float]  # of the embeddings, which show a fault even where scores stop at 0 or 4
+
+    @classmethod
+    def run(cls, session: Any) -> Self:
+        patches, embeddings = session.run(["patches", "embeddings"], {"frame": _test_pattern()})
+        return cls(patches.ravel().tolist(), np.linalg.norm(embeddings, axis=1).tolist())
+
+    def agrees_with(self, other: Self) -> bool:
+        return np.allclose(
+            self.patches, other.patches, rtol=0, atol=_SELF_TEST_SCORE_TOLERANCE
+        ) and np.allclose(self.norms, other.norms, rtol=_SELF_TEST_NORM_TOLERANCE)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class Manifest(_Versioned):
+    grid: PatchGrid
+    margin: float  # half the width of the 90 % interval
+    self_test: SelfTest
+    card: dict[str, Any]
+
+
+class WiltModel:
+    """Rates frames. One instance may be shared by any number of threads."""
+
+    def __init__(self, session: Any, manifest: Manifest, model_id: str) -> None:
+        self._session = session
+        self.manifest = manifest
+        self.grid = manifest.grid
+        self.card = manifest.card
+        self.id = model_id
+
+    @classmethod
+    def load(cls, path: Path | str | None = None, threads: int = 1) -> Self:
+        """Open a model file, by default the bundled one, and prove that it works here."""
+        path = BUNDLED if path is None else Path(path)
+        try:
+            data = path.read_bytes()
+        except OSError as error:
+            raise PlotcamError(f"cannot read the model {path}: {error.strerror}") from error
+        return cls.from_bytes(data, threads, name=str(path))
+
+    @classmethod
+    def from_bytes(cls, data: bytes, threads: int = 1, name: str = "the model") -> Self:
+        _verify_checksum(data, name)
+        try:
+            session = open_session(data, threads)
+            manifest = _read_manifest(session, name)
+            passed = SelfTest.run(session).agrees_with(manifest.self_test)
+        except (PlotcamError, ImportError):
+            raise
+        except Exception as error:  # onnxruntime's errors have no base class of their own
+            raise PlotcamError(f"{name} cannot be run by this installation: {error}") from error
+        if not passed:
+            raise PlotcamError(f"{name} fails its self-test: it would give wrong scores here")
+        return cls(session, manifest, hashlib.sha256(data).hexdigest()[:12])
+
+    def score(self, rgb: NDArray[np.uint8]) -> Score:
+        """Rate an H x W x 3 uint8 RGB picture of any size."""
+        pooled, patches = self._session.run(["wilt", "patches"], {"frame": _as_frame(rgb)})
+        wilt, margin = round(float(pooled), 3), self.manifest.margin
+        low, high = max(wilt - margin, 0.0), min(wilt + margin, float(WORST_RATING))
+        return Score(wilt, rating_of(wilt), patches, round(low, 3), round(high, 3))
+
+    def embed(self, rgb: NDArray[np.uint8]) -> Floats:
+        """What the trunk sees in each patch, as patches x features."""
+        return np.asarray(self._session.run(["embeddings"], {"frame": _as_frame(rgb)})[0])
+
+
+def rating_of(wilt: float) -> int:
+    return int(wilt + 0.5)
+
+
+def checksum_field(body: bytes) -> bytes:
+    """One more ONNX metadata entry, encoded to follow `body`, that holds its SHA-256."""
+    key, digest = CHECKSUM_KEY.encode(), hashlib.sha256(body).hexdigest().encode()
+    entry = b"\x0a%c%b\x12%c%b" % (len(key), key, len(digest), digest)
+    return b"\x72%c%b" % (len(entry), entry)
+
+
+def without_checksum(data: bytes) -> bytes:
+    return data[: -len(checksum_field(b""))]
+
+
+def open_session(data: bytes, threads: int = 1) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # failures are raised, and need not be printed as well
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(
+        data, options, providers=["CPUExecutionProvider"], enable_fallback=False
+    )
+
+
+def _verify_checksum(data: bytes, name: str) -> None:
+    if not data.endswith(checksum_field(without_checksum(data))):
+        raise PlotcamError(f"{name} is corrupt, cut short, or not a plotcam wilt model")
+
+
+def _read_manifest(session: Any, name: str) -> Manifest:
+    text = session.get_modelmeta().custom_metadata_map[MANIFEST_KEY]
+    found = msgspec.json.decode(text, type=_Versioned).format
+    if found > FORMAT:
+        raise PlotcamError(
+            f"{name} is too new: it has format {found}, and this plotcam reads up to {FORMAT}"
+        )
+    return msgspec.json.decode(text, type=Manifest)
+
+
+def _as_frame(rgb: object) -> NDArray[np.uint8]:
+    wanted = "a picture must be an H x W x 3 array of uint8 RGB"
+    if not isinstance(rgb, np.ndarray):
+        raise PlotcamError(f"{wanted}, not {type(rgb).__name__}")
+    if rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
+        raise PlotcamError(f"{wanted}, not {rgb.dtype} of shape {rgb.shape}")
+    if rgb.shape[:2] != (FRAME_HEIGHT, FRAME_WIDTH):
+        from plotcam.core.images import fit_frame
+
+        rgb = fit_frame(rgb)
+    return np.ascontiguousarray(rgb)
+
+
+def _test_pattern() -> NDArray[np.uint8]:
+    """Green ripples, in integers so that every machine draws the same. Part of the format."""
+    y, x = np.ogrid[: FRAME_HEIGHT // 2, : FRAME_WIDTH // 2]
+    ripples = abs((x * x // 17 + y * y // 11 + x * y // 29) % 256 - 128).astype(np.uint8)
+    return np.dstack([ripples + 30, ripples + 60, ripples + 20]).repeat(2, 0).repeat(2, 1)

@@ -1,0 +1,1 @@
+"""Fitting, judging and exporting wilt models."""
