@@ -1,0 +1,110 @@
+"""Pictures of where in a frame the wilt is."""
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
+from plotcam.wilt.grid import PatchGrid
+from plotcam.wilt.model import WORST_RATING
+from plotcam.wilt.region import Region
+
+# One per rating. Each is darker than the last, so the scale holds for colour-blind readers.
+WILT_COLOURS = ((255, 247, 188), (254, 184, 86), (238, 101, 59), (176, 35, 92), (68, 15, 104))
+
+_PAPERS_GRID = PatchGrid()
+_TINT = 0.62
+_LEGEND_HEIGHT = 44
+_BAR_LEFT, _BAR_RIGHT = 110, 530
+_INK = (30, 30, 30)
+
+
+def heat_map(
+    rgb: RGB, patches: ArrayLike, region: Region | None = None, grid: PatchGrid = _PAPERS_GRID
+) -> RGB:
+    """The frame, tinted by wilt on a fixed 0-4 scale, above its legend.
+
+    What did not count stays grey: the margin that no patch covers, and all outside `region`.
+    """
+    grey = cv2.cvtColor(cv2.cvtColor(fit_frame(rgb), cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    tinted = cv2.addWeighted(wilt_colours(wilt_field(patches, grid)), _TINT, grey, 1 - _TINT, 0)
+    counted = _counted(grid, region)
+    grey[counted] = tinted[counted]
+    return np.vstack([grey, _legend()]).astype(np.uint8, copy=False)
+
+
+def attention_map(
+    rgb: RGB, patches: ArrayLike, region: Region | None = None, grid: PatchGrid = _PAPERS_GRID
+) -> RGB:
+    """Each patch times its score out of 4, stitched back together: only what wilts stays lit."""
+    in_rows = _membership(grid.tops, grid.height, FRAME_HEIGHT)
+    in_columns = _membership(grid.lefts, grid.width, FRAME_WIDTH)
+    weights = in_rows @ (_checked(patches, grid) / WORST_RATING) @ in_columns.T
+    lit = np.zeros((FRAME_HEIGHT, FRAME_WIDTH, 3), np.uint8)
+    counted = _counted(grid, region)
+    lit[counted] = np.rint(fit_frame(rgb)[counted] * weights[counted][..., None])
+    return lit
+
+
+def wilt_field(patches: ArrayLike, grid: PatchGrid = _PAPERS_GRID) -> NDArray[np.float32]:
+    """Wilt at every pixel: bilinear between patch centres, and level beyond the outermost."""
+    down = _interpolation(grid.centres_y, FRAME_HEIGHT)
+    across = _interpolation(grid.centres_x, FRAME_WIDTH)
+    return np.asarray(down @ _checked(patches, grid) @ across.T, np.float32)
+
+
+def wilt_colours(wilt: ArrayLike) -> RGB:
+    """The scale's colour for each value, along a new last axis."""
+    levels = np.linspace(0, WORST_RATING, 256)
+    ramps = [np.interp(levels, range(len(stops)), stops) for stops in np.transpose(WILT_COLOURS)]
+    index = np.rint(np.clip(wilt, 0, WORST_RATING) * (255 / WORST_RATING)).astype(np.uint8)
+    return np.asarray(np.rint(np.transpose(ramps)).astype(np.uint8).take(index, axis=0))
+
+
+def _checked(patches: ArrayLike, grid: PatchGrid) -> NDArray[np.float32]:
+    scores = np.asarray(patches, np.float32)
+    if scores.shape != grid.shape:
+        raise PlotcamError(f"patch scores must have shape {grid.shape}, not {scores.shape}")
+    return scores.clip(0, WORST_RATING)
+
+
+def _interpolation(centres: list[float], length_px: int) -> NDArray[np.float32]:
+    """Pixels x patches: how much each patch gives to each pixel along one axis."""
+    pixels = np.arange(length_px) + 0.5
+    return np.array([np.interp(pixels, centres, one) for one in np.eye(len(centres))], np.float32).T
+
+
+def _membership(starts: range, size_px: int, length_px: int) -> NDArray[np.float32]:
+    """The same for stitching: the patches that overlap at a pixel share it equally."""
+    offsets = np.arange(length_px)[:, None] - np.array(starts)
+    inside = (offsets >= 0) & (offsets < size_px)
+    return np.asarray(inside / inside.sum(axis=1, keepdims=True).clip(min=1), np.float32)
+
+
+def _counted(grid: PatchGrid, region: Region | None) -> tuple[slice, slice]:
+    rows, columns = (region or Region(0, 0, 1, 1)).slices(FRAME_HEIGHT, FRAME_WIDTH)
+    return (
+        slice(rows.start, min(rows.stop, grid.tops[-1] + grid.height)),
+        slice(columns.start, min(columns.stop, grid.lefts[-1] + grid.width)),
+    )
+
+
+def _legend() -> RGB:
+    legend = np.full((_LEGEND_HEIGHT, FRAME_WIDTH, 3), 255, np.uint8)
+    bar_px = _BAR_RIGHT - _BAR_LEFT
+    legend[8:22, _BAR_LEFT:_BAR_RIGHT] = wilt_colours(np.linspace(0, WORST_RATING, bar_px))
+    cv2.rectangle(legend, (_BAR_LEFT - 1, 7), (_BAR_RIGHT, 22), _INK)
+    for rating in range(WORST_RATING + 1):
+        _label(legend, str(rating), _BAR_LEFT + bar_px * rating // WORST_RATING, 38)
+    _label(legend, "no wilt", _BAR_LEFT // 2, 20)
+    _label(legend, "severe", (_BAR_RIGHT + FRAME_WIDTH) // 2, 20)
+    return legend
+
+
+def _label(picture: RGB, text: str, centre_x: int, baseline_y: int) -> None:
+    font, scale = cv2.FONT_HERSHEY_SIMPLEX, 0.5
+    (width, _), _ = cv2.getTextSize(text, font, scale, 1)
+    cv2.putText(
+        picture, text, (centre_x - width // 2, baseline_y), font, scale, _INK, 1, cv2.LINE_AA
+    )
