@@ -1,5 +1,6 @@
 """Finding the pictures among files and folders."""
 
+import heapq
 import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -18,6 +19,7 @@ _SUFFIXES = (
 _SYSTEM_FOLDERS = frozenset(
     {"__macosx", "$recycle.bin", "@eadir", "system volume information", "lost+found"}
 )
+_PAGE_NAMES = 10_000
 
 
 def find_pictures(paths: Iterable[Path]) -> Iterator[Path]:
@@ -35,13 +37,24 @@ def find_pictures(paths: Iterable[Path]) -> Iterator[Path]:
 def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
     if (real := folder.resolve()) in ancestors:  # a link that leads back up
         return
-    with os.scandir(folder) as entries:
-        names = sorted(filter(None, map(_listed_name, entries)))
-    for name in names:
+    for name in _sorted_names(folder):
         if name.endswith("/"):
             yield from _walk(folder / name, (*ancestors, real))
         else:
             yield folder / name
+
+
+def _sorted_names(folder: Path) -> Iterator[str]:
+    """Lists a huge folder again for each page of names, so that memory does not grow with it."""
+    last = ""
+    while True:
+        with os.scandir(folder) as entries:
+            later = (name for name in map(_listed_name, entries) if name and name > last)
+            page = heapq.nsmallest(_PAGE_NAMES, later)
+        yield from page
+        if len(page) < _PAGE_NAMES:
+            return
+        last = page[-1]
 
 
 def _listed_name(entry: os.DirEntry[str]) -> str | None:

@@ -1,0 +1,113 @@
+"""`plotcam score`."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from plotcam.cli.console import Format, FormatOption, print_rows, say, with_progress
+from plotcam.core.errors import PlotcamError
+from plotcam.core.output import Row
+
+if TYPE_CHECKING:
+    from plotcam.wilt.batch import ScoredFile
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+COLUMNS = (
+    *("file", "wilt", "rating", "quality", "wilt_low", "wilt_high"),
+    *("cover_pct", "gcc", "plot", "taken_at", "model"),
+)
+
+
+@app.command()
+def score(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders to search.")
+    ],
+    form: FormatOption = Format.TABLE,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A model other than the bundled one.")
+    ] = None,
+    heatmaps: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a heat map of each scored picture.")
+    ] = None,
+    attention: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write an attention map of each.")
+    ] = None,
+    region: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LEFT,TOP,RIGHT,BOTTOM", help="Rate only this part, as fractions of the frame."
+        ),
+    ] = None,
+    patches: Annotated[
+        bool, typer.Option("--patches", help="Add a column with the grid of patch scores.")
+    ] = False,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=64, help="Pictures at a time. Default: one per core.")
+    ] = None,
+) -> None:
+    """Rate wilt from 0 to 4. A spoilt picture gets the reason in `quality`, and no score.
+
+    The exit status is 1 if any file could not be read.
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one picture per core is faster
+    import cv2
+
+    from plotcam.wilt import WiltModel
+    from plotcam.wilt.batch import UNREADABLE, pictures_to_score, score_files
+    from plotcam.wilt.region import Region
+
+    cv2.setNumThreads(1)
+    try:
+        part = None if region is None else Region.parse(region)
+    except ValueError as error:
+        raise PlotcamError(f"--region {region}: {error}") from error
+    if not any(pictures_to_score(paths)):
+        raise PlotcamError(f"there are no pictures in {', '.join(map(str, paths))}")
+    scorer = WiltModel.load(model)
+    total = sum(1 for _ in pictures_to_score(paths)) if sys.stderr.isatty() else None
+    scored = score_files(
+        paths, scorer, region=part, heat_maps=heatmaps, attention_maps=attention, workers=jobs
+    )
+    qualities: Counter[str] = Counter()
+    rows = _rows(with_progress(scored, "Scoring", total), scorer.id, patches, qualities)
+    print_rows((*COLUMNS, "patches") if patches else COLUMNS, rows, form)
+    if set(qualities) != {"ok"}:
+        say(", ".join(f"{count:,} {quality}" for quality, count in qualities.most_common()))
+    raise typer.Exit(1 if qualities[UNREADABLE] else 0)
+
+
+def _rows(
+    files: Iterable["ScoredFile"], model_id: str, with_patches: bool, qualities: Counter[str]
+) -> Iterator[Row]:
+    for path, (quality, score, cover_pct, gcc), plot, taken_at, error in files:
+        qualities[quality] += 1
+        if error:
+            say(f"plotcam: {error}")
+        row = (
+            _printable(str(path)),
+            score and score.wilt,
+            score and score.rating,
+            quality,
+            score and score.low,
+            score and score.high,
+            cover_pct,
+            gcc,
+            plot and _printable(plot),
+            taken_at,
+            score and model_id,
+        )
+        yield (
+            (*row, score and score.patches.astype(float).round(2).tolist()) if with_patches else row
+        )
+
+
+def _printable(name: str) -> str:
+    """A file's name need not be valid UTF-8, but the output must be."""
+    return os.fsencode(name).decode(errors="backslashreplace")
