@@ -4,25 +4,37 @@ paho runs callbacks on its own thread and under its own locks, so they do nothin
 event to the owner, who acts on it from another thread.
 """
 
+import logging
+import socket
 import ssl
 import sys
+import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from paho.mqtt import client as mqtt
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from plotcam.core.errors import PlotcamError
 
+log = logging.getLogger(__name__)
+
+_paho_log = logging.getLogger("paho")
+# paho calls the end of every connection an error. Disconnected reports it, with the cause.
+_paho_log.addFilter(lambda record: not str(record.msg).startswith("Client is not connected"))
+
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEPALIVE_S = 60
 _MAX_RETRY_DELAY_S = 30
+_STOP_WAIT_S = 2
 _MAX_UNACKNOWLEDGED = 2000  # what a version 5 broker may send ahead of our acknowledgements
 
 
@@ -105,6 +117,22 @@ class Received(NamedTuple):
 Event = Connected | Disconnected | Acknowledged | Received
 
 
+class _Client(mqtt.Client):
+    def loop_forever(
+        self, timeout: float = 1.0, retry_first_connection: bool = False
+    ) -> MQTTErrorCode:
+        """paho's own ends its thread for good at any error but an OSError, and tells nobody."""
+        while True:
+            try:
+                return super().loop_forever(timeout, retry_first_connection)
+            except Exception:
+                log.exception("the MQTT connection broke, and will be made again")
+                if isinstance(connection := self.socket(), socket.socket):
+                    with suppress(OSError):
+                        connection.shutdown(socket.SHUT_RDWR)
+                time.sleep(1)
+
+
 class Link:
     """One client of one broker. Everything goes at QoS 1.
 
@@ -124,7 +152,7 @@ class Link:
         self._on_event = on_event
         self._session_expiry_s = session_expiry_s
         self._is_v5 = broker.protocol == "5"
-        client = self._client = mqtt.Client(
+        client = self._client = _Client(
             CallbackAPIVersion.VERSION2,
             client_id,
             clean_session=None if self._is_v5 else not session_expiry_s,
@@ -132,11 +160,12 @@ class Link:
             manual_ack=bool(session_expiry_s),
         )
         client.suppress_exceptions = True  # or one bad callback ends the network thread unseen
-        client.enable_logger()
+        client.enable_logger(_paho_log)
         client.reconnect_delay_set(1, _MAX_RETRY_DELAY_S)
         client.username_pw_set(*broker.login())
         if broker.uses_tls:
             client.tls_set_context(broker.tls_context())
+        client.on_socket_open = _send_without_delay
         client.on_connect = self._on_connect
         client.on_connect_fail = self._on_connect_fail
         client.on_disconnect = self._on_disconnect
@@ -162,8 +191,11 @@ class Link:
         self._client.loop_start()
 
     def stop(self) -> None:
+        """Say goodbye. A name lookup that hangs, or a dead connection, is not waited for."""
         self._client.disconnect()
-        self._client.loop_stop()
+        stopping = threading.Thread(target=self._end_thread, daemon=True)
+        stopping.start()
+        stopping.join(_STOP_WAIT_S)
 
     def publish(self, topic: object, payload: bytes, *, retain: bool = False) -> int:
         """Return the id that Acknowledged will carry.
@@ -183,6 +215,10 @@ class Link:
     def acknowledge(self, message: Received) -> None:
         self._client.ack(message.mid, message.qos)
 
+    def _end_thread(self) -> None:
+        with suppress(AttributeError):  # paho's, when the thread ends just as it is joined
+            self._client.loop_stop()
+
     def _on_connect(self, _c: object, _u: object, _f: object, code: ReasonCode, _p: object) -> None:
         if code.is_failure:
             self._on_event(Disconnected(f"{self._broker} refused the connection: {code}"))
@@ -201,3 +237,8 @@ class Link:
     def _on_answer(self, mid: int, *codes: ReasonCode) -> None:
         refusal = next((str(code) for code in codes if code.is_failure), None)
         self._on_event(Acknowledged(mid, refusal))
+
+
+def _send_without_delay(_client: object, _userdata: object, connection: Any) -> None:
+    """Nagle's algorithm would add 40 ms to each exchange of small packets."""
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,0 +1,271 @@
+"""A camera's config file. Every key is checked before anything starts, and says what it takes."""
+
+import os
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import fields, replace
+
+from plotcam.camera import board
+from plotcam.core.errors import PlotcamError
+from plotcam.core.link import Broker
+from plotcam.core.reading import Interval
+from plotcam.core.release import PublicKey
+from plotcam.core.slots import Latitude, Longitude, Schedule, time_zone
+from plotcam.core.topics import Name
+
+DEFAULT_PATHS = (Path("camera.toml"), Path("/etc/plotcam/camera.toml"))
+PASSWORD_CREDENTIAL = "mqtt-password"
+MAX_CONFIG_BYTES = 65_536
+MAX_PLOT_BYTES = 64
+
+_SOURCE_RULE = '"picamera2", "usb:0", "usb:/dev/video0", an rtsp:// URL or "replay:FOLDER"'
+_SOURCE = re.compile(r"picamera2(:\d)?|usb:(\d{1,3}|/.+)|rtsps?://.+|replay:.+")
+_SECRET_KEYS = ("password", "url", "source")
+
+Table = TypeVar("Table", bound=Struct)
+
+
+def _takes(description: str, **limits: Any) -> Meta:
+    return Meta(description=description, **limits)
+
+
+Switch = Annotated[bool, _takes("true or false")]
+Text = Annotated[str, _takes("text in quotes")]
+File = Annotated[Path, _takes("a file's path in quotes")]
+Seconds = Annotated[int, _takes("whole seconds, from 1 to 3600", ge=1, le=3600)]
+Edges = Annotated[
+    tuple[float, float, float, float],
+    _takes("[left, top, right, bottom] as fractions of the frame, such as [0.1, 0, 0.9, 1]"),
+]
+
+
+class Station(Struct, frozen=True, kw_only=True):
+    field: Name
+    camera: Name = msgspec.field(default_factory=board.default_camera_name)
+    plot: Annotated[str, _takes('a plot id in quotes, such as "11-46"')] | None = None
+    latitude: Annotated[Latitude, _takes("degrees from -90 to 90, north positive")]
+    longitude: Annotated[Longitude, _takes("degrees from -180 to 180, east positive")]
+    timezone: Annotated[str, _takes('an IANA time zone, such as "America/New_York"')]
+    data_dir: Annotated[Path, _takes("a folder's path in quotes")]
+    clock: Annotated[Literal["auto", "rtc"], _takes('"auto" or "rtc"')] = "auto"
+
+    def __post_init__(self) -> None:
+        try:
+            time_zone(self.timezone)
+        except ValueError as error:
+            raise PlotcamError(f"station.timezone: {error}") from error
+        plot = self.plot
+        if plot is not None and not (
+            plot.strip() and plot.isprintable() and _json_bytes(plot) <= MAX_PLOT_BYTES
+        ):
+            raise PlotcamError(f"station.plot takes one line of 1 to {MAX_PLOT_BYTES} bytes")
+        if self.data_dir.exists() and not self.data_dir.is_dir():
+            raise PlotcamError(f"station.data_dir takes a folder, and {self.data_dir} is a file")
+
+
+class Capture(Struct, frozen=True, kw_only=True):
+    source: Annotated[str, _takes(_SOURCE_RULE)] = "picamera2"
+    interval_s: Annotated[Interval, _takes("whole seconds, from 1 to 86400")] = 900
+    daylight_only: Switch = True
+    timeout_s: Annotated[int, _takes("whole seconds, from 1 to 120", ge=1, le=120)] = 60
+    rotate_deg: Annotated[Literal[0, 90, 180, 270], _takes("0, 90, 180 or 270")] = 0
+    focus_m: Annotated[float, _takes("metres, from 0.1 to 100", ge=0.1, le=100)] | None = None
+    region: Edges | None = None
+    colour_shares: Switch = False
+
+    def __post_init__(self) -> None:
+        if not _SOURCE.fullmatch(self.source):
+            raise PlotcamError(f"capture.source takes {_SOURCE_RULE}")
+        if self.region:
+            from plotcam.wilt.region import Region
+
+            try:
+                Region(*self.region)
+            except ValueError as error:
+                raise PlotcamError(f"capture.region: {error}") from error
+
+    @property
+    def replay_folder(self) -> Path | None:
+        kind, _, folder = self.source.partition(":")
+        return Path(folder) if kind == "replay" else None
+
+
+class Model(Struct, frozen=True, kw_only=True):
+    file: File | None = None
+    public_key: PublicKey | None = None
+
+
+class Storage(Struct, frozen=True, kw_only=True):
+    keep_free_mb: Annotated[int, _takes("whole megabytes, from 10", ge=10)] | None = None
+
+
+class Mqtt(Struct, frozen=True, kw_only=True):
+    url: Annotated[str, _takes('a URL such as "mqtt://host:1883" or "mqtts://host:8883"')]
+    username: Text | None = None
+    password: Text | None = None
+    password_file: File | None = None
+    ca_file: File | None = None
+    cert_file: File | None = None
+    key_file: File | None = None
+    protocol: Annotated[Literal["5", "3.1.1"], _takes('"5" or "3.1.1", in quotes')] = "5"
+    home_assistant: Switch = False
+
+    def __post_init__(self) -> None:
+        if self.key_file and not self.cert_file:
+            raise PlotcamError("mqtt.key_file needs mqtt.cert_file beside it")
+        if self.password and self.password_file:
+            raise PlotcamError("give mqtt.password or mqtt.password_file, not both")
+        try:
+            Broker(self.url, ca_file=self.ca_file, cert_file=self.cert_file)
+        except PlotcamError as error:
+            raise PlotcamError(f"mqtt.url: {error}") from error
+
+
+class Power(Struct, frozen=True, kw_only=True):
+    wake_alarm: Switch = False
+    boot_s: Seconds = 30
+    network_wait_s: Seconds = 20
+    max_awake_s: Seconds = 120
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    station: Station
+    capture: Capture
+    model: Model
+    storage: Storage
+    power: Power
+    mqtt: Mqtt | None = None
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(
+            latitude=self.station.latitude,
+            longitude=self.station.longitude,
+            timezone=self.station.timezone,
+            interval_s=self.capture.interval_s,
+            daylight_only=self.capture.daylight_only,
+        )
+
+    def check_inputs(self) -> None:
+        """Refuse files that are named but absent. Commands that read none of them skip this."""
+        if (folder := self.capture.replay_folder) and not folder.is_dir():
+            raise PlotcamError(f"capture.source: there is no folder {folder} to replay")
+        for name, table in (("model", self.model), ("mqtt", self.mqtt)):
+            for key, value in msgspec.structs.asdict(table).items() if table else ():
+                if isinstance(value, Path) and not value.is_file():
+                    raise PlotcamError(f"{name}.{key}: there is no file {value}")
+
+    def broker(self) -> Broker | None:
+        if not (mqtt := self.mqtt):
+            return None
+        username, password = Broker(mqtt.url, mqtt.username, mqtt.password).login()
+        password = password or _stored_password(mqtt.password_file)
+        username = username or (self.station.camera if password else None)
+        files = mqtt.ca_file, mqtt.cert_file, mqtt.key_file
+        return Broker(mqtt.url, username, password, *files, protocol=mqtt.protocol)
+
+
+TABLES: dict[str, type[Struct]] = {
+    "station": Station,
+    "capture": Capture,
+    "model": Model,
+    "storage": Storage,
+    "mqtt": Mqtt,
+    "power": Power,
+}
+
+
+def load_config(path: Path | None = None) -> Config:
+    path = path or next(filter(Path.exists, DEFAULT_PATHS), DEFAULT_PATHS[0])
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_CONFIG_BYTES + 1)
+        if len(content) > MAX_CONFIG_BYTES:
+            raise PlotcamError(f"a config is at most {MAX_CONFIG_BYTES:,} bytes")
+        return parse_config(tomllib.loads(content.decode("utf-8-sig")), path.absolute().parent)
+    except FileNotFoundError as error:
+        raise PlotcamError(f"there is no config {path}: write one with 'plotcam init'") from error
+    except UnicodeDecodeError as error:
+        raise PlotcamError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise PlotcamError(f"{path} is not valid TOML: {error}") from error
+    except PlotcamError as error:
+        raise PlotcamError(f"{path}: {error}") from error
+
+
+def parse_config(document: Mapping[str, Any], folder: Path) -> Config:
+    """Check parsed TOML. Relative paths are taken from `folder`."""
+    for name, table in document.items():
+        if name not in TABLES or not isinstance(table, dict):
+            raise _unknown(name, "", [f"[{name}]" for name in TABLES])
+    given = {"capture": {}, "model": {}, "storage": {}, "power": {}, **document}
+    given["station"] = {"data_dir": "state", **given.get("station", {})}
+    tables: dict[str, Any] = {
+        name: _parse_table(name, TABLES[name], table, folder) for name, table in given.items()
+    }
+    if replayed := tables["capture"].replay_folder:
+        source = f"replay:{_resolve(replayed, folder)}"
+        tables["capture"] = replace(tables["capture"], source=source)
+    return Config(**tables)
+
+
+def _parse_table(name: str, kind: type[Table], table: Mapping[str, Any], folder: Path) -> Table:
+    keys = {key.name: key for key in fields(kind)}
+    if stranger := next((key for key in table if key not in keys), None):
+        raise _unknown(stranger, f"{name}.", keys)
+
+    def to_path(_kind: type, value: Any) -> Path:
+        return _resolve(Path(value), folder)
+
+    values = {}
+    for key, spec in keys.items():
+        if key in table:
+            try:
+                values[key] = msgspec.convert(table[key], spec.type, strict=False, dec_hook=to_path)
+            except msgspec.ValidationError as error:
+                found = "" if key in _SECRET_KEYS else f", not {table[key]!r:.80}"
+                raise PlotcamError(f"{name}.{key} takes {_rule(spec.type)}{found}") from error
+        elif spec.required:
+            raise PlotcamError(f"{name}.{key} is missing; it takes {_rule(spec.type)}")
+    return kind(**values)
+
+
+def _rule(kind: object) -> str:
+    """The description in a key's annotation."""
+    if isinstance(kind, Meta):
+        return kind.description or ""
+    return next(filter(None, map(_rule, reversed(get_args(kind)))), "")
+
+
+def _unknown(key: str, prefix: str, known: Collection[str]) -> PlotcamError:
+    homes = [name for name, kind in TABLES.items() if key in kind.__struct_fields__]
+    if homes:
+        advice = f"it belongs under [{homes[0]}]"
+    elif close := get_close_matches(key.lower(), known, n=1):
+        advice = f"did you mean {close[0]}?"
+    else:
+        advice = f"choose from {', '.join(known)}"
+    return PlotcamError(f"unknown key {prefix}{key:.80}: {advice}")
+
+
+def _resolve(path: Path, folder: Path) -> Path:
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises on an unknown user)
+
+
+def _json_bytes(text: str) -> int:
+    return len(msgspec.json.encode(text)) - len('""')
+
+
+def _stored_password(path: Path | None) -> str | None:
+    if not path and (credentials := os.environ.get("CREDENTIALS_DIRECTORY")):
+        path = Path(credentials, PASSWORD_CREDENTIAL)
+    if not path or not path.exists():
+        return None
+    return path.read_text("utf-8-sig", errors="replace").rstrip("\r\n") or None

@@ -1,0 +1,202 @@
+"""One camera's parts, put together. It never waits: `service` and `simulation` decide when it runs.
+
+Everything happens on the thread that calls `step`. Other threads only ring the bell.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Self
+
+from plotcam.camera.board import board_id
+from plotcam.camera.clock import Clock
+from plotcam.camera.config import Config
+from plotcam.camera.frames import Frames
+from plotcam.camera.jobs import Worker
+from plotcam.camera.ledger import Ledger
+from plotcam.camera.recorder import Recorder
+from plotcam.camera.scorer import Scorer, open_models
+from plotcam.camera.status import Reporter
+from plotcam.camera.store import Store
+from plotcam.camera.uplink import MakeLink, Uplink
+from plotcam.core.errors import PlotcamError
+from plotcam.core.link import Link
+from plotcam.core.reading import ClockState, Reading
+
+HEARTBEAT_S = 30.0
+_COMMIT_RETRY_S = 2.0
+_STAY_WARM_S = 10  # starting a child takes a Pi seconds, so between close slots one stays
+
+
+class Bell:
+    """Wakes a waiting loop. Safe to ring from any thread, and from a signal handler."""
+
+    def __init__(self) -> None:
+        self._rings: SimpleQueue[None] = SimpleQueue()
+
+    def ring(self) -> None:
+        self._rings.put(None)
+
+    def wait(self, timeout_s: float) -> None:
+        with suppress(Empty):
+            self._rings.get(timeout=max(timeout_s, 0))
+            while True:
+                self._rings.get_nowait()
+
+
+class Daemon:
+    def __init__(
+        self,
+        config: Config,
+        clock: Clock,
+        worker: Worker,
+        bell: Bell | None = None,
+        make_link: MakeLink | None = None,
+    ) -> None:
+        """Open the data folder and start connecting. With no `make_link`, as the config says."""
+        self.config, self.clock, self.worker, self.bell = config, clock, worker, bell or Bell()
+        self._unsynced_shot_at_s = 0.0
+        with ExitStack() as stack:
+            self._assemble(stack, make_link)
+            self._closing = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def step(self) -> None:
+        """Do the most urgent thing that is due, and commit it."""
+        if not self._shoot_if_due():
+            self.rescore()
+        self.communicate()
+        if self.config.capture.interval_s > _STAY_WARM_S and not self.scorer.may_rescore:
+            self.worker.rest()
+
+    def idle_s(self) -> float:
+        """How long `step` can wait for the bell. Slots by the clock are the caller's to ring."""
+        if self.store.waiting:
+            return _COMMIT_RETRY_S
+        if self.scorer.may_rescore:
+            return 0
+        if self.clock.state() == ClockState.UNSYNCED:
+            return min(HEARTBEAT_S, self._unsynced_shot_at_s - self.clock.uptime_s())
+        return HEARTBEAT_S
+
+    def shoot_now(self) -> Reading:
+        """Take a frame whatever the time, for the nearest slot if there is one."""
+        self._recover()
+        is_trusted = self.clock.state() != ClockState.UNSYNCED
+        self.recorder.record(self.ledger.nearest() if is_trusted else None)
+        waiting = self.store.waiting[-1].reading
+        self._commit()
+        row = None if self.store.waiting else self.store.newest()
+        return row.reading if row else waiting
+
+    def catch_up(self) -> None:
+        """Repair unsynced rows if the clock has been set, and shoot nothing."""
+        if self.clock.state() != ClockState.UNSYNCED:
+            self.ledger.review()
+            self._commit()
+
+    def rescore(self) -> None:
+        if self.scorer.may_rescore and not self.store.waiting:
+            self.scorer.rescore_next()
+
+    def communicate(self) -> None:
+        """Commit, so that there is something to send; talk; and commit what came of it."""
+        self._commit()
+        if self.uplink:
+            self.uplink.step()
+            if self.uplink.model_changed:
+                self.uplink.model_changed = False
+                self.scorer.on_deployment()
+                self.uplink.step()
+            self._commit()
+
+    def say_farewell(self, next_wake: datetime | None) -> None:
+        self._reporter.say_farewell(next_wake)
+
+    def _shoot_if_due(self) -> bool:
+        self._recover()
+        if self.clock.state() != ClockState.UNSYNCED:
+            if slot := self.ledger.due():
+                self.recorder.record(slot)
+            return slot is not None
+        # The sun's place is unknown, so keep the rhythm by uptime and let the picture say.
+        capture, uptime_s = self.config.capture, self.clock.uptime_s()
+        if uptime_s < self._unsynced_shot_at_s:
+            return False
+        self._unsynced_shot_at_s = uptime_s + capture.interval_s
+        self.recorder.record(None, only_if_light=capture.daylight_only)
+        return True
+
+    def _recover(self) -> None:
+        if not self._has_recovered:
+            self._has_recovered = True
+            self.recorder.recover()
+            self._commit()
+
+    def _commit(self) -> None:
+        if self.store.commit():
+            self.recorder.forget_notes()
+
+    def _assemble(self, stack: ExitStack, make_link: MakeLink | None) -> None:
+        config, clock, station = self.config, self.clock, self.config.station
+        broker = config.broker()
+        stack.callback(self.worker.rest)
+        station.data_dir.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(_only_daemon_in(station.data_dir))
+        board = board_id(station.data_dir)
+        frames = Frames(station.data_dir, config.storage.keep_free_mb)
+        frames.keep_reserve()
+        store = self.store = Store(station.data_dir, board, frames)
+        stack.callback(store.close)
+        models = open_models(config, self.worker)
+        ledger = self.ledger = Ledger(config, clock, store, board)
+        self.scorer = Scorer(config, self.worker, models, store, frames)
+        self.recorder = Recorder(config, clock, self.worker, self.scorer, ledger, store, frames)
+        self._has_recovered = False
+        self._reporter = Reporter(config, board, clock, ledger, store, frames, models)
+        self.uplink: Uplink | None = None
+        if broker and not make_link:
+            make_link = partial(Link, broker, f"plotcam-{station.field}-{station.camera}-{board}")
+        if make_link:
+            self.uplink = Uplink(
+                config,
+                make_link,
+                self.bell.ring,
+                clock=clock,
+                store=store,
+                frames=frames,
+                models=models,
+                reporter=self._reporter,
+                preview=self.recorder.preview,
+            )
+            self.uplink.start()
+            stack.callback(self.uplink.stop)
+
+
+@contextmanager
+def _only_daemon_in(data_dir: Path) -> Iterator[None]:
+    """The kernel drops the lock when its holder dies, however it dies."""
+    with (data_dir / "lock").open("a+b", buffering=0) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.seek(0)
+            holder = lock.read().decode(errors="replace") or "another process"
+            raise PlotcamError(f"{data_dir} is already in use by {holder}") from None
+        with suppress(OSError):  # a full card must not stop us
+            lock.truncate(0)
+            lock.write(f"plotcam process {os.getpid()}".encode())
+        yield

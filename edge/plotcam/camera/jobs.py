@@ -1,0 +1,104 @@
+"""What the daemon asks of its worker, and the answers."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Protocol
+
+from msgspec import Struct
+
+from plotcam.camera.config import Capture, Edges
+from plotcam.core.errors import PlotcamError
+
+
+class Reason(StrEnum):
+    """Why a row has no score, besides the quality gate's reasons."""
+
+    OFF = "off"
+    BUSY = "busy"
+    CLOCK_STEP = "clock_step"
+    CLOCK_UNSYNCED = "clock_unsynced"
+    INTERRUPTED = "interrupted"
+    CAMERA_TIMEOUT = "camera_timeout"
+    CAMERA_ERROR = "camera_error"
+    DISK_FULL = "disk_full"
+    DISK_ERROR = "disk_error"
+    STALE = "stale"
+    UNSCORED = "unscored"
+    UNREADABLE = "unreadable"
+
+
+class Shoot(Struct, frozen=True, kw_only=True, tag=True):
+    """Take a frame, and save it at `path`."""
+
+    capture: Capture
+    number: int  # of shots before this one: a replay's place
+    taken_at: datetime
+    path: str
+
+
+class Assess(Struct, frozen=True, kw_only=True, tag=True):
+    """Gate and score the saved frame at `path`."""
+
+    path: str
+    model_path: str | None
+    region: Edges | None = None
+    colour_shares: bool = False
+    view: bytes | None = None  # the view tracker's state, empty at first; None to leave it out
+
+
+class SelfTest(Struct, frozen=True, tag=True):
+    """Load a model, which tests itself, and answer with its id."""
+
+    model_path: str | None
+
+
+Job = Shoot | Assess | SelfTest
+
+
+class Assessed(Struct, frozen=True, kw_only=True, tag=True):
+    model: str
+    digest: str  # of the pixels
+    quality: str
+    wilt: float | None = None
+    rating: int | None = None
+    patches: list[list[float]] | None = None
+    wilt_low: float | None = None
+    wilt_high: float | None = None
+    cover_pct: float | None = None
+    gcc: float | None = None
+    yellow_pct: float | None = None
+    brown_pct: float | None = None
+    view: bytes | None = None
+    moved: bool = False
+
+
+class Failed(Struct, frozen=True, tag=True):
+    reason: Reason
+    detail: str
+    model_refused: bool = False
+
+
+Answer = Assessed | Failed | str | None
+
+
+class JobError(PlotcamError):
+    def __init__(self, reason: Reason, detail: str, model_refused: bool = False) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.model_refused = model_refused
+
+
+class Worker(Protocol):
+    """Holds the camera and the model. Each job may raise JobError."""
+
+    def shoot(self, job: Shoot) -> None: ...
+
+    def assess(self, job: Assess) -> Assessed: ...
+
+    def self_test(self, job: SelfTest) -> str: ...
+
+    def wake(self) -> None:
+        """Get ready for a job, without waiting."""
+
+    def rest(self) -> None:
+        """Give back all memory until the next job."""

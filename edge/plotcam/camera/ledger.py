@@ -1,0 +1,143 @@
+"""Accounting for slots: which one is due, which were missed, and where unsynced rows belong."""
+
+import logging
+from collections import deque
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from plotcam.camera.clock import Clock, StepDetector
+from plotcam.camera.config import Config
+from plotcam.camera.jobs import Reason
+from plotcam.camera.store import Row, RowKind, Store
+from plotcam.core.log import new_capture
+from plotcam.core.reading import ClockState, Reading
+from plotcam.core.slots import Schedule
+
+log = logging.getLogger(__name__)
+
+LATEST_SHOT = timedelta(minutes=5)  # any later, and a frame no longer stands for its slot
+_INSTANT = timedelta(milliseconds=1)
+
+
+class Ledger:
+    def __init__(self, config: Config, clock: Clock, store: Store, board: str) -> None:
+        self._station, self._schedule = config.station, config.schedule
+        self._interval = timedelta(seconds=config.capture.interval_s)
+        self._clock, self._store, self._board = clock, store, board
+        self._steps = StepDetector(clock)
+        self.simulated = clock.simulated or config.capture.replay_folder is not None
+        self._may_need_repair = True
+        last = store.newest()
+        left_unsynced = last and last.boot not in (None, clock.boot)
+        self._gap_reason = Reason.CLOCK_UNSYNCED if left_unsynced else Reason.OFF
+
+    def new_miss(self, slot: datetime | None, at: datetime, reason: Reason) -> Row:
+        """The row of a capture that has no frame, or none yet."""
+        reading = Reading(
+            field=self._station.field,
+            camera=self._station.camera,
+            plot=self._station.plot,
+            board=self._board,
+            stream=self._store.stream,
+            seq=1,
+            capture=new_capture(at),
+            slot=slot,
+            taken_at=at.replace(microsecond=0),
+            clock=self._clock.state(),
+            quality=reason,
+            missed=True,
+            simulated=self.simulated,
+        )
+        if reading.clock != ClockState.UNSYNCED:
+            return Row(reading, RowKind.MISS)
+        self._may_need_repair = True
+        return Row(reading, RowKind.MISS, self._clock.boot, self._clock.uptime_s())
+
+    def enter(self, row: Row) -> None:
+        """Log a row, after one that spans any slots between the last and its own."""
+        if slot := row.reading.slot:
+            self._account_for_gap(before=slot)
+            self._store.progress.accounted = max(slot, self._store.progress.accounted or slot)
+        self._store.add(row)
+
+    def due(self) -> datetime | None:
+        """The slot to shoot now, if any. Slots that it is too late for are entered as missed."""
+        now = self.review()
+        accounted = self._store.progress.accounted
+        start = max(now - LATEST_SHOT, accounted + _INSTANT) if accounted else now - LATEST_SHOT
+        if slot := last_slot(self._schedule, start, now + _INSTANT):
+            return slot
+        self._account_for_gap(before=now + _INSTANT)
+        return None
+
+    def nearest(self) -> datetime | None:
+        """The slot that a frame taken now would stand for; None at night."""
+        now = self.review()
+        if not (slot := self._nearest(now)):
+            self._account_for_gap(before=now - self._interval / 2)
+        return slot
+
+    def next_slot(self) -> datetime | None:
+        now = self._clock.now()
+        accounted = self._store.progress.accounted or now
+        return self._schedule.after(accounted if now < accounted <= now + self._interval else now)
+
+    def review(self) -> datetime:
+        """Deal with whatever happened to the clock, which must be trusted now. Return the time."""
+        now, progress = self._clock.now(), self._store.progress
+        if self._steps.has_stepped():
+            log.warning("the clock was set, to %s", now.isoformat(timespec="seconds"))
+            if self._gap_reason == Reason.BUSY:
+                self._gap_reason = Reason.CLOCK_STEP
+        if progress.accounted and progress.accounted > now + self._interval:
+            progress.accounted = now - _INSTANT  # it went back: shoot those slots again
+        if self._may_need_repair and not self._store.waiting:
+            self._may_need_repair = False
+            self._repair(now - timedelta(seconds=self._clock.uptime_s()))
+        return now
+
+    def _repair(self, booted_at: datetime) -> None:
+        rows = self._store.unrepaired(self._clock.boot)
+        for uptime_s, of_capture in groupby(rows, lambda row: row.uptime_s):
+            taken_at = (booted_at + timedelta(seconds=uptime_s or 0)).replace(microsecond=0)
+            times = {"taken_at": taken_at, "slot": self._nearest(taken_at)}
+            newest = {(row.reading.capture, row.reading.model): row for row in of_capture}
+            for row in newest.values():
+                repaired = row.corrected(clock=ClockState.REPAIRED, **times)
+                self.enter(replace(repaired, boot=None, uptime_s=None))
+            self._gap_reason = Reason.CLOCK_UNSYNCED
+        if rows:
+            log.info("repaired the times of %d rows", len(rows))
+
+    def _account_for_gap(self, *, before: datetime) -> None:
+        reason, self._gap_reason = self._gap_reason, Reason.BUSY
+        progress = self._store.progress
+        if not progress.accounted:
+            return
+        first = next(self._schedule.between(progress.accounted + _INSTANT, before), None)
+        if not first:
+            return
+        last = progress.accounted = last_slot(self._schedule, first, before) or first
+        row = self.new_miss(first, first, reason)
+        reading = replace(row.reading, until=last if last > first else None)
+        self._store.add(Row(reading, RowKind.MISS))
+        log.warning("missed the slots from %s to %s: %s", first, last, reason)
+
+    def _nearest(self, moment: datetime) -> datetime | None:
+        interval_s = self._schedule.interval_s
+        index = (int(moment.timestamp()) + interval_s // 2) // interval_s
+        slot = datetime.fromtimestamp(index * interval_s, UTC)
+        return next(self._schedule.between(slot, slot + _INSTANT), None)
+
+
+def last_slot(schedule: Schedule, start: datetime, end: datetime) -> datetime | None:
+    """The last slot from `start` and before `end`, found without walking through years of them."""
+    span = timedelta(seconds=schedule.interval_s)
+    while end > start:
+        begin = max(start, end - span)
+        if found := deque(schedule.between(begin, end), maxlen=1):
+            return found[0]
+        end, span = begin, span * 2
+    return None

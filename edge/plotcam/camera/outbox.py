@@ -1,0 +1,127 @@
+"""Sending the log: every row until a broker takes it, and again whatever the hub says it lacks.
+
+Rows go in batches, one batch at a time, so that they stay in order and memory stays bounded.
+"""
+
+import logging
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from plotcam.camera.clock import Clock
+from plotcam.camera.store import Store
+from plotcam.core.link import Acknowledged, Link
+from plotcam.core.messages import SeqRange, Want
+from plotcam.core.topics import Topic
+
+log = logging.getLogger(__name__)
+
+BATCH_ROWS = 50
+RETRY_AFTER_REFUSAL_S = 60
+
+
+class _Rows(NamedTuple):
+    stream: str
+    first: int
+    last: int
+
+
+@dataclass
+class _Batch:
+    rows: _Rows
+    is_resend: bool
+    unanswered: set[int]
+    refusal: str | None = None
+
+
+class Outbox:
+    def __init__(self, link: Link, topic: Topic, store: Store, clock: Clock) -> None:
+        self._link, self._topic, self._store, self._clock = link, topic, store, clock
+        self._batch: _Batch | None = None
+        self._wanted: deque[_Rows] = deque()
+        self._retry_at_s = 0.0
+        self.want = Want()
+        self.gone: dict[str, list[SeqRange]] = {}
+
+    @property
+    def is_sending(self) -> bool:
+        return self._batch is not None
+
+    def retry_now(self) -> None:
+        self._retry_at_s = 0
+
+    def take_want(self, want: Want) -> None:
+        store = self._store
+        current = want.streams.get(store.stream)
+        if current and current.have > store.streams.get(store.stream, 0):
+            log.warning("the hub has rows that this card lacks: starting a new stream")
+            store.start_stream()
+        is_new = want.id is None or want.id != store.progress.served_want
+        self.want, self.gone, self._wanted = want, {}, deque()
+        for stream, lack in want.streams.items():
+            held, sent = store.streams.get(stream, 0), store.progress.sent.get(stream, 0)
+            for first, last in _merged(lack.missing):
+                if is_new and first <= sent:  # later rows are on their way in any case
+                    self._wanted.append(_Rows(stream, first, min(last, sent)))
+                if last > held and stream != store.stream:
+                    self.gone.setdefault(stream, []).append((max(first, held + 1), last))
+
+    def send(self) -> None:
+        """Start the next batch, if there is one and the last is answered."""
+        if self._batch or self._clock.uptime_s() < self._retry_at_s:
+            return
+        if rows := self._unsent():
+            self._publish(rows, is_resend=False)
+        elif self._wanted:
+            self._publish(self._wanted[0], is_resend=True)
+        elif self.want.id:
+            self._store.progress.served_want = self.want.id
+
+    def take_answer(self, answer: Acknowledged) -> None:
+        batch = self._batch
+        if not batch or answer.mid not in batch.unanswered:
+            return
+        batch.unanswered.remove(answer.mid)
+        batch.refusal = batch.refusal or answer.refusal
+        if batch.unanswered:
+            return
+        self._batch = None
+        if batch.refusal:
+            log.error("the broker refused readings on %s: %s", self._topic, batch.refusal)
+            self._retry_at_s = self._clock.uptime_s() + RETRY_AFTER_REFUSAL_S
+        elif batch.is_resend:
+            self._strike_off(batch.rows)
+        else:
+            self._store.progress.sent[batch.rows.stream] = batch.rows.last
+
+    def _unsent(self) -> _Rows | None:
+        for stream, last in self._store.streams.items():
+            if (sent := self._store.progress.sent.get(stream, 0)) < last:
+                return _Rows(stream, sent + 1, last)
+        return None
+
+    def _publish(self, rows: _Rows, *, is_resend: bool) -> None:
+        rows = rows._replace(last=min(rows.last, rows.first + BATCH_ROWS - 1))
+        if messages := self._store.messages(*rows):
+            mids = {self._link.publish(self._topic, message) for message in messages}
+            self._batch = _Batch(rows, is_resend, mids)
+        elif is_resend:  # the log was set aside meanwhile
+            self.take_want(self.want)
+
+    def _strike_off(self, done: _Rows) -> None:
+        """A newer want may have replaced the one that this batch came from."""
+        if self._wanted and self._wanted[0][:2] == done[:2]:
+            rest = self._wanted.popleft()._replace(first=done.last + 1)
+            if rest.first <= rest.last:
+                self._wanted.appendleft(rest)
+
+
+def _merged(ranges: list[SeqRange]) -> list[SeqRange]:
+    """In order and with no overlap, so that no row goes twice for one want."""
+    merged: list[SeqRange] = []
+    for first, last in sorted(ranges):
+        if merged and first <= merged[-1][1] + 1:
+            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
+        elif first <= last:
+            merged.append((first, last))
+    return merged

@@ -1,0 +1,78 @@
+"""A Raspberry Pi camera module, through picamera2."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+
+from plotcam.core.errors import PlotcamError, needs_extra
+from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB
+
+SETTLE_LIMIT_S = 8.0
+_FRAME_WAIT_S = 10.0
+_STEADY_FRAMES = 3
+_STEADY_TOLERANCE = 0.02
+_AE_SEARCHING = 1
+_AF_MANUAL = 0
+
+
+def grab(number: int, focus_m: float | None) -> RGB:
+    with needs_extra("pi", "A Pi camera"):
+        from picamera2 import Picamera2
+
+    try:
+        camera = Picamera2(number)
+    except (RuntimeError, IndexError) as error:
+        raise PlotcamError(f"cannot open Pi camera {number}; check its cable: {error}") from error
+    try:
+        camera.configure(_whole_view(camera))
+        camera.start()
+        _focus(camera, focus_m)
+        _settle(camera)
+        return np.asarray(camera.capture_array("main", wait=_FRAME_WAIT_S))
+    except TimeoutError:
+        camera.cancel_all_and_flush()  # or closing waits for the dead job
+        raise
+    finally:
+        camera.close()
+
+
+def _whole_view(camera: Any) -> Any:
+    """Asked for a small frame, libcamera would pick a mode that sees only the sensor's middle."""
+    modes = [mode for mode in camera.sensor_modes if "crop_limits" in mode]
+    widest = max(math.prod(mode["crop_limits"][2:]) for mode in modes)
+    whole = [mode for mode in modes if math.prod(mode["crop_limits"][2:]) >= 0.95 * widest]
+    # The smallest that leaves pixels to average, so that leaves do not alias.
+    mode = min(whole, key=lambda mode: (mode["size"][1] < 2 * FRAME_HEIGHT, mode["size"]))
+    return camera.create_still_configuration(
+        main={"size": (2 * FRAME_WIDTH, 2 * FRAME_HEIGHT), "format": "BGR888"},  # R, G, B in memory
+        sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
+        buffer_count=2,
+    )
+
+
+def _focus(camera: Any, focus_m: float | None) -> None:
+    if "LensPosition" not in camera.camera_controls:
+        return
+    if focus_m:
+        camera.set_controls({"AfMode": _AF_MANUAL, "LensPosition": 1 / focus_m})
+    else:
+        camera.autofocus_cycle(wait=_FRAME_WAIT_S)  # if it fails, the gate judges the frame
+
+
+def _settle(camera: Any) -> None:
+    """Wait until exposure, white balance and the lens stand still, or time is up."""
+    deadline = time.monotonic() + SETTLE_LIMIT_S
+    previous, steady_frames = None, 0
+    while steady_frames < _STEADY_FRAMES and time.monotonic() < deadline:
+        metadata = camera.capture_metadata(wait=_FRAME_WAIT_S)
+        settings = [
+            metadata.get("ExposureTime", 0) * metadata.get("AnalogueGain", 1),
+            metadata.get("LensPosition", 0),
+            *metadata.get("ColourGains", (0, 0)),
+        ]
+        is_steady = previous is not None and np.allclose(settings, previous, rtol=_STEADY_TOLERANCE)
+        is_searching = metadata.get("AeState") == _AE_SEARCHING or metadata.get("AeLocked") is False
+        steady_frames = steady_frames + 1 if is_steady and not is_searching else 0
+        previous = settings

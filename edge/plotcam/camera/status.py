@@ -1,0 +1,122 @@
+"""The camera's status message, cut to fit."""
+
+import platform
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cache
+from importlib import metadata
+
+from msgspec.structs import replace
+
+from plotcam.camera import board
+from plotcam.camera.clock import Clock
+from plotcam.camera.config import Config
+from plotcam.camera.frames import Frames
+from plotcam.camera.ledger import Ledger
+from plotcam.camera.models import Models
+from plotcam.camera.store import Store
+from plotcam.core.messages import Health, SeqRange, State, Status, encode
+from plotcam.core.reading import ClockState
+
+MAX_SENT_BYTES = 1000
+_MAX_STREAMS = 8
+_MAX_GONE_RANGES = 8
+
+
+class Reporter:
+    def __init__(
+        self,
+        config: Config,
+        board_id: str,
+        clock: Clock,
+        ledger: Ledger,
+        store: Store,
+        frames: Frames,
+        models: Models,
+    ) -> None:
+        self._config, self._board_id, self._clock = config, board_id, clock
+        self._ledger, self._store, self._frames, self._models = ledger, store, frames, models
+        self._farewell: tuple[datetime | None] | None = None
+
+    def say_farewell(self, next_wake: datetime | None) -> None:
+        """Report from now on that the camera is asleep until then, or for good."""
+        self._farewell = (next_wake,)
+
+    def outline(self, gone: Mapping[str, list[SeqRange]], known_to_hub: Collection[str]) -> Status:
+        """The part of a status whose change is worth a message. It is cheap to make."""
+        station, store = self._config.station, self._store
+        state, next_wake = self._state()
+        sent = store.progress.sent
+        backlog = sum(last - sent.get(stream, 0) for stream, last in store.streams.items())
+        # What does not fit is cut from the end, and gets its turn once the hub knows the rest.
+        streams = list(store.streams)[::-1]
+        streams.sort(key=lambda name: (name != store.stream, name in known_to_hub))
+        return Status(
+            field=station.field,
+            camera=station.camera,
+            board=self._board_id,
+            plot=station.plot,
+            state=state,
+            next_wake=next_wake,
+            schedule=self._config.schedule,
+            streams={name: store.streams[name] for name in streams[:_MAX_STREAMS]},
+            gone={name: gone[name][:_MAX_GONE_RANGES] for name in list(gone)[:_MAX_STREAMS]},
+            model=store.progress.model,
+            rollout=self._models.report(),
+            health=Health(backlog=backlog + len(store.waiting), clock=self._clock.state()),
+            simulated=self._ledger.simulated,
+        )
+
+    def full(self, outline: Status, state: State | None = None) -> bytes:
+        health = replace(
+            outline.health,
+            disk_free_mb=self._frames.free_mb(),
+            disk_low=self._frames.is_low(),
+            cpu_temp_c=board.cpu_temp_c(),
+            undervoltage=board.undervoltage(),
+            versions=_versions(),
+        )
+        at = self._clock.now().replace(microsecond=0)
+        return fitted(replace(outline, state=state or outline.state, at=at, health=health))
+
+    def _state(self) -> tuple[State, datetime | None]:
+        if self._farewell:
+            return State.ASLEEP, self._farewell[0]
+        if self._clock.state() == ClockState.UNSYNCED:
+            return State.AWAKE, None
+        slot = self._ledger.next_slot()
+        interval = timedelta(seconds=self._config.capture.interval_s)
+        is_day = slot and slot - self._clock.now() <= 2 * interval
+        return State.AWAKE if is_day else State.ASLEEP, slot
+
+
+def fitted(status: Status) -> bytes:
+    """Encode a status, leaving out what can best wait until it is under the size limit."""
+    while len(payload := encode(status)) > MAX_SENT_BYTES:
+        status = _shortened(status)
+    return payload
+
+
+def _shortened(status: Status) -> Status:
+    gone = [(stream, span) for stream, spans in status.gone.items() for span in spans]
+    if len(gone) > 1:
+        kept = {stream: [span for of, span in gone[:-1] if of == stream] for stream, _ in gone[:-1]}
+        return replace(status, gone=kept)
+    if len(status.streams) > 2:
+        return replace(status, streams=dict(list(status.streams.items())[:-1]))
+    if status.health.versions:
+        return replace(status, health=replace(status.health, versions=None))
+    if status.rollout and status.rollout.detail:
+        detail = status.rollout.detail[:-10] or None
+        return replace(status, rollout=replace(status.rollout, detail=detail))
+    return replace(status, gone={}, plot=None)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in ("plotcam", "onnxruntime"):
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions

@@ -1,0 +1,188 @@
+"""The camera's side of the MQTT conversation. It acts only when the daemon calls `step`."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+from queue import SimpleQueue
+
+from plotcam.camera import discovery
+from plotcam.camera.clock import Clock
+from plotcam.camera.config import Config
+from plotcam.camera.frames import Frames
+from plotcam.camera.jobs import JobError
+from plotcam.camera.models import Models
+from plotcam.camera.outbox import Outbox
+from plotcam.camera.status import Reporter
+from plotcam.camera.store import RowKind, Store
+from plotcam.core.errors import PlotcamError
+from plotcam.core.link import Acknowledged, Connected, Disconnected, Event, Link, Received
+from plotcam.core.messages import FrameHeader, Request, State, Want, decode, encode, encode_frame
+from plotcam.core.reading import MAX_DETAIL_CHARS
+from plotcam.core.topics import Kind, Topic
+
+log = logging.getLogger(__name__)
+
+MakeLink = Callable[[Callable[[Event], object]], Link]
+
+_STATUS_AT_LEAST_EVERY_S = 3600
+
+
+class Uplink:
+    def __init__(
+        self,
+        config: Config,
+        make_link: MakeLink,
+        wake: Callable[[], object],
+        *,
+        clock: Clock,
+        store: Store,
+        frames: Frames,
+        models: Models,
+        reporter: Reporter,
+        preview: Callable[[], bytes],
+    ) -> None:
+        self._config, self._clock, self._store, self._frames = config, clock, store, frames
+        self._models, self._reporter, self._preview, self._wake = models, reporter, preview, wake
+        self._events: SimpleQueue[Event] = SimpleQueue()
+        self._link = make_link(self._enqueue)
+        self._outbox = Outbox(self._link, self._topic(Kind.READING), store, clock)
+        self._unanswered: dict[int, str] = {}  # the topic of each publish that is not a reading
+        self._told: dict[str, object] = {}  # what each retained topic was last told, in brief
+        self._request_id: str | None = None
+        self._to_answer: deque[str | None] = deque()  # captures, and None for a preview
+        self._complaints: set[str] = set()
+        self.is_connected = False
+        self.has_failed = False  # to connect, the last time that it tried
+        self.events_heard = 0  # while connected
+        self.model_changed = False
+
+    def start(self) -> None:
+        self._set_will()
+        self._link.start()
+
+    def stop(self) -> None:
+        self._link.stop()
+
+    @property
+    def has_heard_hub(self) -> bool:
+        """Retained messages come before the answer to anything published after subscribing."""
+        return self.is_connected and str(self._topic(Kind.STATUS)) not in self._unanswered.values()
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the broker has answered all that we have to say."""
+        busy = self._unanswered or self._outbox.is_sending or self._to_answer or self._models.busy
+        return self.is_connected and not busy
+
+    def step(self) -> None:
+        for _ in range(self._events.qsize()):
+            event = self._events.get()
+            try:
+                self._take(event)
+            except PlotcamError as error:
+                log.warning("ignored a message: %s", error)
+            except Exception:  # no message may stop the camera
+                log.exception("could not handle %s", type(event).__name__)
+        if self.is_connected:
+            self._outbox.send()
+            self._tell_latest()
+            self._answer_request()
+            if not self._outbox.is_sending:  # so that it announces no row ahead of its arrival
+                self._tell_status()
+
+    def _enqueue(self, event: Event) -> None:
+        self._events.put(event)
+        self._wake()
+
+    def _take(self, event: Event) -> None:
+        match event:
+            case Connected():
+                self._on_connected()
+            case Disconnected(reason):
+                self.is_connected, self.has_failed = False, True
+                self._complain(reason)
+            case Acknowledged(mid, refusal):
+                self._outbox.take_answer(event)
+                if (topic := self._unanswered.pop(mid, None)) and refusal:
+                    self._complain(f"the broker refused {topic}: {refusal}")
+            case Received():
+                self._on_message(event)
+        self.events_heard += self.is_connected
+
+    def _on_connected(self) -> None:
+        log.info("connected to the broker")
+        self.is_connected, self.has_failed = True, False
+        self._complaints.clear()
+        self._told.clear()  # the broker may have lost what it retained
+        self._outbox.retry_now()
+        self._models.on_connected(self._link)
+        self._link.subscribe(self._topic(Kind.WANT), self._topic(Kind.REQUEST))
+        self._tell_status()
+        if self._config.mqtt and self._config.mqtt.home_assistant:
+            station = self._config.station
+            self._tell(discovery.topic(station), None, lambda: discovery.message(station))
+
+    def _on_message(self, message: Received) -> None:
+        if message.topic == str(self._topic(Kind.WANT)):
+            self._outbox.take_want(decode(message.payload or b"{}", Want))
+        elif message.topic != str(self._topic(Kind.REQUEST)):
+            self.model_changed |= self._models.on_message(self._link, message)
+        elif message.payload:
+            request = decode(message.payload, Request)
+            if request.id not in (self._request_id, self._store.progress.answered_request):
+                self._request_id = request.id
+                self._to_answer = deque([*[None] * request.preview, *request.captures])
+
+    def _answer_request(self) -> None:
+        """One frame at a time, so that readings are not held up behind them."""
+        topic = str(self._topic(Kind.FRAME))
+        if not self._request_id or topic in self._unanswered.values():
+            return
+        if self._to_answer:
+            message = self._frame_message(self._request_id, self._to_answer.popleft())
+            self._unanswered[self._link.publish(topic, message)] = topic
+        else:
+            self._store.progress.answered_request = self._request_id
+
+    def _frame_message(self, request: str, capture: str | None) -> bytes:
+        try:
+            if capture is None:
+                taken_at, jpeg = self._clock.now().replace(microsecond=0), self._preview()
+            elif (path := self._frames.find(capture)) and (rows := self._store.history(capture)):
+                taken_at, jpeg = rows[-1].reading.taken_at, path.read_bytes()
+            else:
+                raise FileNotFoundError("the camera does not hold that frame")
+        except (JobError, OSError) as error:
+            reason = str(error)[:MAX_DETAIL_CHARS]
+            return encode_frame(FrameHeader(request=request, capture=capture, error=reason))
+        return encode_frame(FrameHeader(request=request, capture=capture, taken_at=taken_at), jpeg)
+
+    def _tell_latest(self) -> None:
+        if row := self._store.newest(RowKind.FRAME):
+            self._tell(self._topic(Kind.LATEST), row.reading.capture, lambda: encode(row.reading))
+
+    def _tell_status(self) -> None:
+        outbox, hour = self._outbox, self._clock.uptime_s() // _STATUS_AT_LEAST_EVERY_S
+        outline = self._reporter.outline(outbox.gone, known_to_hub=outbox.want.streams)
+        self._tell(self._topic(Kind.STATUS), (outline, hour), lambda: self._reporter.full(outline))
+
+    def _set_will(self) -> None:
+        will = self._reporter.full(self._reporter.outline({}, ()), State.LOST)
+        self._link.set_will(self._topic(Kind.STATUS), will)
+
+    def _tell(self, topic: object, news: object, payload: Callable[[], bytes]) -> None:
+        """Retain `payload` if `news` is new. A topic has one publish under way at most."""
+        topic = str(topic)
+        is_new = topic not in self._told or self._told[topic] != news
+        if is_new and topic not in self._unanswered.values():
+            self._told[topic] = news
+            self._unanswered[self._link.publish(topic, payload(), retain=True)] = topic
+
+    def _complain(self, reason: str) -> None:
+        """Once per outage, not at every retry."""
+        if reason not in self._complaints:
+            self._complaints.add(reason)
+            log.warning("%s", reason)
+
+    def _topic(self, kind: Kind) -> Topic:
+        return Topic(self._config.station.field, self._config.station.camera, kind)
