@@ -1,0 +1,37 @@
+# Each target sets up what it needs in .venv. `make demo ARGS="--frames DIR"` passes options on,
+# as does `make test ARGS="-k hub"`.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint setup
+
+demo: $(VENV)/.hub
+	$(BIN)/plotcam demo $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: $(VENV)/.dev
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"plotcam needs Python 3.11 or newer: name one with PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.hub: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[hub]'
+	touch $@
+
+# picamera2's dependencies build only on a Pi, and the tests need no more than its signatures.
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-deps picamera2
+	touch $@ $(VENV)/.hub
