@@ -142,7 +142,7 @@ class Deployments:
             state, detail = "waiting" if plan.serial else "running", None
             if report and report.serial in (plan.serial, None):
                 state, detail = report.state, report.detail
-            wanted = plan.model.id if plan.model else OWN_MODEL
+            wanted = plan.model.id if plan.model else OWN_MODEL if plan.serial else None
             yield status.field, status.camera, status.model, wanted, state, detail
 
     def _save(self, ledger: Ledger) -> None:
