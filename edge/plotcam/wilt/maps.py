@@ -8,7 +8,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
 from plotcam.wilt.grid import PatchGrid
 from plotcam.wilt.model import WORST_RATING
-from plotcam.wilt.region import Region
+from plotcam.wilt.region import WHOLE_FRAME, Region
 
 # One per rating. Each is darker than the last, so the scale holds for colour-blind readers.
 WILT_COLOURS = ((255, 247, 188), (254, 184, 86), (238, 101, 59), (176, 35, 92), (68, 15, 104))
@@ -83,7 +83,7 @@ def _membership(starts: range, size_px: int, length_px: int) -> NDArray[np.float
 
 
 def _counted(grid: PatchGrid, region: Region | None) -> tuple[slice, slice]:
-    rows, columns = (region or Region(0, 0, 1, 1)).slices(FRAME_HEIGHT, FRAME_WIDTH)
+    rows, columns = (region or WHOLE_FRAME).slices(FRAME_HEIGHT, FRAME_WIDTH)
     return (
         slice(rows.start, min(rows.stop, grid.tops[-1] + grid.height)),
         slice(columns.start, min(columns.stop, grid.lefts[-1] + grid.width)),

@@ -2,34 +2,55 @@
 
 from typing import NamedTuple
 
-from plotcam.core.images import RGB
+from plotcam.core.images import RGB, fit_frame
 from plotcam.core.reading import OK
 from plotcam.wilt.measures import Measures, measure
-from plotcam.wilt.region import Region
+from plotcam.wilt.region import WHOLE_FRAME, Region
+
+NO_CANOPY = "no_canopy"
+
+_MIN_COVER = 0.25
 
 
 class Inspection(NamedTuple):
-    quality: str
-    cover_pct: float | None = None
+    quality: str  # OK, or the reason to refuse
+    cover_pct: float | None = None  # these two are unknown in a spoilt picture
     gcc: float | None = None
 
 
-def inspect(frame: RGB, region: Region | None = None) -> Inspection:
-    m = measure(frame[region.slices(*frame.shape[:2])] if region else frame)
-    if fault := _fault(m):
-        return Inspection(fault)
-    quality = OK if m.cover >= 0.3 else "no_canopy"
-    return Inspection(quality, round(100 * m.cover, 1), round(m.gcc, 4))
+def inspect(rgb: RGB, region: Region | None = None) -> Inspection:
+    """Judge whether a picture, or the region of it, can be rated, and measure its canopy."""
+    measures = measure(fit_frame(rgb), region or WHOLE_FRAME)
+    quality = _verdict(measures)
+    if quality not in (OK, NO_CANOPY):
+        return Inspection(quality)
+    colours = measures.colours
+    return Inspection(quality, round(100 * colours.foliage_share, 1), round(colours.gcc, 4))
 
 
-def _fault(m: Measures) -> str | None:
-    checks = (
-        ("dark", m.highlights < 75),
-        ("overexposed", m.white_share > 0.2),
-        ("banded", m.colour_step > 1.5),
-        ("garbled", m.seam > 2.5 or m.grain > 0.85),
-        ("fogged", m.shadows > 0.42 * m.highlights),
-        ("covered", m.blank_share > 0.2),
-        ("blurred", m.sharpness < 0.4),
+def _verdict(measures: Measures) -> str:
+    """The first fault that applies. One fault trips several checks, so the most telling lead.
+
+    Beside each limit is the worst value among 1,197 sound frames from nine field cameras.
+    """
+    tones, detail, lines, colours = measures
+    is_sparse = colours.foliage_share < _MIN_COVER  # 0.35
+    faults = (
+        ("dark", tones.highlights < 75 or tones.median < 24),  # 84, 29
+        ("overexposed", tones.white_share > 0.18 or tones.median > 225),  # 0.04, 141
+        ("banded", lines.band > 0.92),  # 0.85
+        ("off_colour", colours.magenta_share > 0.02),  # 0.001
+        ("covered", detail.blank_share > 0.6),
+        ("noisy", detail.grain > 0.72),  # 0.57
+        ("garbled", lines.seam > 2.2),  # 1.8
+        # Soil is smoother than any canopy, and must not pass for fog or blur.
+        (NO_CANOPY, is_sparse and colours.is_reddish),
+        ("blurred", detail.sharpness < 0.32),  # 0.34
+        ("fogged", tones.haze > 0.5),
+        ("covered", detail.blank_share > 0.2),  # 0.06
+        ("fogged", detail.contrast < (0.2 if tones.haze > 0.385 else 0.13)),  # 0.37, 0.18
+        ("garbled", lines.repeated_share > 0.08),  # 0
+        ("off_colour", colours.weakest_channel < 0.2),  # 0.5
+        (NO_CANOPY, is_sparse),
     )
-    return next((reason for reason, failed in checks if failed), None)
+    return next((reason for reason, applies in faults if applies), OK)

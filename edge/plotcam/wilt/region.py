@@ -47,6 +47,9 @@ class Region(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
         return _inside(grid.tops, grid.height, rows), _inside(grid.lefts, grid.width, columns)
 
 
+WHOLE_FRAME = Region(0, 0, 1, 1)
+
+
 def _inside(starts: range, size_px: int, span: slice) -> slice:
     overlaps_px = [max(0, min(at + size_px, span.stop) - max(at, span.start)) for at in starts]
     kept = [index for index, px in enumerate(overlaps_px) if px >= _MOSTLY * max(overlaps_px)]
