@@ -7,7 +7,6 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -97,12 +96,11 @@ class Daemon:
         self._recover()
         is_trusted = self.clock.state() != ClockState.UNSYNCED
         self.recorder.record(self.ledger.nearest() if is_trusted else None)
-        waiting = self.store.waiting[-1].reading
+        row = self.store.waiting[-1]
         self._commit()
-        row = None if self.store.waiting else self.store.newest()
-        return row.reading if row else waiting
+        return (self.store.history(row.reading.capture) or [row])[-1].reading
 
-    def catch_up(self) -> None:
+    def repair(self) -> None:
         """Repair unsynced rows if the clock has been set, and shoot nothing."""
         if self.clock.state() != ClockState.UNSYNCED:
             self.ledger.review()
@@ -122,9 +120,6 @@ class Daemon:
                 self.scorer.on_deployment()
                 self.uplink.step()
             self._commit()
-
-    def say_farewell(self, next_wake: datetime | None) -> None:
-        self._reporter.say_farewell(next_wake)
 
     def _shoot_if_due(self) -> bool:
         self._recover()
@@ -166,7 +161,7 @@ class Daemon:
         self.scorer = Scorer(config, self.worker, models, store, frames)
         self.recorder = Recorder(config, clock, self.worker, self.scorer, ledger, store, frames)
         self._has_recovered = False
-        self._reporter = Reporter(config, board, clock, ledger, store, frames, models)
+        self.reporter = Reporter(config, board, clock, ledger, store, frames, models)
         self.uplink: Uplink | None = None
         if broker and not make_link:
             make_link = partial(Link, broker, f"plotcam-{station.field}-{station.camera}-{board}")
@@ -179,7 +174,7 @@ class Daemon:
                 store=store,
                 frames=frames,
                 models=models,
-                reporter=self._reporter,
+                reporter=self.reporter,
                 preview=self.recorder.preview,
             )
             self.uplink.start()

@@ -41,7 +41,7 @@ class Ledger:
             plot=self._station.plot,
             board=self._board,
             stream=self._store.stream,
-            seq=1,
+            seq=self._store.streams.get(self._store.stream, 0) + 1,
             capture=new_capture(at),
             slot=slot,
             taken_at=at.replace(microsecond=0),

@@ -3,28 +3,16 @@
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from plotcam.camera import board
 from plotcam.camera.config import Config
 from plotcam.core.errors import PlotcamError
-from plotcam.core.reading import ClockState
-
-if TYPE_CHECKING:
-    from plotcam.camera.daemon import Daemon
 
 WAKE_ALARM = "sys/class/rtc/rtc0/wakealarm"
 SHORTEST_SLEEP_S = 60  # an alarm that rings before the Pi has halted wakes nobody
 
 _DAY_S = 86_400
 _SHUTDOWN_S = 30
-
-
-def next_wake(daemon: "Daemon") -> datetime | None:
-    if daemon.clock.state() != ClockState.UNSYNCED:
-        return daemon.ledger.next_slot()
-    now = daemon.clock.now().replace(microsecond=0)
-    return now + timedelta(seconds=daemon.config.capture.interval_s)
 
 
 def set_wake_alarm(in_s: float) -> None:

@@ -21,7 +21,7 @@ from plotcam.camera.ledger import Ledger
 from plotcam.camera.scorer import Scorer, reading_fields
 from plotcam.camera.store import Row, RowKind, Store
 from plotcam.core.files import write_atomically
-from plotcam.core.reading import MAX_DETAIL_CHARS, OK, Reading
+from plotcam.core.reading import MAX_DETAIL_CHARS, OK
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Recorder:
         self._notes.mkdir(exist_ok=True)
         self._has_notes = False
 
-    def record(self, slot: datetime | None, *, only_if_light: bool = False) -> Reading | None:
+    def record(self, slot: datetime | None, *, only_if_light: bool = False) -> None:
         """Shoot, score and enter a row, which is left for the caller to commit."""
         self._frames.keep_reserve()
         row = self._ledger.new_miss(slot, self._clock.now(), Reason.INTERRUPTED)
@@ -60,9 +60,8 @@ class Recorder:
         row = self._completed(row)
         if only_if_light and row.reading.quality == _DARK:
             self._frames.discard(capture)
-            return None
-        self._enter(row)
-        return row.reading
+        else:
+            self._enter(row)
 
     def preview(self) -> bytes:
         """A fresh frame that is not logged. Raises JobError."""

@@ -79,7 +79,6 @@ class Scorer:
         """Give one more stored frame its score by the present model, as a superseding row."""
         progress = self._store.progress
         frames = self._store.frames_after(progress.rescored, _ROWS_PER_LOOK)
-        self.may_rescore = bool(frames)
         for row_id, capture in frames:
             if path := self._lacks_score(capture):
                 model = progress.model
@@ -87,6 +86,7 @@ class Scorer:
                     progress.rescored, progress.rescore_failures = row_id, 0
                 return
             progress.rescored = row_id
+        self.may_rescore = len(frames) == _ROWS_PER_LOOK
 
     def _lacks_score(self, capture: str) -> Path | None:
         readings = [row.reading for row in self._store.history(capture)]

@@ -4,24 +4,27 @@ import logging
 import signal
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 from plotcam.camera import power
 from plotcam.camera.daemon import Daemon
 from plotcam.camera.systemd import notify
+from plotcam.core.errors import PlotcamError
 from plotcam.core.reading import ClockState, Reading
 
 log = logging.getLogger(__name__)
 
 _GREETING_S = 2.0
 _FAREWELL_S = 3.0
+_POLL_S = 0.5
 _RESCORE_PER_WAKE_S = 10.0
 _WORTH_WAITING = timedelta(seconds=1)
 
 
 def run(daemon: Daemon) -> None:
     """Serve until SIGTERM or Ctrl-C."""
-    from plotcam.camera.alarm import Alarm
+    from plotcam.camera.alarm import Alarm  # `once` need not wait for APScheduler to import
 
     stop = _StopRequest(daemon)
     notify("READY=1")
@@ -34,30 +37,25 @@ def run(daemon: Daemon) -> None:
             notify("WATCHDOG=1")  # only here, so that a stuck loop starves it
             daemon.bell.wait(daemon.idle_s())
     notify("STOPPING=1")
-    daemon.say_farewell(None)
-    if daemon.uplink and daemon.uplink.is_connected:
-        _deliver(daemon, _FAREWELL_S, _FAREWELL_S)
-    daemon.communicate()
+    _say_farewell(daemon, None)
 
 
 def once(daemon: Daemon) -> Reading:
     """Shoot now, deliver what the network allows in the time, and arrange the next wake."""
     limits = daemon.config.power
-    deadline = time.monotonic() + limits.max_awake_s
+    deadline = time.monotonic() + limits.max_awake_s - _FAREWELL_S
     if limits.wake_alarm:  # first, so that no failure below leaves the camera asleep for good
-        power.set_wake_alarm(daemon.config.capture.interval_s)
+        with suppress(PlotcamError):  # it is raised again once the slot is done
+            power.set_wake_alarm(daemon.config.capture.interval_s)
     _greet(daemon)
     _wait_for_a_free_slot(daemon)
     reading = daemon.shoot_now()
-    _rescore(daemon, min(_RESCORE_PER_WAKE_S, deadline - time.monotonic()))
-    _deliver(daemon, deadline - time.monotonic(), limits.network_wait_s)
-    daemon.catch_up()  # the network may have set the clock, or brought a model
-    _rescore(daemon, min(_RESCORE_PER_WAKE_S, deadline - time.monotonic()))
-    next_wake = power.next_wake(daemon)
-    daemon.say_farewell(next_wake)
-    if daemon.uplink and daemon.uplink.is_connected:
-        _deliver(daemon, _FAREWELL_S, _FAREWELL_S)
-    daemon.communicate()
+    _deliver(daemon, deadline)
+    _wait_for_clock(daemon, deadline)
+    daemon.repair()
+    _rescore(daemon, min(deadline, time.monotonic() + _RESCORE_PER_WAKE_S))
+    next_wake = _next_wake(daemon)
+    _say_farewell(daemon, next_wake)
     if limits.wake_alarm and next_wake:
         power.set_wake_alarm((next_wake - daemon.clock.now()).total_seconds() - limits.boot_s)
     return reading
@@ -89,7 +87,8 @@ def _log_start(daemon: Daemon) -> None:
 def _greet(daemon: Daemon) -> None:
     """Give the hub a moment to say that this card is behind, before it numbers another row."""
     if uplink := daemon.uplink:
-        _communicate_until(daemon, lambda: uplink.has_heard_hub or uplink.has_failed, _GREETING_S)
+        deadline = time.monotonic() + _GREETING_S
+        _communicate_until(daemon, lambda: uplink.has_heard_hub or uplink.has_failed, deadline)
 
 
 def _wait_for_a_free_slot(daemon: Daemon) -> None:
@@ -101,33 +100,53 @@ def _wait_for_a_free_slot(daemon: Daemon) -> None:
             time.sleep(wait.total_seconds())
 
 
-def _rescore(daemon: Daemon, limit_s: float) -> None:
-    deadline = time.monotonic() + limit_s
+def _deliver(daemon: Daemon, deadline: float) -> None:
+    """Talk until all is said, or the broker refuses us, or it stays silent for too long."""
+    if not (uplink := daemon.uplink):
+        return
+    started_s = daemon.clock.uptime_s()
+
+    def is_over() -> bool:
+        silence_s = daemon.clock.uptime_s() - max(started_s, uplink.heard_at_s)
+        is_hopeless = uplink.was_refused or silence_s >= daemon.config.power.network_wait_s
+        return uplink.is_idle or is_hopeless
+
+    _communicate_until(daemon, is_over, deadline)
+    if not uplink.is_idle:
+        log.warning("gave up on the broker for now; what is unsent stays in the log")
+
+
+def _wait_for_clock(daemon: Daemon, deadline: float) -> None:
+    """If the network is up, the time is about to come. After this boot no repair is possible."""
+    if daemon.uplink and (daemon.uplink.is_connected or daemon.uplink.was_refused):
+        deadline = min(deadline, time.monotonic() + daemon.config.power.network_wait_s)
+        _communicate_until(daemon, lambda: daemon.clock.state() != ClockState.UNSYNCED, deadline)
+
+
+def _rescore(daemon: Daemon, deadline: float) -> None:
     while daemon.scorer.may_rescore and not daemon.store.waiting and time.monotonic() < deadline:
         daemon.rescore()
         daemon.communicate()
 
 
-def _deliver(daemon: Daemon, limit_s: float, patience_s: float) -> None:
-    """Talk until all is said, `limit_s` is up, or the broker has been silent for `patience_s`."""
-    if not (uplink := daemon.uplink):
-        return
-    deadline = time.monotonic() + limit_s
-    heard = -1
-    while heard != uplink.events_heard:
-        heard = uplink.events_heard
-        wait_s = min(patience_s, deadline - time.monotonic())
-        _communicate_until(daemon, lambda: uplink.is_idle or uplink.events_heard != heard, wait_s)  # noqa: B023
-        if uplink.is_idle:
-            return
-        if time.monotonic() >= deadline:
-            break
-    log.warning("gave up on the broker for now; what is unsent stays in the log")
+def _next_wake(daemon: Daemon) -> datetime | None:
+    if daemon.clock.state() != ClockState.UNSYNCED:
+        return daemon.ledger.next_slot()
+    now = daemon.clock.now().replace(microsecond=0)
+    return now + timedelta(seconds=daemon.config.capture.interval_s)
 
 
-def _communicate_until(daemon: Daemon, is_done: Callable[[], bool], limit_s: float) -> None:
-    deadline = time.monotonic() + limit_s
+def _say_farewell(daemon: Daemon, next_wake: datetime | None) -> None:
+    daemon.reporter.fall_asleep(until=next_wake)
+    uplink = daemon.uplink
+    deadline = time.monotonic() + _FAREWELL_S
+    _communicate_until(
+        daemon, lambda: not uplink or not uplink.is_connected or uplink.is_idle, deadline
+    )
+
+
+def _communicate_until(daemon: Daemon, is_done: Callable[[], bool], deadline: float) -> None:
     daemon.communicate()
     while not is_done() and (left_s := deadline - time.monotonic()) > 0:
-        daemon.bell.wait(left_s)
+        daemon.bell.wait(min(left_s, _POLL_S))
         daemon.communicate()

@@ -35,7 +35,7 @@ class SimulatedField:
     """Make it and use it on one thread. Frames are scored in this process."""
 
     def __init__(self, cameras: Iterable[SimulatedCamera], start: datetime) -> None:
-        self.clock = SimulatedClock(start)
+        self.clock = SimulatedClock(start - _INSTANT)
         self._bell = Bell()
         with ExitStack() as stack:
             self.daemons = [
@@ -52,12 +52,11 @@ class SimulatedField:
 
     def run_until(self, end: datetime) -> Iterator[datetime]:
         """Leap from slot to slot before `end`, and yield each once the cameras have shot it."""
-        self._step()
         while (slot := self._next_slot()) and slot < end:
             self.clock.advance_to(slot)
             self._step()
             yield slot
-        self.clock.advance_to(max(self.clock.now(), end.replace(microsecond=0) - _INSTANT))
+        self.clock.advance_to(max(self.clock.now(), end - _INSTANT))
         self._step()
 
     def deliver(self, timeout_s: float = 60) -> None:

@@ -37,11 +37,15 @@ class Reporter:
     ) -> None:
         self._config, self._board_id, self._clock = config, board_id, clock
         self._ledger, self._store, self._frames, self._models = ledger, store, frames, models
-        self._farewell: tuple[datetime | None] | None = None
+        self._last_word: tuple[State, datetime | None] | None = None
 
-    def say_farewell(self, next_wake: datetime | None) -> None:
+    def fall_asleep(self, until: datetime | None) -> None:
         """Report from now on that the camera is asleep until then, or for good."""
-        self._farewell = (next_wake,)
+        self._last_word = State.ASLEEP, until
+
+    @property
+    def is_leaving(self) -> bool:
+        return self._last_word is not None
 
     def outline(self, gone: Mapping[str, list[SeqRange]], known_to_hub: Collection[str]) -> Status:
         """The part of a status whose change is worth a message. It is cheap to make."""
@@ -81,8 +85,8 @@ class Reporter:
         return fitted(replace(outline, state=state or outline.state, at=at, health=health))
 
     def _state(self) -> tuple[State, datetime | None]:
-        if self._farewell:
-            return State.ASLEEP, self._farewell[0]
+        if self._last_word:
+            return self._last_word
         if self._clock.state() == ClockState.UNSYNCED:
             return State.AWAKE, None
         slot = self._ledger.next_slot()

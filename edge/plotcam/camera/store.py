@@ -250,4 +250,6 @@ def _code(error: Exception) -> int:
 
 
 def _is_damage(error: Exception) -> bool:
+    if isinstance(error, sqlite3.OperationalError):
+        return not _code(error)  # Python's own, for text that is not UTF-8
     return not isinstance(error, sqlite3.Error) or _code(error) in _DAMAGE_CODES

@@ -53,7 +53,8 @@ class Uplink:
         self._complaints: set[str] = set()
         self.is_connected = False
         self.has_failed = False  # to connect, the last time that it tried
-        self.events_heard = 0  # while connected
+        self.was_refused = False
+        self.heard_at_s = 0.0  # the uptime of the last word from the broker
         self.model_changed = False
 
     def start(self) -> None:
@@ -87,7 +88,8 @@ class Uplink:
             self._outbox.send()
             self._tell_latest()
             self._answer_request()
-            if not self._outbox.is_sending:  # so that it announces no row ahead of its arrival
+            # Held back so that it announces no row ahead of its arrival, unless it is the last.
+            if not self._outbox.is_sending or self._reporter.is_leaving:
                 self._tell_status()
 
     def _enqueue(self, event: Event) -> None:
@@ -98,8 +100,9 @@ class Uplink:
         match event:
             case Connected():
                 self._on_connected()
-            case Disconnected(reason):
+            case Disconnected(reason, refused):
                 self.is_connected, self.has_failed = False, True
+                self.was_refused |= refused
                 self._complain(reason)
             case Acknowledged(mid, refusal):
                 self._outbox.take_answer(event)
@@ -107,11 +110,12 @@ class Uplink:
                     self._complain(f"the broker refused {topic}: {refusal}")
             case Received():
                 self._on_message(event)
-        self.events_heard += self.is_connected
+        if self.is_connected:
+            self.heard_at_s = self._clock.uptime_s()
 
     def _on_connected(self) -> None:
         log.info("connected to the broker")
-        self.is_connected, self.has_failed = True, False
+        self.is_connected, self.has_failed, self.was_refused = True, False, False
         self._complaints.clear()
         self._told.clear()  # the broker may have lost what it retained
         self._outbox.retry_now()

@@ -97,6 +97,7 @@ class Disconnected(NamedTuple):
     """The connection failed, was refused or dropped. The link keeps trying."""
 
     reason: str
+    refused: bool = False  # the network works, and the far end said no
 
 
 class Acknowledged(NamedTuple):
@@ -192,10 +193,10 @@ class Link:
 
     def stop(self) -> None:
         """Say goodbye. A name lookup that hangs, or a dead connection, is not waited for."""
-        self._client.disconnect()
+        is_open = self._client.disconnect() == MQTTErrorCode.MQTT_ERR_SUCCESS
         stopping = threading.Thread(target=self._end_thread, daemon=True)
         stopping.start()
-        stopping.join(_STOP_WAIT_S)
+        stopping.join(_STOP_WAIT_S if is_open else 0)
 
     def publish(self, topic: object, payload: bytes, *, retain: bool = False) -> int:
         """Return the id that Acknowledged will carry.
@@ -221,13 +222,15 @@ class Link:
 
     def _on_connect(self, _c: object, _u: object, _f: object, code: ReasonCode, _p: object) -> None:
         if code.is_failure:
-            self._on_event(Disconnected(f"{self._broker} refused the connection: {code}"))
+            self._on_event(Disconnected(f"{self._broker} refused the connection: {code}", True))
         else:
             self._on_event(Connected())
 
     def _on_connect_fail(self, _c: object, _u: object) -> None:
         # paho passes no cause, but calls this while it handles the exception.
-        self._on_event(Disconnected(f"cannot reach {self._broker}: {sys.exception()}"))
+        error = sys.exception()
+        refused = isinstance(error, ConnectionRefusedError | ssl.SSLCertVerificationError)
+        self._on_event(Disconnected(f"cannot reach {self._broker}: {error}", refused))
 
     def _on_disconnect(
         self, _c: object, _u: object, _f: object, code: ReasonCode, _p: object

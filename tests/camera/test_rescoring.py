@@ -1,0 +1,158 @@
+"""A new model reaches the camera, and its stored frames get superseding rows."""
+
+import pytest
+
+from plotcam.camera import worker
+from plotcam.camera.jobs import JobError, Reason
+from plotcam.core.errors import PlotcamError
+from plotcam.core.messages import Status, decode
+from plotcam.core.reading import ClockState
+from plotcam.hub.deploy import Deployments, Dispatcher
+from plotcam.wilt import WiltModel
+from tests.camera.rig import (
+    MORNING,
+    NIGHT,
+    SLOT,
+    TOPICS,
+    changing_canopy,
+    readings_of,
+    write_config,
+)
+from tests.mosquitto import wait_until
+from tests.rollout.variants import renamed
+
+
+@pytest.fixture
+def new_model(tmp_path):
+    (tmp_path / "new.onnx").write_bytes(renamed("new"))
+    return tmp_path / "new.onnx"
+
+
+@pytest.fixture
+def hub(tmp_path, broker, connect):
+    (tmp_path / "hub").mkdir()
+    hub = Deployments(tmp_path / "hub")
+    hub.client = connect(broker.url, f"{TOPICS}/reading", f"{TOPICS}/status")
+    hub.tables = {"mqtt": {"url": broker.url}, "model": {"public_key": hub.public_key()}}
+
+    def send():
+        Dispatcher(tmp_path / "hub").send(hub.client.link, [("sandhills", "cam-07")])
+        hub.client.publish("all-sent", b"")
+
+    hub.send = send
+    return hub
+
+
+def reported_model(hub):
+    return decode(hub.client.payloads("status")[-1], Status).model
+
+
+def test_a_deployed_model_rescores_what_can_be_and_a_rollback_fills_in(make_rig, hub, new_model):
+    rig = make_rig(
+        camera=lambda job: NIGHT if job.number == 1 else changing_canopy(job), **hub.tables
+    )
+    old = rig.shoot(4).deliver().rows
+    rig.frames[2].unlink()
+    new_id = hub.deploy(new_model).id
+    hub.send()
+
+    rig.until(lambda: reported_model(hub) == new_id)
+    rig.settle()
+    rig.shoot()
+
+    assert rig.rows[:4] == old
+    assert [(row.capture, row.slot, row.wilt, row.patches, row.model) for row in rig.rows[4:6]] == [
+        (row.capture, row.slot, row.wilt, row.patches, new_id) for row in (old[0], old[3])
+    ]
+    assert [(row.slot, row.model) for row in rig.rows[6:]] == [(MORNING + 4 * SLOT, new_id)]
+
+    hub.roll_back()
+    hub.send()
+    rig.until(lambda: reported_model(hub) == old[0].model)
+    rig.settle()
+
+    assert [(row.slot, row.model) for row in rig.rows[7:]] == [(MORNING + 4 * SLOT, old[0].model)]
+
+
+def test_a_deployed_model_that_stops_loading_costs_no_score(make_rig, hub, new_model, monkeypatch):
+    rig = make_rig(**hub.tables).deliver()
+    new_id = hub.deploy(new_model).id
+    hub.send()
+    rig.until(lambda: hub.client.payloads("status") and reported_model(hub) == new_id)
+    load = WiltModel.load
+
+    def load_only_the_bundled(path):
+        if path:
+            raise PlotcamError("too new for this runtime")
+        return load()
+
+    monkeypatch.setattr(WiltModel, "load", load_only_the_bundled)
+    rig.worker = worker.LocalWorker(changing_canopy)
+
+    assert [(row.quality, row.model) for row in rig.restart().shoot().rows] == [("ok", load().id)]
+
+
+def test_rescoring_gives_way_to_a_slot_and_resumes_after_a_restart(make_rig, new_model):
+    make_rig().shoot(3).stop()
+    rig = make_rig(model={"file": "new.onnx"})
+    rig.clock.set(MORNING + 3 * SLOT)
+
+    for _ in range(2):
+        rig.daemon.step()
+    rig.clock.advance(SLOT.total_seconds())
+    rig.daemon.step()
+    rig.restart().shoot()
+
+    new_id = WiltModel.load(new_model).id
+    slots = [(row.slot - MORNING) // SLOT for row in rig.rows if row.model == new_id]
+    assert slots == [3, 0, 4, 5, 1, 2]
+
+
+def test_a_frame_that_crashes_the_scorer_does_not_hold_up_the_rest(
+    make_rig, new_model, monkeypatch
+):
+    first = make_rig().shoot(2)
+    first.stop()
+    rig = make_rig(clock=first.clock, model={"file": "new.onnx"})
+    assess = rig.worker.assess
+
+    def crash_on_the_first(job):
+        if job.path == str(rig.frames[0]):
+            raise JobError(Reason.UNSCORED, "died")
+        return assess(job)
+
+    monkeypatch.setattr(rig.worker, "assess", crash_on_the_first)
+    rig.shoot(4)
+
+    assert [row.capture for row in rig.rows].count(rig.rows[1].capture) == 2
+
+
+def test_a_repair_moves_the_scores_of_every_model(make_rig, new_model):
+    first = make_rig()
+    first.clock.set(MORNING - 99 * SLOT, ClockState.UNSYNCED)
+    first.settle()
+    first.stop()
+    rig = make_rig(clock=first.clock, model={"file": "new.onnx"}, camera=lambda _: NIGHT)
+    rig.settle()
+
+    rig.clock.set(MORNING)
+    rig.settle()
+
+    old_id, new_id = WiltModel.load().id, WiltModel.load(new_model).id
+    assert [(row.clock, row.slot, row.model) for row in rig.rows] == [
+        ("unsynced", None, old_id),
+        ("unsynced", None, new_id),
+        ("repaired", MORNING, old_id),
+        ("repaired", MORNING, new_id),
+    ]
+
+
+def test_once_takes_a_model_that_was_deployed_while_it_slept(plotcam, hub, new_model, tmp_path):
+    config = write_config(tmp_path, **hub.tables)
+    new_id = hub.deploy(new_model).id
+    hub.send()
+
+    plotcam("once", "--config", config)
+
+    wait_until(lambda: any(row.model == new_id for row in readings_of(hub.client)))
+    wait_until(lambda: reported_model(hub) == new_id)
