@@ -2,7 +2,8 @@
 
 Single frames of a canopy hardly match, but their running mean keeps the gaps and clumps. Frames
 that do not match it are averaged apart. Wind bends plants unevenly and they spring back, so a
-new view is one that is the old view shifted as a whole, or one that outlasts a storm.
+new view is one that is the old view shifted as a whole, one that comes in still air, or one that
+outlasts a storm.
 """
 
 from typing import Annotated, Literal, NamedTuple
@@ -23,14 +24,16 @@ _STORED_STEPS = 32  # per standard deviation, in one signed byte
 
 _SETTLING_FRAMES = 3
 _MEMORY_FRAMES = 16
-_FRAMES_TO_CONFIRM_SHIFT = 3
-_FRAMES_TO_OUTLAST_WIND = 12
+_FRAMES_TO_CONFIRM = 3
+_FRAMES_TO_OUTLAST_WIND = 16
 
 # Correlations. By chance alone they scatter by about 0.03, and the best of all shifts is 0.13.
-_SAME_VIEW = 0.13
+_SAME_VIEW = 0.1
 _SHIFT_GAIN = 0.17
-_UNRELATED = 0.06
+_UNRELATED = 0.07
+
 _MIN_SHIFT = 0.05 * _WIDTH
+_STILL = 0.7  # the share of a pattern's power that survives averaging
 
 _Stored = Annotated[
     bytes, msgspec.Meta(min_length=_HEIGHT * _WIDTH * 2, max_length=_HEIGHT * _WIDTH * 2)
@@ -46,6 +49,10 @@ class _Mean(msgspec.Struct, frozen=True):
     @property
     def pattern(self) -> Pattern:
         return np.frombuffer(self.stored, np.int8).reshape(_SHAPE) / np.float32(_STORED_STEPS)
+
+    @property
+    def is_still(self) -> bool:
+        return bool(np.mean(self.pattern**2) >= _STILL)
 
 
 class _State(msgspec.Struct, frozen=True):
@@ -79,9 +86,11 @@ def _step(state: _State, pattern: Pattern) -> tuple[_State, bool]:
         return _State(_with(view, pattern)), False
     strays = _with(state.strays, pattern)
     likeness = _correlation(view.pattern, strays.pattern)
-    if strays.frames >= _FRAMES_TO_CONFIRM_SHIFT:
+    if strays.frames >= _FRAMES_TO_CONFIRM:
         best, shift = _best_shift(view.pattern, strays.pattern)
         if shift >= _MIN_SHIFT and best - max(likeness, 0) >= _SHIFT_GAIN:
+            return _State(strays), True
+        if likeness < _UNRELATED and view.is_still and strays.is_still:
             return _State(strays), True
     if strays.frames >= _FRAMES_TO_OUTLAST_WIND:
         return _State(strays), likeness < _UNRELATED

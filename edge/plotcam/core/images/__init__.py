@@ -1,6 +1,6 @@
 """Pictures: finding them, reading them as upright sRGB, fitting them to a frame, writing them."""
 
-from plotcam.core.images.exif import exif_time
+from plotcam.core.images.exif import exif_camera, exif_plot, exif_time
 from plotcam.core.images.find import find_pictures
 from plotcam.core.images.frame import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
 from plotcam.core.images.read import UnreadablePictureError, read_frame, read_rgb
@@ -13,6 +13,8 @@ __all__ = [
     "UnreadablePictureError",
     "encode_jpeg",
     "encode_png",
+    "exif_camera",
+    "exif_plot",
     "exif_time",
     "find_pictures",
     "fit_frame",

@@ -1,5 +1,6 @@
-"""The capture time in a picture's EXIF, in and out."""
+"""What a picture's EXIF says: when it was taken, with which camera, and of which plot."""
 
+import re
 from contextlib import suppress
 from datetime import datetime
 from io import BytesIO
@@ -8,8 +9,8 @@ from pathlib import Path
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from plotcam.core.errors import PlotcamError
-from plotcam.core.images.read import Source, open_image
+from plotcam.core.images.headers import open_image, tiff_tags
+from plotcam.core.images.read import Source
 
 _TIME_FORMAT = "%Y:%m:%d %H:%M:%S"
 _TIME_AND_OFFSET_TAGS = (
@@ -17,22 +18,31 @@ _TIME_AND_OFFSET_TAGS = (
     (Base.DateTimeDigitized, Base.OffsetTimeDigitized),
     (Base.DateTime, Base.OffsetTime),  # last, because editors rewrite it
 )
+_FIELD_BOOK_PLOT = re.compile(r'"observation_unit_db_id"\s*:\s*"([^"\\]+)"')
 
 
 def exif_time(source: Source) -> datetime | None:
     """When the picture was taken: aware if it records its offset, None if it records no time."""
-    try:
-        with BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-            exif = open_image(file).getexif()
-            tags = {**exif, **exif.get_ifd(IFD.Exif)}
-    except (OSError, ValueError, SyntaxError, PlotcamError, Image.DecompressionBombError):
-        return None
+    tags = _text_tags(source)
     for time_tag, offset_tag in _TIME_AND_OFFSET_TAGS:
-        time, offset = (str(tags.get(tag, "")).strip("\0 ") for tag in (time_tag, offset_tag))
+        time, offset = tags.get(time_tag, ""), tags.get(offset_tag, "")
         for text in (time + offset, time):  # cameras fill what they do not know with blanks
             with suppress(ValueError):
                 return datetime.fromisoformat(text[:10].replace(":", "-") + text[10:])
     return None
+
+
+def exif_camera(source: Source) -> str | None:
+    """The camera's make, model and serial number, as far as they are recorded."""
+    tags = _text_tags(source)
+    parts = (tags.get(tag) for tag in (Base.Make, Base.Model, Base.BodySerialNumber))
+    return " ".join(filter(None, parts)) or None
+
+
+def exif_plot(source: Source) -> str | None:
+    """The plot id that Field Book writes into its photos."""
+    found = _FIELD_BOOK_PLOT.search(_text_tags(source).get(Base.UserComment, ""))
+    return found[1] if found else None
 
 
 def exif_with_time(taken_at: datetime) -> bytes:
@@ -44,3 +54,20 @@ def exif_with_time(taken_at: datetime) -> bytes:
     exif[Base.DateTime] = time
     exif[IFD.Exif] = details
     return exif.tobytes()
+
+
+def _text_tags(source: Source) -> dict[int, str]:
+    """Reads only the header. EXIF is optional, so a file with damaged tags has none."""
+    if not isinstance(source, bytes) and not Path(source).is_file():
+        return {}
+    try:
+        with BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+            exif = tiff_tags(file) or open_image(file).getexif()
+            tags = {**exif, **exif.get_ifd(IFD.Exif)}
+    except Exception:
+        return {}
+    return {tag: _text(value) for tag, value in tags.items() if isinstance(value, str | bytes)}
+
+
+def _text(value: str | bytes) -> str:
+    return (value.decode(errors="replace") if isinstance(value, bytes) else value).strip("\0 ")

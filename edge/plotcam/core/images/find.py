@@ -8,12 +8,9 @@ from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
 
-RAW_SUFFIXES = frozenset(
-    {".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
-)
 _SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"),
-    *RAW_SUFFIXES,
+    *(".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"),
 )
 # Besides these, anything whose name starts with a dot: `._x.jpg`, `.Trashes`, half-written files.
 _SYSTEM_FOLDERS = frozenset(

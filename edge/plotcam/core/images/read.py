@@ -1,11 +1,9 @@
 """Reading any picture as upright 8-bit sRGB, or saying why it cannot be read."""
 
 import stat
-import warnings
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import IO
 
 import cv2
 import numpy as np
@@ -13,15 +11,13 @@ from PIL import Image, UnidentifiedImageError
 from PIL.ExifTags import Base
 
 from plotcam.core.errors import PlotcamError, needs_extra
-from plotcam.core.images.find import RAW_SUFFIXES
 from plotcam.core.images.frame import RGB, fit_frame
+from plotcam.core.images.headers import MAX_PIXELS, check_pixels, is_raw, open_image
 
 Source = Path | str | bytes
 
 MAX_FILE_BYTES = 300_000_000
-MAX_PIXELS = 130_000_000  # admits a phone's 108-megapixel mode
 
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")  # Pillow knows more, some through other programs
 _END_OF_JPEG = b"\xff\xd9"
 _JPEG_PADDING = 128
 _JPEG_REDUCTION_FLAGS = {
@@ -30,9 +26,6 @@ _JPEG_REDUCTION_FLAGS = {
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
 }
 _INCOMPLETE = "the JPEG is cut short or damaged"
-
-# MAX_PIXELS stands in for Pillow's warning, which starts below it.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 class UnreadablePictureError(PlotcamError):
@@ -57,31 +50,19 @@ def read_rgb(source: Source, *, min_side_px: int | None = None) -> RGB:
     faster, as long as its shorter side keeps that many pixels.
     """
     try:
-        if isinstance(source, bytes):
-            return _decode(source, min_side_px)
-        path = Path(source)
-        decode = _develop_raw if path.suffix.lower() in RAW_SUFFIXES else _decode
-        return decode(_read_file(path), min_side_px)
+        data = source if isinstance(source, bytes) else _read_file(Path(source))
+        return _decode(data, min_side_px)
     except Exception as error:  # given damaged bytes, decoders raise nearly anything
         name = "the picture" if isinstance(source, bytes) else str(source)
         raise UnreadablePictureError(name, _cause(error)) from error
 
 
-def open_image(file: IO[bytes]) -> Image.Image:
-    """Read the header only."""
-    is_heif = file.read(8)[4:] == b"ftyp"
-    file.seek(0)
-    if is_heif:
-        with needs_extra("photos", "HEIC"):
-            from pillow_heif import register_heif_opener
-        register_heif_opener()
-    return Image.open(file, formats=("HEIF",) if is_heif else _FORMATS)
-
-
 def _cause(error: Exception) -> str:
     match error:
         case UnidentifiedImageError():
-            return "it is not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture, or its start is damaged"
+            return (
+                "it is not a JPEG, PNG, TIFF, BMP, WebP, HEIC or RAW file, or its start is damaged"
+            )
         case Image.DecompressionBombError():
             return f"it is over the limit of {MAX_PIXELS:,} pixels"
         case OSError(strerror=str(reason)):
@@ -104,16 +85,13 @@ def _check_bytes(count: int) -> None:
         raise ValueError(f"{count:,} bytes is over the limit of {MAX_FILE_BYTES:,}")
 
 
-def _check_pixels(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise ValueError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
-
-
 def _decode(data: bytes, min_side_px: int | None) -> RGB:
     _check_bytes(len(data))
     file = BytesIO(data)
+    if is_raw(file):
+        return _develop_raw(data, min_side_px)
     image = open_image(file)
-    _check_pixels(*image.size)
+    check_pixels(*image.size)
     is_jpeg = image.format in ("JPEG", "MPO")
     if is_jpeg and data.rfind(_END_OF_JPEG, file.tell()) < 0:  # a power cut leaves zeros here
         raise ValueError(_INCOMPLETE)
@@ -132,15 +110,16 @@ def _decode_jpeg(data: bytes, max_reduction: int) -> RGB:
     reduced = next((flag for by, flag in _JPEG_REDUCTION_FLAGS.items() if by <= max_reduction), 0)
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | reduced
     rgb = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if rgb is None:
+    if rgb is None or ((rgb[-1, -1] == _JPEG_PADDING).all() and _stops_early(data)):
         raise ValueError(_INCOMPLETE)
-    if (rgb[-1, -1] == _JPEG_PADDING).all():
-        # The decoder pads with grey when the data stops early. Only then does it read extra data.
-        head, end, tail = data.rpartition(_END_OF_JPEG)
-        longer = cv2.imdecode(np.frombuffer(head + bytes(64) + end + tail, np.uint8), flags)
-        if longer is None or not np.array_equal(rgb, longer):
-            raise ValueError(_INCOMPLETE)
     return np.asarray(rgb)
+
+
+def _stops_early(data: bytes) -> bool:
+    """The decoder pads such a JPEG with grey. Only then would more data change the picture."""
+    head, end, tail = data.rpartition(_END_OF_JPEG)
+    longer = head + bytes(4096) + end + tail  # the decoder makes up a few hundred zeros itself
+    return open_image(BytesIO(data)).tobytes() != open_image(BytesIO(longer)).tobytes()
 
 
 def _decode_other(image: Image.Image) -> RGB:
@@ -194,7 +173,7 @@ def _develop_raw(data: bytes, min_side_px: int | None) -> RGB:
     try:
         with rawpy.RawPy() as raw:
             raw.open_buffer(BytesIO(data))
-            _check_pixels(raw.sizes.width, raw.sizes.height)
+            check_pixels(raw.sizes.width, raw.sizes.height)
             short_side_px = min(raw.sizes.width, raw.sizes.height)
             halve = min_side_px is not None and short_side_px >= 2 * min_side_px
             srgb_gamma = (2.4, 12.92)

@@ -1,0 +1,77 @@
+from datetime import datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plotcam.core.filenames import NameFacts, parse_name
+
+NEW_YORK = ZoneInfo("America/New_York")
+
+times = st.datetimes(datetime(1990, 1, 1), datetime(2099, 1, 1)).map(  # noqa: DTZ001
+    lambda time: time.replace(microsecond=0)
+)
+zones = st.integers(-48, 56).map(lambda quarters: timezone(timedelta(minutes=15 * quarters)))
+plots = st.from_regex(r"[a-z0-9é=][a-z0-9é_. -]{0,10}[a-z0-9]", fullmatch=True)
+suffixes = st.sampled_from([".jpg", ".JPG", ".jpeg", ".cr2", " (1).jpg", ""])
+
+
+@pytest.mark.parametrize(
+    ("name", "plot", "time"),
+    [
+        ("images/04_07_2020_14_15_38.jpg", None, "2020-07-04T14:15:38-04:00"),
+        ("3-106_12_08_2019_06_30_40.jpg", "3-106", "2019-08-12T06:30:40-04:00"),
+        ("2019-08-12-06:30:40.jpg", None, "2019-08-12T06:30:40-04:00"),
+        ("dukehw_2015_01_15_120109.jpg", "dukehw", "2015-01-15T12:01:09-05:00"),
+        ("dukehw_2015_07_15_120110.jpg", "dukehw", "2015-07-15T13:01:10-04:00"),
+        ("P101_idc_2026-06-20 10_15_03.120-05_00.jpg", "P101", "2026-06-20T11:15:03.120000-04:00"),
+        ("A_1_idc_2_2026-06-20 10_15_03.000Z.jpg", "A_1", "2026-06-20T06:15:03-04:00"),
+    ],
+)
+def test_each_tools_names(name, plot, time):
+    facts = parse_name(name)
+    assert (facts.plot, facts.in_zone(NEW_YORK).isoformat()) == (plot, time)
+
+
+@pytest.mark.parametrize(
+    "name", ["IMG_0042.jpg", "31_02_2020_14_15_38.jpg", "07_24_2020_14_15_38.jpg", ".jpg", ""]
+)
+def test_other_names_and_impossible_dates_say_nothing(name):
+    assert parse_name(name) == NameFacts()
+    assert parse_name(name).in_zone(NEW_YORK) is None
+
+
+@given(st.none() | plots, times, suffixes)
+def test_day_first_names(plot, time, suffix):
+    name = f"{plot}_" * bool(plot) + f"{time:%d_%m_%Y_%H_%M_%S}{suffix}"
+    assert parse_name(name) == NameFacts(plot, time)
+
+
+@given(times, st.sampled_from([":", "_", "-", "", "\uf03a"]), suffixes)
+def test_ibm_names_however_their_colons_were_replaced(time, colon, suffix):
+    name = f"{time:%Y-%m-%d-%H:%M:%S}".replace(":", colon) + suffix
+    assert parse_name(name) == NameFacts(None, time)
+
+
+@given(plots, times, st.booleans(), suffixes)
+def test_phenocam_names(site, time, infrared, suffix):
+    name = f"{site}{'_IR' * infrared}_{time:%Y_%m_%d_%H%M%S}{suffix}"
+    assert parse_name(name) == NameFacts(site, time, standard_time=True, infrared=infrared)
+
+
+@given(plots, st.sampled_from(["IDC", "IDC_Photo", "IDC_Photo_3"]), times, zones, suffixes)
+def test_field_book_names_match_the_longest_known_plot(plot, trait, time, zone, suffix):
+    time = time.replace(tzinfo=zone, microsecond=120_000)
+    stamp = time.isoformat(" ", "milliseconds").replace(":", "_")
+    facts = parse_name(f"{plot}_{trait}_{stamp}{suffix}", {plot, plot.split("_")[0], plot[:-1]})
+    assert (facts.plot, facts.taken_at.isoformat()) == (plot, time.isoformat())
+
+
+def test_a_known_plot_may_be_the_whole_name():
+    assert parse_name("007.jpg", {"7", "007"}) == NameFacts("007")
+
+
+@given(st.text() | st.text("0123456789_-: .+Z", max_size=40))
+def test_no_name_raises(name):
+    assert parse_name(name).plot != ""
