@@ -11,6 +11,7 @@ import typer
 
 from plotcam.cli.console import Format, FormatOption, print_rows, say, with_progress
 from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import printable
 from plotcam.core.output import Row
 
 if TYPE_CHECKING:
@@ -59,8 +60,9 @@ def score(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one picture per core is faster
     import cv2
 
+    from plotcam.core.images import find_pictures
     from plotcam.wilt import WiltModel
-    from plotcam.wilt.batch import UNREADABLE, pictures_to_score, score_files
+    from plotcam.wilt.batch import UNREADABLE, score_files
     from plotcam.wilt.region import Region
 
     cv2.setNumThreads(1)
@@ -68,10 +70,10 @@ def score(
         part = None if region is None else Region.parse(region)
     except ValueError as error:
         raise PlotcamError(f"--region {region}: {error}") from error
-    if not any(pictures_to_score(paths)):
+    if not any(find_pictures(paths)):
         raise PlotcamError(f"there are no pictures in {', '.join(map(str, paths))}")
     scorer = WiltModel.load(model)
-    total = sum(1 for _ in pictures_to_score(paths)) if sys.stderr.isatty() else None
+    total = sum(1 for _ in find_pictures(paths)) if sys.stderr.isatty() else None
     scored = score_files(
         paths, scorer, region=part, heat_maps=heatmaps, attention_maps=attention, workers=jobs
     )
@@ -91,7 +93,7 @@ def _rows(
         if error:
             say(f"plotcam: {error}")
         row = (
-            _printable(str(path)),
+            printable(path),
             score and score.wilt,
             score and score.rating,
             quality,
@@ -99,15 +101,10 @@ def _rows(
             score and score.high,
             cover_pct,
             gcc,
-            plot and _printable(plot),
+            plot,
             taken_at,
             score and model_id,
         )
         yield (
             (*row, score and score.patches.astype(float).round(2).tolist()) if with_patches else row
         )
-
-
-def _printable(name: str) -> str:
-    """A file's name need not be valid UTF-8, but the output must be."""
-    return os.fsencode(name).decode(errors="backslashreplace")

@@ -1,5 +1,6 @@
 """What a picture's file name says: its plot and time, in the forms that other tools write."""
 
+import os
 import re
 from collections.abc import Collection
 from datetime import datetime, timedelta, timezone, tzinfo
@@ -53,7 +54,7 @@ def parse_name(path: PurePath | str, known_plots: Collection[str] = ()) -> NameF
     Field Book joins id and trait with `_`, which either may contain. The longest id among
     `known_plots` settles that; without one, the trait is taken to be one word.
     """
-    stem = _SUFFIX.sub("", PurePath(path).name)
+    stem = _SUFFIX.sub("", printable(PurePath(path).name))
     for pattern in (_PHENOCAM, _DAY_FIRST, _IBM, _FIELD_BOOK):
         if (match := pattern.fullmatch(stem)) and (taken_at := _time(match.groupdict())):
             plot = match["lead"]
@@ -62,6 +63,11 @@ def parse_name(path: PurePath | str, known_plots: Collection[str] = ()) -> NameF
             infrared = bool(match.groupdict().get("infrared"))
             return NameFacts(plot, taken_at, pattern is _PHENOCAM, infrared)
     return NameFacts(_known_plot(stem, known_plots))
+
+
+def printable(name: PurePath | str) -> str:
+    """A file's name need not be valid UTF-8, but output must be."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _known_plot(text: str, known_plots: Collection[str]) -> str | None:

@@ -20,28 +20,30 @@ class _Look(NamedTuple):
     droop_deg: float
     fold_deg: float
     length_px: float
+    width: float  # of a turgid leaflet's; the edges roll in
     twist_deg: float
     paleness: float  # from leaf green to the grey of a dry underside
     stalks: float  # the share of leaves whose stalk stands clear
+    leaves: float  # the share in sight: smaller leaves hide fewer of those below
 
 
 _LOOKS = np.array(  # one per rating
     [
-        _Look(8, 8, 54, 14, 0.05, 0.0),
-        _Look(22, 28, 48, 24, 0.2, 0.03),
-        _Look(42, 46, 44, 32, 0.4, 0.1),
-        _Look(64, 58, 40, 38, 0.65, 0.25),
-        _Look(66, 66, 27, 60, 0.9, 0.95),
+        _Look(10, 14, 52, 1.0, 18, 0.05, 0.0, 0.4),
+        _Look(48, 44, 40, 0.71, 38, 0.38, 0.16, 0.7),
+        _Look(58, 50, 38, 0.62, 44, 0.5, 0.25, 0.8),
+        _Look(70, 56, 33, 0.52, 52, 0.7, 0.45, 0.95),
+        _Look(60, 62, 21, 0.7, 75, 0.95, 1.0, 1.0),
     ]
 )
-_GREEN = np.array([128, 168, 84])
+_GREEN = np.array([132, 166, 92])
 _GREY_GREEN = np.array([165, 196, 180])
 _STALK = np.array([205, 210, 180])
-_SOIL = np.array([92, 78, 64])
+_SOIL = np.array([128, 112, 98])
+_UNDERSTOREY = np.array([30, 44, 30])
 
-_LEAVES = 900
+_LEAVES = 1700
 _LAYERS = 5
-_CANOPY_HEIGHT_PX = 110
 _ROW_SPACING_PX = 620
 _MARGIN_PX = 70
 _CAMERA_TILT_RAD = 0.75  # from straight down
@@ -62,7 +64,8 @@ class _Plants(NamedTuple):
     azimuth_rad: Floats
     size: Floats
     traits: Floats  # leaves x 3 leaflets x 6 standard normal values
-    soil: RGB
+    lots: Floats  # 2 x leaves, from 0 to 1: whose stalk shows first, and who comes in sight
+    ground: RGB
 
 
 def draw_canopy(wilt: float, seed: int, *, light: float = 1.0, moment: int = 0) -> RGB:
@@ -77,9 +80,9 @@ def draw_canopy(wilt: float, seed: int, *, light: float = 1.0, moment: int = 0) 
     bases = plants.screen_xy + random.normal(0, 1.5, plants.screen_xy.shape)
     outlines, colours = _leaflets(plants, bases, look)
     stalks = _stalks(plants, bases)
-    has_stalk = np.arange(len(bases)) * 0.618 % 1 < look.stalks
-    canvas = plants.soil.copy()
-    for layer in np.array_split(np.arange(len(bases)), _LAYERS):
+    has_stalk = plants.lots[0] < look.stalks
+    canvas = plants.ground.copy()
+    for layer in np.array_split(np.flatnonzero(plants.lots[1] < look.leaves), _LAYERS):
         _cast_shadows(canvas, outlines[layer])
         for leaf in layer:
             for outline, colour in zip(outlines[leaf], colours[leaf].tolist(), strict=True):
@@ -94,20 +97,27 @@ def _grow(seed: int) -> _Plants:
     random = np.random.default_rng(seed)
     corner = np.array([FRAME_WIDTH, FRAME_HEIGHT])
     xy = random.uniform(-_MARGIN_PX / 2, corner + _MARGIN_PX / 2, (_LEAVES, 2))
-    across_rows = xy @ [1, random.uniform(0.5, 0.9)] / _ROW_SPACING_PX + random.uniform()
-    crown = np.abs(np.sin(np.pi * across_rows))  # 1 over a row, 0 between two
-    height = crown**0.5 * random.uniform(0.2, 1, _LEAVES)
-    kept = np.argsort(height)[_LEAVES // 14 :]
-    kept = kept[crown[kept] > 0.2]
-    nearness = 0.8 + 0.35 * xy[kept, 1] / FRAME_HEIGHT
-    clods = cv2.resize(random.normal(1, 0.2, (120, 160)), (FRAME_WIDTH, FRAME_HEIGHT))
+    slant, phase = random.uniform(0.5, 0.9), random.uniform()
+
+    def crown(x: Floats, y: Floats) -> Floats:
+        """1 over a row of plants, 0 between two."""
+        return np.abs(np.sin(np.pi * ((x + slant * y) / _ROW_SPACING_PX + phase)))
+
+    height = crown(*xy.T) ** 0.5 * random.uniform(0.2, 1, _LEAVES)
+    kept = np.argsort(height)
+    kept = kept[crown(*xy[kept].T) > 0.22]
+    nearness = 0.75 + 0.45 * xy[kept, 1] / FRAME_HEIGHT
+    y, x = np.indices((FRAME_HEIGHT // 4, FRAME_WIDTH // 4)) * 4.0
+    in_shade = np.clip(3 * crown(x, y) - 0.2, 0, 1)[..., None]
+    ground = (_SOIL + (_UNDERSTOREY - _SOIL) * in_shade) * random.normal(1, 0.14, in_shade.shape)
     return _Plants(
         screen_xy=xy[kept],
         height=height[kept],
         azimuth_rad=random.uniform(0, 2 * np.pi, len(kept)),
         size=nearness * random.uniform(0.7, 1.15, len(kept)),
         traits=random.normal(size=(len(kept), 3, 6)),
-        soil=(clods[..., None] * _SOIL).clip(0, 255).astype(np.uint8),
+        lots=random.uniform(size=(2, len(kept))),
+        ground=cv2.resize(ground, (FRAME_WIDTH, FRAME_HEIGHT)).clip(0, 255).astype(np.uint8),
     )
 
 
@@ -125,13 +135,15 @@ def _leaflets(plants: _Plants, bases: Floats, look: _Look) -> tuple[NDArray[np.i
     lift = np.radians(look.fold_deg + 8 * fold + side * look.twist_deg * twist)[..., None]
     blade = side[:, None] * level * np.cos(lift) + up * np.sin(lift)
 
-    points = midrib[..., None, :] * _ALONG[:, None] + blade[..., None, :] * _OUT[:, None]
+    points = midrib[..., None, :] * _ALONG[:, None] + blade[..., None, :] * (
+        look.width * _OUT[:, None]
+    )
     points += 0.1 * midrib[..., None, :]  # each leaflet has a short stalk of its own
     points = points.reshape(len(bases), 6, len(_ALONG), 3) @ _TO_SCREEN
     outlines = bases[:, None, None] + points * (look.length_px * plants.size)[:, None, None, None]
 
     sunlit = np.abs(np.cross(midrib, blade) @ _SUN)
-    brightness = (0.55 + 0.6 * sunlit**2 + 0.08 * tone) * (
+    brightness = (0.55 + 0.6 * sunlit**2 + (0.08 + 0.15 * look.paleness) * tone) * (
         0.7 + 0.45 * plants.height[:, None, None]
     )
     paleness = (look.paleness + 0.25 * pale).clip(-0.2, 1.2)[..., None]
@@ -161,7 +173,8 @@ def _photographed(canvas: RGB, light: float, random: np.random.Generator) -> RGB
     mottle = random.integers(116, 140, (FRAME_HEIGHT // 3, FRAME_WIDTH // 3), np.uint8)
     grain = cv2.cvtColor(cv2.resize(mottle, (FRAME_WIDTH, FRAME_HEIGHT)), cv2.COLOR_GRAY2RGB)
     soft = cv2.multiply(cv2.GaussianBlur(canvas, (3, 3), 0.7), grain, scale=1 / 128)
-    return np.asarray(cv2.convertScaleAbs(soft, alpha=0.95 * light, beta=14 * light))
+    auto_exposure = 102 / np.mean(cv2.mean(soft)[:3])
+    return np.asarray(cv2.convertScaleAbs(soft, alpha=auto_exposure * light, beta=12 * light))
 
 
 def _vectors(x: Floats, y: Floats, z: Floats) -> Floats:

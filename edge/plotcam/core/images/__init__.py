@@ -4,12 +4,13 @@ from plotcam.core.images.exif import exif_camera, exif_plot, exif_time
 from plotcam.core.images.find import find_pictures
 from plotcam.core.images.frame import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
 from plotcam.core.images.read import UnreadablePictureError, read_frame, read_rgb
-from plotcam.core.images.write import encode_jpeg, encode_png
+from plotcam.core.images.write import DrawingFolder, encode_jpeg, encode_png
 
 __all__ = [
     "FRAME_HEIGHT",
     "FRAME_WIDTH",
     "RGB",
+    "DrawingFolder",
     "UnreadablePictureError",
     "encode_jpeg",
     "encode_png",

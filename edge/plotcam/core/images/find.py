@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Literal, get_args
 
 from plotcam.core.errors import PlotcamError
 
@@ -17,6 +18,10 @@ _SYSTEM_FOLDERS = frozenset(
     {"__macosx", "$recycle.bin", "@eadir", "system volume information", "lost+found"}
 )
 _PAGE_NAMES = 10_000
+
+# What plotcam draws may be kept among the pictures, and must not be rated in turn.
+Drawing = Literal["heat", "attention", "overlay"]
+_DRAWING_SUFFIXES = tuple(f".{kind}.jpg" for kind in get_args(Drawing))
 
 
 def find_pictures(paths: Iterable[Path]) -> Iterator[Path]:
@@ -57,7 +62,7 @@ def _sorted_names(folder: Path) -> Iterator[str]:
 def _listed_name(entry: os.DirEntry[str]) -> str | None:
     """A picture's name, a folder's name with a slash, or None for what is neither."""
     lower = entry.name.lower()
-    if lower.startswith(".") or lower in _SYSTEM_FOLDERS:
+    if lower.startswith(".") or lower.endswith(_DRAWING_SUFFIXES) or lower in _SYSTEM_FOLDERS:
         return None
     if entry.is_dir():
         return f"{entry.name}/"
