@@ -1,0 +1,149 @@
+"""What a ColorChecker says about the light, and the correction that follows from it."""
+
+import math
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Literal
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from plotcam.core.images import RGB
+from plotcam.idc.hues import Hsv, Plane
+
+_FRESH_FOR = timedelta(minutes=20)
+_USABLE_FOR = timedelta(hours=12)
+
+# The maker's sRGB values, row by row from "dark skin".
+# fmt: off
+REFERENCE: Plane = np.array([
+    (115, 82, 68), (194, 150, 130), (98, 122, 157), (87, 108, 67), (133, 128, 177), (103, 189, 170),
+    (214, 126, 44), (80, 91, 166), (193, 90, 99), (94, 60, 108), (157, 188, 64), (224, 163, 46),
+    (56, 61, 150), (70, 148, 73), (175, 54, 60), (231, 199, 31), (187, 86, 149), (8, 133, 161),
+    (243, 243, 242), (200, 200, 200), (160, 160, 160), (122, 122, 121), (85, 85, 85), (52, 52, 52),
+], np.float32)
+# fmt: on
+
+_COLOURED = slice(0, 18)
+_MID_GREYS = slice(19, 23)  # white often clips, and black is noisy
+_BROWN_YELLOW_GREEN = [0, 15, 13]
+_YELLOW = 15
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_CLIPPED = 254.5
+
+# Set a little beyond what photos of whole, evenly lit charts give.
+_MAX_HUE_ERROR_DEG = 28
+_MAX_DRIFT_DEG = (14, 12, 24)
+_MAX_CLIPPED_SQUARES = 8
+_MIN_CONTRAST = 0.55  # the slope of log brightness against the reference's
+_MAX_SQUARE_SHADE = 0.4  # in log brightness
+_MAX_HALF_SHADE = 0.2
+_MIN_GREY_VALUE = 35
+_MAX_GAIN = 2.2
+
+
+class BadChartError(ValueError):
+    """A chart is in view, but nothing can be learnt from it."""
+
+
+class Calibration(Struct, frozen=True, kw_only=True):
+    v: Literal[1] = 1
+    gains: tuple[float, float, float]  # for red, green and blue
+    drifts_deg: tuple[float, float, float]  # of brown, yellow and green, once white-balanced
+    taken_at: datetime | None = None
+    camera: str | None = None
+
+    def corrected(self, rgb: RGB) -> Hsv:
+        hsv = Hsv.of(np.asarray(cv2.transform(rgb.astype(np.float32), np.diag(self.gains))))
+        true_deg = _hues_deg(REFERENCE)[_BROWN_YELLOW_GREEN]
+        # The drift is interpolated between the three squares, and held beyond them.
+        drift_deg = np.interp(hsv.hue_deg, true_deg + self.drifts_deg, self.drifts_deg)
+        return hsv._replace(hue_deg=hsv.hue_deg - drift_deg.astype(np.float32))
+
+    def age_at(self, taken_at: datetime | None) -> timedelta | None:
+        if self.taken_at is None or taken_at is None:
+            return None
+        return wall_clock(taken_at) - wall_clock(self.taken_at)
+
+    def suits(self, camera: str | None) -> bool:
+        return None in (camera, self.camera) or camera == self.camera
+
+
+def wall_clock(taken_at: datetime) -> datetime:
+    """Some photos record their offset and some do not, but one camera has one clock."""
+    return taken_at.replace(tzinfo=None)
+
+
+def latest_before(
+    charts: Iterable[Calibration], taken_at: datetime | None, camera: str | None = None
+) -> Calibration | None:
+    """The chart that was shot last before a photo."""
+    ages = ((chart.age_at(taken_at), chart) for chart in charts if chart.suits(camera))
+    earlier = [(age, chart) for age, chart in ages if age is not None and age >= timedelta()]
+    return min(reversed(earlier), key=lambda pair: pair[0])[1] if earlier else None
+
+
+def carry(
+    chart: Calibration | None, taken_at: datetime | None, camera: str | None
+) -> tuple[Calibration | None, str | None]:
+    """An earlier photo's chart if it applies to this one, and what the user should know."""
+    if chart is None:
+        return None, None
+    if not chart.suits(camera):
+        return None, "Not corrected: the chart was shot with another camera."
+    if (age := chart.age_at(taken_at)) is None:
+        return None, "Not corrected: the photo or the chart has no capture time."
+    if age < timedelta():
+        return None, "Not corrected: the chart was shot after this photo."
+    if age > _USABLE_FOR:
+        return None, "Not corrected: the last chart is from another day."
+    if age > _FRESH_FOR:
+        minutes = math.ceil(age / timedelta(minutes=1))
+        return chart, f"The chart is {minutes} minutes old: shoot it every 20 minutes."
+    return chart, None
+
+
+def calibrate(squares: Plane) -> Calibration:
+    """From the 24 squares' colours. Raises BadChartError unless they are a ColorChecker's."""
+    clipped = squares.max(axis=1) > _CLIPPED
+    greys = squares[_MID_GREYS][~clipped[_MID_GREYS]]
+    if len(greys) < 2 or clipped.sum() > _MAX_CLIPPED_SQUARES:
+        raise BadChartError("it is overexposed")
+    grey = greys.mean(axis=0) + 1e-3
+    gains = (grey @ _LUMA) / grey
+    balanced = squares * gains
+
+    errors_deg = (_hues_deg(balanced) - _hues_deg(REFERENCE) + 180) % 360 - 180
+    if abs(errors_deg[_COLOURED]).max() > _MAX_HUE_ERROR_DEG:
+        raise BadChartError("it is partly covered or shaded, or not a 24-square ColorChecker")
+    if greys.max() < _MIN_GREY_VALUE:
+        raise BadChartError("it is too dark")
+    _check_lighting(balanced)
+    if clipped[_YELLOW]:  # its hue is false, so take the drift between its neighbours'
+        errors_deg[_YELLOW] = errors_deg[_BROWN_YELLOW_GREEN[::2]] @ (2 / 3, 1 / 3)
+    drifts_deg = errors_deg[_BROWN_YELLOW_GREEN]
+    if (abs(drifts_deg) > _MAX_DRIFT_DEG).any() or abs(np.log(gains)).max() > np.log(_MAX_GAIN):
+        raise BadChartError("its colours are too far off to correct")
+    return Calibration(gains=_triple(gains), drifts_deg=_triple(drifts_deg))
+
+
+def _check_lighting(squares: Plane) -> None:
+    """One tone curve must explain every square's brightness."""
+    seen, true = (np.log(colours @ _LUMA + 3) for colours in (squares, REFERENCE))
+    contrast, offset = np.polyfit(true, seen, 1)
+    if contrast < _MIN_CONTRAST:
+        raise BadChartError("it is glaring or partly shaded")
+    shade = ((seen - offset) / contrast - true).reshape(4, 6)
+    halves = shade[:2].mean() - shade[2:].mean(), shade[:, :3].mean() - shade[:, 3:].mean()
+    if abs(shade).max() > _MAX_SQUARE_SHADE or np.abs(halves).max() > _MAX_HALF_SHADE:
+        raise BadChartError("it is partly shaded or glaring")
+
+
+def _hues_deg(colours: Plane) -> Plane:
+    return np.asarray(Hsv.of(colours[None]).hue_deg[0])
+
+
+def _triple(figures: Plane) -> tuple[float, float, float]:
+    first, second, third = (round(float(figure), 4) for figure in figures)
+    return first, second, third

@@ -1,0 +1,100 @@
+"""Finding a ColorChecker in a photo, and reading its squares."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.images import RGB
+from plotcam.idc.calibration import BadChartError, Calibration, calibrate
+from plotcam.idc.hues import Plane
+from plotcam.idc.squares import find_squares
+
+_DETECTOR_SIDE_PX = 1000  # the size that OpenCV's own thresholds are made for
+_CLOSE_UP_MARGINS = (0.6, 0.25)  # of the chart's length
+_BORDER = 1.12  # the card reaches this far beyond its squares
+_SAMPLED = 0.6  # of the part of a square that the detector marks
+_MAX_UNEVENNESS = 0.3  # the spread within one square, over its brightness
+_NOISE = 12  # in 8-bit levels
+
+
+class Chart(NamedTuple):
+    outline: Plane  # a convex polygon, N x 2
+    calibration: Calibration
+
+
+def find_chart(rgb: RGB) -> Chart | None:
+    """None if there is no chart; BadChartError if there is one that cannot be trusted."""
+    squares = find_squares(rgb)
+    if not hasattr(cv2, "mcc"):
+        if squares is None:
+            return None
+        raise PlotcamError(
+            "a photo shows a colour chart, and reading one needs the 'photos' extra (OpenCV "
+            f"{cv2.__version__} has no chart detector). "
+            "In plotcam's source folder, run: pip install '.[photos]'"
+        )
+    if squares is None and (squares := _detect(rgb)) is None:
+        return None
+    # The detector is rough at a distance, so it gets a close-up, and another if that one fails.
+    problem = BadChartError("it is partly out of view, too small, or of another make")
+    for margin in _CLOSE_UP_MARGINS:
+        if (quads := _detect_near(rgb, squares.reshape(-1, 2), margin)) is not None:
+            try:
+                return Chart(_outline(quads, squares), calibrate(_colours(rgb, quads)))
+            except BadChartError as error:
+                problem = error
+    raise problem
+
+
+def _detect(rgb: RGB) -> Plane | None:
+    """The corners of the middle of each square: 24 x 4 x 2. They may be wrong."""
+    scale = _DETECTOR_SIDE_PX / max(rgb.shape[:2])
+    if min(rgb.shape[:2]) * scale < _DETECTOR_SIDE_PX / 10:
+        return None
+    bgr = cv2.cvtColor(cv2.resize(rgb, None, fx=scale, fy=scale), cv2.COLOR_RGB2BGR)
+    detector = cv2.mcc.CCheckerDetector.create()
+    try:
+        if not detector.process(bgr):
+            return None
+    except cv2.error:  # degenerate grids trip its assertions
+        return None
+    corners = np.array(detector.getBestColorChecker().getColorCharts(), np.float32)
+    return np.asarray(corners.reshape(24, 4, 2) / scale, np.float32)
+
+
+def _detect_near(rgb: RGB, points: Plane, margin: float) -> Plane | None:
+    margin_px = margin * np.ptp(points, axis=0).max()
+    left, top = np.maximum(points.min(axis=0) - margin_px, 0).astype(int)
+    right, bottom = np.maximum(points.max(axis=0) + margin_px, 0).astype(int)
+    close_up = rgb[top:bottom, left:right]
+    quads = _detect(close_up) if close_up.size else None
+    return None if quads is None else quads + np.array([left, top], np.float32)
+
+
+def _colours(rgb: RGB, quads: Plane) -> Plane:
+    height, width = rgb.shape[:2]
+    if quads.min() < 0 or (quads >= (width, height)).any():
+        raise BadChartError("it is partly out of view")
+    colours = []
+    for quad in quads:
+        side_px = max(1, round(_SAMPLED * float(np.linalg.norm(quad[0] - quad[2])) / 2**0.5))
+        pixels = cv2.getRectSubPix(rgb, (side_px, side_px), quad.mean(axis=0).tolist())
+        low, middle, high = np.percentile(pixels.reshape(-1, 3), (25, 50, 75), axis=0)
+        if (high - low).max() > _MAX_UNEVENNESS * middle.max() + _NOISE:
+            raise BadChartError("it is partly covered or shaded, or too small")
+        colours.append(middle)
+    return np.array(colours, np.float32)
+
+
+def _outline(quads: Plane, other_squares: Plane) -> Plane:
+    """Around the whole card, with any second page of squares."""
+    centres = quads.mean(axis=1).reshape(4, 6, 2)
+    along, across = (np.diff(centres, axis=axis).mean(axis=(0, 1)) for axis in (1, 0))
+    reach = [(along * x + across * y) / 2 for x in (-1, 1) for y in (-1, 1)]
+    corners = np.concatenate([centres.reshape(-1, 2) + step for step in reach])
+    points = np.concatenate([corners, other_squares.reshape(-1, 2)])
+    middle = points.mean(axis=0)
+    hull = cv2.convexHull((middle + (points - middle) * _BORDER).astype(np.float32))
+    return np.asarray(hull, np.float32).reshape(-1, 2)

@@ -1,0 +1,140 @@
+"""Refusing a bad photo while the photographer still stands at the plot."""
+
+from enum import StrEnum
+
+import cv2
+import numpy as np
+
+from plotcam.core.images import RGB
+from plotcam.idc.hues import YELLOW_FROM_DEG, Hsv, Mask, Plane, rim, shrunk
+from plotcam.idc.shares import MIN_CANOPY_SHARE
+
+
+class Quality(StrEnum):
+    OK = "ok"
+    CHART = "chart"
+    NO_PLANT = "no_plant"
+    CUT_OFF = "cut_off"
+    BLUR = "blur"
+    GLARE = "glare"
+    DARK = "dark"
+    BAD_CHART = "bad_chart"
+    UNREADABLE = "unreadable"
+
+
+ADVICE = {
+    Quality.NO_PLANT: "No plant was found. Shoot from above, close enough to fill half the frame.",
+    Quality.CUT_OFF: "The plant runs off the frame. Step back and centre it.",
+    Quality.BLUR: "The photo is blurred. Focus on the plant and hold still.",
+    Quality.GLARE: "The leaves are burnt out. Shade the plot, or lower the exposure.",
+    Quality.DARK: "The photo is too dark to show colour. Raise the exposure.",
+}
+
+_MIN_SIDE_PX = 32
+_MIN_VALUE = 50  # of the brightest tenth of the canopy
+_BURNT_VALUE = 250
+_WHITE_VALUE = 240
+_MAX_BURNT_SHARE = 0.12
+_MAX_LEAF_DEG = 165  # bluer than this all over, it is water, sky or plastic
+_MIN_LIVING_SHARE = 0.05
+_MIN_PLANT_SHARE = 0.01  # of the frame; anything smaller on soil may be a weed
+_MIN_DEAD_PLANT_SHARE = 0.02  # or, if it is all brown, a stone
+
+_MAX_RIM_SHARE = 0.6  # of the frame's whole edge
+_MAX_CHORD_SHARE = 0.55  # of the plant's width, along one edge
+_MAX_OFF_CENTRE = 0.1  # of the frame, towards that edge
+
+_BLUR_SIDE_PX = 400
+_REBLUR_PX = 3.0
+_MAX_BLUR = 0.006  # a Gaussian's sigma, over the frame's length
+_MAX_CUT_OUT_BLUR = 0.0165  # cut-outs come from other programs, often enlarged from few pixels
+
+
+def judge(rgb: RGB, hsv: Hsv, canopy: Mask, *, is_cut_out: bool) -> Quality:
+    """The first fault, in an order that names causes before their effects."""
+    if min(canopy.shape) < _MIN_SIDE_PX:
+        return Quality.NO_PLANT
+    stride = max(1, max(canopy.shape) // 500)
+    coarse = np.s_[::stride, ::stride]
+    has_plant = _is_plant(hsv.hue_deg[coarse], canopy[coarse], is_cut_out)
+    value = hsv.value[coarse]
+    brightness = np.percentile(value[canopy[coarse]], 90) if has_plant else np.percentile(value, 99)
+    if brightness < _MIN_VALUE:
+        return Quality.DARK
+    if not has_plant:
+        return Quality.GLARE if _white(rgb[coarse]).mean() > 0.5 else Quality.NO_PLANT
+    if _burnt_share(rgb[coarse], canopy[coarse]) > _MAX_BURNT_SHARE:
+        return Quality.GLARE
+    if blur_width(rgb) > (_MAX_CUT_OUT_BLUR if is_cut_out else _MAX_BLUR):
+        return Quality.BLUR
+    return Quality.CUT_OFF if _is_cut_off(canopy) else Quality.OK
+
+
+def is_dead(hues_deg: Plane) -> bool:
+    return bool((hues_deg >= YELLOW_FROM_DEG).mean() < _MIN_LIVING_SHARE)
+
+
+def _is_plant(hue_deg: Plane, canopy: Mask, is_cut_out: bool) -> bool:
+    share = canopy.mean()
+    if share < MIN_CANOPY_SHARE or np.median(hue_deg[canopy]) > _MAX_LEAF_DEG:
+        return False
+    on_soil = _MIN_DEAD_PLANT_SHARE if is_dead(hue_deg[canopy]) else _MIN_PLANT_SHARE
+    return bool(is_cut_out or share >= on_soil)
+
+
+def _white(rgb: RGB) -> Mask:
+    return np.minimum(np.minimum(rgb[..., 0], rgb[..., 1]), rgb[..., 2]) >= _WHITE_VALUE
+
+
+def _burnt_share(rgb: RGB, canopy: Mask) -> float:
+    """How much of the plant has lost its hue: clipped green reads as yellow, white as none."""
+    white = _white(rgb)
+    hull = np.zeros(canopy.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(canopy.astype(np.uint8))), 1)
+    among_leaves = hull.view(np.bool_)
+    on_white = 2 * np.count_nonzero(white & ~among_leaves) > np.count_nonzero(~among_leaves)
+    lost = 0 if on_white else np.count_nonzero(white & among_leaves)
+    clipped = np.count_nonzero(canopy & (rgb[..., 1] >= _BURNT_VALUE))
+    return float((clipped + lost) / (np.count_nonzero(canopy) + lost))
+
+
+def _is_cut_off(canopy: Mask) -> bool:
+    """Leaf tips may touch the edges; the plant's middle must be in view, and some ground."""
+    if rim(canopy).mean() > _MAX_RIM_SHARE:
+        return True
+    for rows in (canopy, canopy.T):
+        widths = np.count_nonzero(rows, axis=1)
+        centre = np.average(np.linspace(-0.5, 0.5, len(widths)), weights=widths)
+        chord = widths[-1 if centre > 0 else 0]
+        if abs(centre) > _MAX_OFF_CENTRE and chord > _MAX_CHORD_SHARE * widths.max():
+            return True
+    return False
+
+
+def blur_width(rgb: RGB) -> float:
+    """How wide the sharpest edges are, in the direction where they are widest.
+
+    Blurring an edge of width s by r more lowers its slope by sqrt(s^2 + r^2) / s, whatever its
+    contrast. So the loss of slope gives s.
+    """
+    green = shrunk(np.ascontiguousarray(rgb[..., 1]), _BLUR_SIDE_PX).astype(np.float32)
+    length_px = max(green.shape)
+    reblur_px = _REBLUR_PX * length_px / _BLUR_SIDE_PX
+    soft = np.asarray(cv2.GaussianBlur(green, (0, 0), reblur_px))
+    losses = [
+        sharp_slope / max(soft_slope, 1e-3)
+        for sharp_slope, soft_slope in zip(_steepest(green), _steepest(soft), strict=True)
+    ]
+    return float(reblur_px / max(min(losses) ** 2 - 1, 1e-3) ** 0.5 / length_px)
+
+
+def _steepest(plane: Plane) -> list[float]:
+    """The slope of the steepest edges across, down and on both diagonals."""
+    steps = (
+        plane[:, 1:] - plane[:, :-1],
+        plane[1:] - plane[:-1],
+        plane[1:, 1:] - plane[:-1, :-1],
+        plane[1:, :-1] - plane[:-1, 1:],
+    )
+    count = max(1, plane.size // 1000)
+    return [float(np.partition(abs(step).ravel(), -count)[-count:].mean()) for step in steps]

@@ -1,0 +1,136 @@
+"""A rating model is its canopy graph: the rating at every tenth of a unit of two features.
+
+Photos are measured to one decimal, so the table answers exactly as the classifier that filled it
+would. Any classifier can be stored this way, and none is needed to read it.
+"""
+
+import hashlib
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from plotcam.core.errors import PlotcamError
+from plotcam.idc.hues import BROWN_FROM_DEG, YELLOW_FROM_DEG
+from plotcam.idc.shares import PURE_GREEN_DEG, Shares
+
+BUNDLED = Path(__file__).with_name("model.json")
+FORMAT = 1
+CELLS = 1001  # along each axis
+_MAX_FILE_BYTES = 10_000_000
+
+RATING_NAMES = {
+    1: "normal green",
+    2: "upper leaves a little yellow",
+    3: "upper leaves yellow between the veins",
+    4: "yellow between the veins, and stunted",
+    5: "severely yellow and stunted, youngest leaves dying",
+}
+
+
+class Axis(NamedTuple):
+    feature: str  # a field of Shares
+    label: str
+    healthy: float
+    sick: float
+
+    def fraction(self, value: float) -> float:
+        return min(max((value - self.healthy) / (self.sick - self.healthy), 0), 1)
+
+
+class Features(NamedTuple):
+    x: Axis
+    y: Axis
+    possible: list[tuple[float, float]]  # the polygon in which a canopy can lie
+
+    def place(self, shares: Shares) -> tuple[float, float]:
+        """From 0 to 1 along each axis."""
+        x, y = (axis.fraction(getattr(shares, axis.feature)) for axis in (self.x, self.y))
+        return x, y
+
+
+FeatureSet = Literal["hue", "shares"]
+
+_BROWN = Axis("brown_pct", "Brown, % of canopy", 0, 100)
+FEATURES: dict[FeatureSet, Features] = {
+    "hue": Features(
+        Axis("hue_deg", "Mean hue, degrees", PURE_GREEN_DEG, 20),
+        _BROWN,
+        [(PURE_GREEN_DEG, 0), (YELLOW_FROM_DEG, 0), (BROWN_FROM_DEG, 100), (YELLOW_FROM_DEG, 100)],
+    ),
+    "shares": Features(
+        Axis("yellow_pct", "Yellow, % of canopy", 0, 100), _BROWN, [(0, 0), (100, 0), (0, 100)]
+    ),
+}
+
+
+class _Row(Struct, array_like=True):
+    """One brown share's ratings from left to right, and the cells at which they change."""
+
+    ratings: list[Annotated[int, Meta(ge=1, le=5)]]
+    changes: list[int]
+
+    def __post_init__(self) -> None:
+        in_order = all(a < b for a, b in pairwise([0, *self.changes, CELLS]))
+        if not in_order or len(self.ratings) != len(self.changes) + 1:
+            raise ValueError("a row's ratings and changes do not match")
+
+
+class _Version(Struct):
+    idc_model_format: int
+
+
+class _File(_Version):
+    card: dict[str, Any]
+    features: FeatureSet
+    rows: Annotated[list[_Row], Meta(min_length=CELLS, max_length=CELLS)]
+
+
+@dataclass(frozen=True, eq=False)
+class IdcModel:
+    id: str  # of the table alone: models that rate alike have one id
+    card: dict[str, Any]
+    features: Features
+    _rows: list[_Row]
+
+    @classmethod
+    def load(cls, path: Path | str | None = None) -> Self:
+        """The bundled model, or one that `plotcam train idc` wrote."""
+        path = Path(path or BUNDLED)
+        try:
+            with path.open("rb") as file:
+                content = file.read(_MAX_FILE_BYTES)
+            if msgspec.json.decode(content, type=_Version).idc_model_format > FORMAT:
+                raise PlotcamError(f"{path} was written by a newer plotcam: upgrade to use it")
+            stored = msgspec.json.decode(content, type=_File)
+        except OSError as error:
+            raise PlotcamError(f"cannot read {path}: {error.strerror}") from error
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise PlotcamError(f"{path} is not an IDC model, or is damaged: {error}") from error
+        digest = hashlib.sha256(msgspec.json.encode([stored.features, stored.rows])).hexdigest()
+        return cls(f"idc-{digest[:8]}", stored.card, FEATURES[stored.features], stored.rows)
+
+    def rate(self, shares: Shares) -> int:
+        x, y = (round(fraction * (CELLS - 1)) for fraction in self.features.place(shares))
+        row = self._rows[y]
+        return row.ratings[bisect_right(row.changes, x)]
+
+    def table(self) -> NDArray[np.uint8]:
+        """Every cell's rating, indexed by y and then x."""
+        rows = [np.repeat(row.ratings, np.diff([0, *row.changes, CELLS])) for row in self._rows]
+        return np.array(rows, np.uint8)
+
+
+def encode_model(table: NDArray[np.int64], features: FeatureSet, card: dict[str, Any]) -> bytes:
+    """The file for a CELLS x CELLS table of ratings."""
+    rows = []
+    for ratings in table:
+        changes = (np.flatnonzero(np.diff(ratings)) + 1).tolist()
+        rows.append(_Row(ratings[[0, *changes]].tolist(), changes))
+    return msgspec.json.encode(_File(FORMAT, card, features, rows)) + b"\n"

@@ -1,0 +1,1 @@
+"""Fitting and comparing IDC classifiers. Needs scikit-learn, and not torch."""

@@ -1,0 +1,185 @@
+"""Rated canopies, from a table that names photos or already holds their colour shares."""
+
+import re
+import tempfile
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import parse_name
+from plotcam.core.images import find_pictures
+from plotcam.core.metrics import IDC_SCALE
+from plotcam.core.tables import Record, Table, read_table
+from plotcam.idc import Shares, rate_photos
+
+COLUMNS = {
+    "file": ("file", "filename", "file name", "photo", "image", "path"),
+    "rating": ("field visual rating", "fvr", "rating", "idc score", "idc", "score", "label"),
+    "plot": ("plot id", "plot", "plot no", "plot number"),
+    "genotype": ("genotype", "line", "variety", "accession", "entry"),
+    "date": ("date", "day", "time point"),
+    "yellow_pct": ("yellow pct", "percyellow", "yellow"),
+    "brown_pct": ("brown pct", "percbrown", "brown"),
+    "hue_deg": ("hue deg", "hue"),
+}
+_GROUPINGS = ("plot", "genotype", "date")
+_TABLE_NAMES = ("labels.csv", "class_label.xlsx")
+_ARCHIVE_NAME = "images.zip"
+_MAX_UNPACKED_BYTES = 100_000_000_000
+_MAX_EXPANSION = 20  # photos hardly compress
+_ZENODO_ENDING = "-p"
+
+
+class Canopy(NamedTuple):
+    name: str
+    rating: int
+    shares: Shares  # its hue is NaN if the table has shares but no hue
+    plot: str | None
+    genotype: str | None
+    date: str | None
+
+
+def read_canopies(
+    path: Path,
+    say: Callable[[str], None],
+    *,
+    photos: Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    name_pattern: str | None = None,
+    share_scale: float = 1,
+) -> list[Canopy]:
+    """`path` is a table, or a folder that holds one. What is left out is told to `say`."""
+    path = _table_in(path) if path.is_dir() else path
+    table = read_table(path, COLUMNS, ["rating"], columns)
+    records = [record for record in table if record.text("rating")]
+    if not records:
+        raise PlotcamError(f"{path} has no ratings")
+    pattern = _compiled(name_pattern)
+    ratings = [_rating(record) for record in records]
+    groups = [_groups(record, pattern) for record in records]
+    if table.has("yellow_pct") and table.has("brown_pct") and not photos:
+        measured = [_stated_shares(record, share_scale) for record in records]
+    else:
+        with _unpacked(photos or _photos_beside(path, table)) as folder:
+            measured = _measure(_photos_of(table, records, folder))
+    faults = Counter(shares for shares in measured if isinstance(shares, str))
+    if faults:
+        reasons = ", ".join(f"{count} {fault}" for fault, count in faults.most_common())
+        say(f"Left out {faults.total()} of {len(records)} rated rows: {reasons}")
+    return [
+        Canopy(record["file"] or record["plot"], rating, shares, *group)
+        for record, rating, shares, group in zip(records, ratings, measured, groups, strict=True)
+        if isinstance(shares, Shares)
+    ]
+
+
+def _table_in(folder: Path) -> Path:
+    for name in _TABLE_NAMES:
+        if (folder / name).is_file():
+            return folder / name
+    raise PlotcamError(f"{folder} holds no {' or '.join(_TABLE_NAMES)}: name the table itself")
+
+
+def _rating(record: Record) -> int:
+    if (rating := record.number("rating")) is None or rating not in IDC_SCALE:
+        raise record.error(f"the rating {record['rating']} is not a whole number from 1 to 5")
+    return int(rating)
+
+
+def _compiled(name_pattern: str | None) -> re.Pattern[str] | None:
+    if name_pattern is None:
+        return None
+    try:
+        pattern = re.compile(name_pattern)
+    except re.error as error:
+        raise PlotcamError(f"{name_pattern!r} is not a regular expression: {error}") from error
+    if not pattern.groupindex or not pattern.groupindex.keys() <= set(_GROUPINGS):
+        raise PlotcamError(f"{name_pattern!r} must name its groups {', '.join(_GROUPINGS)}")
+    return pattern
+
+
+def _groups(record: Record, pattern: re.Pattern[str] | None) -> list[str | None]:
+    """The plot, genotype and date: from their columns, or picked out of the canopy's name."""
+    groups = {name: record.identifier(name) for name in ("plot", "genotype")}
+    groups["date"] = record.text("date")
+    if pattern:
+        name = record["file"] or record["plot"]
+        if not (match := pattern.search(name)):
+            raise record.error(f"{name!r} does not match {pattern.pattern!r}")
+        groups |= match.groupdict()
+    return [groups[name] for name in _GROUPINGS]
+
+
+def _stated_shares(record: Record, scale: float) -> Shares | str:
+    yellow, brown, hue = (record.number(column) for column in Shares._fields)
+    if yellow is None or brown is None:
+        return "without shares"
+    if not (0 <= yellow <= 100 and 0 <= brown <= 100):
+        raise record.error("shares must be percentages, from 0 to 100")
+    return Shares(yellow * scale, brown * scale, float("nan") if hue is None else hue)
+
+
+def _photos_beside(path: Path, table: Table) -> Path:
+    archive = path.with_name(_ARCHIVE_NAME)
+    return archive if archive.is_file() and not table.has("file") else path.parent
+
+
+@contextmanager
+def _unpacked(photos: Path) -> Iterator[Path]:
+    if photos.is_dir():
+        yield photos
+        return
+    with tempfile.TemporaryDirectory(prefix="plotcam-") as folder:
+        try:
+            with zipfile.ZipFile(photos) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+                if size > min(_MAX_UNPACKED_BYTES, _MAX_EXPANSION * photos.stat().st_size):
+                    raise PlotcamError(f"{photos} would unpack to {size:,} bytes: unpack it first")
+                archive.extractall(folder)
+        except (zipfile.BadZipFile, RuntimeError) as error:
+            raise PlotcamError(f"cannot unpack {photos}: {error}") from error
+        yield Path(folder)
+
+
+def _photos_of(table: Table, records: Sequence[Record], folder: Path) -> list[Path | None]:
+    """Each record's photo: the file that it names, or else the one named after its plot."""
+    if not table.has("file") and not table.has("plot"):
+        raise PlotcamError(f"{table.source} needs a file column, a plot column, or colour shares")
+    column = "file" if table.has("file") else "plot"
+    names = Counter(record[column] for record in records)
+    candidates: dict[str | None, list[Path]] = {}
+    for path in find_pictures([folder]):
+        stem = path.stem.removesuffix(_ZENODO_ENDING)
+        plot = stem if stem in names else parse_name(path, names).plot
+        candidates.setdefault(path.name if column == "file" else plot, []).append(path)
+
+    def photo_of(record: Record) -> Path | None:
+        name = record[column].replace("\\", "/")
+        if column == "file" and (folder / name).is_file():
+            return folder / name
+        found = candidates.get(name, [])
+        if len(found) > 1 or (column == "plot" and names[name] > 1):
+            raise record.error(
+                f"{column} {name} has several photos or ratings: put each path in a file column"
+            )
+        return found[0] if found else None
+
+    return [photo_of(record) for record in records]
+
+
+def _measure(photos: Sequence[Path | None]) -> list[Shares | str]:
+    """Shares, or why there are none. Unrated neighbours are read too: charts are among them."""
+    rated = [photo for photo in photos if photo]
+    folders = dict.fromkeys(photo.parent for photo in rated)
+    nearby = [
+        path for folder in folders for path in find_pictures([folder]) if path.parent == folder
+    ]
+    results = dict(rate_photos([*rated, *nearby], None))
+    return [
+        (results[photo].shares or results[photo].quality.value) if photo else "without a photo"
+        for photo in photos
+    ]
