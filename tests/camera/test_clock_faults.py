@@ -88,8 +88,10 @@ def test_a_step_of_years_is_one_row_and_no_burst_and_can_be_undone(rig):
         ("ok", MORNING, None),
         ("clock_step", MORNING + SLOT, years_on),
         ("ok", years_on + SLOT, None),
+        ("clock_step", MORNING + SLOT, None),
         ("ok", MORNING + 2 * SLOT, None),
     ]
+    assert rig.rows[3].capture == rig.rows[1].capture
 
 
 def test_a_step_back_neither_stalls_nor_overwrites(rig):

@@ -92,7 +92,11 @@ def test_only_the_place_is_required_and_cloned_cards_get_their_own_names(load, p
         ('"state"', '"camera.toml"', "station.data_dir takes a folder, and"),
         ("picamera2", "webcam", 'capture.source takes "picamera2", "usb:0"'),
         ("picamera2", "replay:nowhere", "capture.source: there is no folder"),
-        ("true", "true\nregion = [0.5, 0, 0.4, 1]", "capture.region: a region is left, top"),
+        (
+            "true",
+            "true\nregion = [0.5, 0, 0.4, 1]",
+            "at least 0.2 wide and high, not [0.5, 0, 0.4, 1]",
+        ),
         ("true", "true\nregion = [0, 1]", "capture.region takes [left, top, right, bottom]"),
         ("mqtt://", "http://", "mqtt.url: a broker's URL looks like mqtt://host:1883"),
         ('1883"', '1883"\nca_file = "camera.toml"', "mqtt.url: certificates need an mqtts:// URL"),

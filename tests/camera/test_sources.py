@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from plotcam.camera.config import Capture
-from plotcam.camera.jobs import JobError, Shoot
+from plotcam.camera.jobs import JobError
 from plotcam.camera.sources import video
 from plotcam.camera.worker import LocalWorker
 from plotcam.core.images import encode_png, exif_time, read_rgb
@@ -49,7 +49,7 @@ def shoot(tmp_path):
     def shoot(source, number=0, **options):
         path = tmp_path / "shot.jpg"
         capture = Capture(source=source, **options)
-        LocalWorker().shoot(Shoot(capture=capture, number=number, taken_at=MORNING, path=str(path)))
+        LocalWorker().shoot(capture.shot(path, MORNING, number))
         assert exif_time(path) == MORNING
         frame = read_rgb(path)
         assert frame.shape == (480, 640, 3)

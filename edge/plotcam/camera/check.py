@@ -18,7 +18,7 @@ from plotcam.camera import board, power
 from plotcam.camera.clock import Clock
 from plotcam.camera.config import Config
 from plotcam.camera.frames import Frames
-from plotcam.camera.jobs import Assess, SelfTest, Shoot, Worker
+from plotcam.camera.jobs import Assess, SelfTest, Worker
 from plotcam.camera.scorer import open_models
 from plotcam.core.errors import PlotcamError
 from plotcam.core.link import Acknowledged, Connected, Disconnected, Event, Link
@@ -73,8 +73,7 @@ class Checkup:
 
     def _camera(self) -> Outcome:
         capture, started = self._config.capture, time.monotonic()
-        now = self._clock.now()
-        self._worker.shoot(Shoot(capture=capture, number=0, taken_at=now, path=str(self._shot)))
+        self._worker.shoot(capture.shot(self._shot, self._clock.now(), number=0))
         kind = capture.source.partition(":")[0]  # the rest may hold a password
         return Verdict.OK, f"{kind} gave a frame in {time.monotonic() - started:.1f} s"
 

@@ -20,10 +20,10 @@ from plotcam.camera.jobs import (
     Reason,
     SelfTest,
     Shoot,
+    deadline_s,
 )
 
 COMMAND = (sys.executable, "-P", "-m", "plotcam.camera.worker")
-ASSESS_DEADLINE_S = 60
 
 _EXIT_WAIT_S = 5  # a process stuck in a driver cannot even be killed
 _ENVIRONMENT = {
@@ -32,10 +32,6 @@ _ENVIRONMENT = {
     "OPENCV_LOG_LEVEL": "SILENT",  # both would print an RTSP URL's password
     "OPENCV_FFMPEG_LOGLEVEL": "-8",
 }
-
-
-def deadline_s(job: Job) -> int:
-    return job.capture.timeout_s if isinstance(job, Shoot) else ASSESS_DEADLINE_S
 
 
 class ChildWorker:

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping
+from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -13,12 +14,14 @@ from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
 from plotcam.camera import board
+from plotcam.camera.jobs import Shoot
 from plotcam.core.errors import PlotcamError
 from plotcam.core.link import Broker
 from plotcam.core.reading import Interval
 from plotcam.core.release import PublicKey
 from plotcam.core.slots import Latitude, Longitude, Schedule, time_zone
 from plotcam.core.topics import Name
+from plotcam.wilt.region import Region
 
 DEFAULT_PATHS = (Path("camera.toml"), Path("/etc/plotcam/camera.toml"))
 PASSWORD_CREDENTIAL = "mqtt-password"
@@ -41,8 +44,8 @@ Text = Annotated[str, _takes("text in quotes")]
 File = Annotated[Path, _takes("a file's path in quotes")]
 Seconds = Annotated[int, _takes("whole seconds, from 1 to 3600", ge=1, le=3600)]
 Edges = Annotated[
-    tuple[float, float, float, float],
-    _takes("[left, top, right, bottom] as fractions of the frame, such as [0.1, 0, 0.9, 1]"),
+    Region,
+    _takes("[left, top, right, bottom] as fractions of the frame, at least 0.2 wide and high"),
 ]
 
 
@@ -83,13 +86,17 @@ class Capture(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not _SOURCE.fullmatch(self.source):
             raise PlotcamError(f"capture.source takes {_SOURCE_RULE}")
-        if self.region:
-            from plotcam.wilt.region import Region
 
-            try:
-                Region(*self.region)
-            except ValueError as error:
-                raise PlotcamError(f"capture.region: {error}") from error
+    def shot(self, path: Path, taken_at: datetime, number: int) -> Shoot:
+        return Shoot(
+            source=self.source,
+            number=number,
+            taken_at=taken_at,
+            path=str(path),
+            timeout_s=self.timeout_s,
+            rotate_deg=self.rotate_deg,
+            focus_m=self.focus_m,
+        )
 
     @property
     def replay_folder(self) -> Path | None:

@@ -60,6 +60,7 @@ class Daemon:
         """Open the data folder and start connecting. With no `make_link`, as the config says."""
         self.config, self.clock, self.worker, self.bell = config, clock, worker, bell or Bell()
         self._unsynced_shot_at_s = 0.0
+        self._has_recovered = False
         with ExitStack() as stack:
             self._assemble(stack, make_link)
             self._closing = stack.pop_all()
@@ -156,11 +157,14 @@ class Daemon:
         frames.keep_reserve()
         store = self.store = Store(station.data_dir, board, frames)
         stack.callback(store.close)
+        # A lost log forgets where it stopped, but the frames remember.
+        store.progress.accounted = store.progress.accounted or frames.newest_time(
+            before=clock.now()
+        )
         models = open_models(config, self.worker)
         ledger = self.ledger = Ledger(config, clock, store, board)
         self.scorer = Scorer(config, self.worker, models, store, frames)
         self.recorder = Recorder(config, clock, self.worker, self.scorer, ledger, store, frames)
-        self._has_recovered = False
         self.reporter = Reporter(config, board, clock, ledger, store, frames, models)
         self.uplink: Uplink | None = None
         if broker and not make_link:

@@ -36,9 +36,9 @@ class Frames:
         path = frame_path(self._data_dir, capture)
         return path if path and path.is_file() else None
 
-    def newest_time(self) -> datetime | None:
-        newest = next(self._in_order(reverse=True), None)
-        return newest and datetime.fromisoformat(newest.stem.partition("-")[0])
+    def newest_time(self, *, before: datetime) -> datetime | None:
+        names = (path.stem.partition("-")[0] for path in self._in_order(reverse=True))
+        return next((at for at in map(datetime.fromisoformat, names) if at < before), None)
 
     def free_mb(self) -> int:
         return self._free_bytes() // _MB

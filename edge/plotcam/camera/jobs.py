@@ -1,4 +1,4 @@
-"""What the daemon asks of its worker, and the answers."""
+"""What the daemon asks of its worker, and the answers. Both import this, so it imports little."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -6,8 +6,10 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from plotcam.camera.config import Capture, Edges
 from plotcam.core.errors import PlotcamError
+from plotcam.wilt.region import Region
+
+SCORER_DEADLINE_S = 60
 
 
 class Reason(StrEnum):
@@ -30,10 +32,13 @@ class Reason(StrEnum):
 class Shoot(Struct, frozen=True, kw_only=True, tag=True):
     """Take a frame, and save it at `path`."""
 
-    capture: Capture
+    source: str
     number: int  # of shots before this one: a replay's place
     taken_at: datetime
     path: str
+    timeout_s: int = 60
+    rotate_deg: int = 0
+    focus_m: float | None = None
 
 
 class Assess(Struct, frozen=True, kw_only=True, tag=True):
@@ -41,7 +46,7 @@ class Assess(Struct, frozen=True, kw_only=True, tag=True):
 
     path: str
     model_path: str | None
-    region: Edges | None = None
+    region: Region | None = None
     colour_shares: bool = False
     view: bytes | None = None  # the view tracker's state, empty at first; None to leave it out
 
@@ -53,6 +58,10 @@ class SelfTest(Struct, frozen=True, tag=True):
 
 
 Job = Shoot | Assess | SelfTest
+
+
+def deadline_s(job: Job) -> int:
+    return job.timeout_s if isinstance(job, Shoot) else SCORER_DEADLINE_S
 
 
 class Assessed(Struct, frozen=True, kw_only=True, tag=True):

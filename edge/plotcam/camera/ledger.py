@@ -92,11 +92,18 @@ class Ledger:
             if self._gap_reason == Reason.BUSY:
                 self._gap_reason = Reason.CLOCK_STEP
         if progress.accounted and progress.accounted > now + self._interval:
-            progress.accounted = now - _INSTANT  # it went back: shoot those slots again
+            self._go_back(now)
         if self._may_need_repair and not self._store.waiting:
             self._may_need_repair = False
             self._repair(now - timedelta(seconds=self._clock.uptime_s()))
         return now
+
+    def _go_back(self, now: datetime) -> None:
+        """The slots from now on will come again, so no row may still call them missed."""
+        self._store.progress.accounted = now - _INSTANT
+        for row in self._store.spans_across(now):
+            last = last_slot(self._schedule, row.reading.taken_at + _INSTANT, now)
+            self._store.add(row.corrected(until=last))
 
     def _repair(self, booted_at: datetime) -> None:
         rows = self._store.unrepaired(self._clock.boot)

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from plotcam.camera.clock import Clock
 from plotcam.camera.config import Config
 from plotcam.camera.frames import Frames
-from plotcam.camera.jobs import JobError, Reason, Shoot, Worker
+from plotcam.camera.jobs import JobError, Reason, Worker
 from plotcam.camera.ledger import Ledger
 from plotcam.camera.scorer import Scorer, reading_fields
 from plotcam.camera.store import Row, RowKind, Store
@@ -89,12 +89,8 @@ class Recorder:
                     path.unlink()
 
     def _shoot(self, path: Path, at: datetime) -> None:
-        job = Shoot(
-            capture=self._config.capture,
-            number=self._store.progress.shots,
-            taken_at=at.astimezone(self._config.schedule.zone),
-            path=str(path),
-        )
+        local_time = at.astimezone(self._config.schedule.zone)
+        job = self._config.capture.shot(path, local_time, self._store.progress.shots)
         try:
             self._worker.shoot(job)
         except JobError as error:

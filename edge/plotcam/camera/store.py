@@ -99,7 +99,6 @@ class Store:
         except (sqlite3.Error, msgspec.DecodeError, _DamageError) as error:
             if not _is_damage(error):
                 raise PlotcamError(f"cannot open {self._path}: {error}") from error
-            self.progress.accounted = frames.newest_time()
             self._start_afresh(error)
 
     def close(self) -> None:
@@ -153,6 +152,15 @@ class Store:
             "WHERE later.capture = readings.capture AND later.boot IS NULL) ORDER BY uptime_s, id",
             boot,
         )
+
+    def spans_across(self, moment: datetime) -> list[Row]:
+        """Stretches of misses that begin before `moment` and end after it."""
+        rows = self._rows("json_extract(message, '$.until') IS NOT NULL ORDER BY id")
+        return [
+            row
+            for row in {row.reading.capture: row for row in rows}.values()
+            if row.reading.taken_at < moment < (row.reading.until or moment)
+        ]
 
     def frames_after(self, row_id: int, limit: int) -> list[tuple[int, str]]:
         """The row id and capture of the next frames."""

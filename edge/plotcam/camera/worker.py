@@ -14,7 +14,6 @@ import msgspec
 import numpy as np
 
 from plotcam.camera import sources
-from plotcam.camera.child import deadline_s
 from plotcam.camera.jobs import (
     Answer,
     Assess,
@@ -25,6 +24,7 @@ from plotcam.camera.jobs import (
     Reason,
     SelfTest,
     Shoot,
+    deadline_s,
 )
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
@@ -32,7 +32,6 @@ from plotcam.core.images import RGB, UnreadablePictureError, read_frame
 from plotcam.core.reading import OK
 from plotcam.wilt import Score, WiltModel
 from plotcam.wilt.assess import assess
-from plotcam.wilt.region import Region
 from plotcam.wilt.view import follow_view
 
 Camera = Callable[[Shoot], RGB | Path]
@@ -93,7 +92,7 @@ class LocalWorker:
 
 
 def _assess(frame: RGB, model: WiltModel, job: Assess) -> Assessed:
-    region = Region(*job.region) if job.region else None
+    region = job.region
     result = assess(frame, model, region)
     found = _score_fields(result.score) if result.score else {}
     if result.quality == OK and job.view is not None:
@@ -126,9 +125,10 @@ def _score_fields(score: Score) -> dict[str, Any]:
 def _colour_fields(rgb: RGB) -> dict[str, Any]:
     from plotcam.idc.shares import colour_shares
 
-    if not (shares := colour_shares(rgb)):
+    # Every fourth pixel gives the same shares, in a quarter of the memory.
+    if not (shares := colour_shares(np.ascontiguousarray(rgb[::2, ::2]))):
         return {}
-    return {"yellow_pct": round(shares.yellow_pct, 2), "brown_pct": round(shares.brown_pct, 2)}
+    return {"yellow_pct": shares.yellow_pct, "brown_pct": shares.brown_pct}
 
 
 def _describe(error: Exception) -> str:

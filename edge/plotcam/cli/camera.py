@@ -9,34 +9,33 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plotcam.cli.console import Format, FormatOption, log_to_stderr, print_rows, say
+from plotcam.cli.console import Format, FormatOption, print_rows, say
+from plotcam.cli.run import CONFIG_HELP, CONFIG_VARIABLE, open_daemon
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
     from plotcam.camera.config import Config
-    from plotcam.camera.daemon import Daemon
     from plotcam.core.reading import Reading
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
 ConfigOption = Annotated[
     Path | None,
-    typer.Option(
-        "--config",
-        metavar="FILE",
-        envvar="PLOTCAM_CONFIG",
-        help="The config. Default: camera.toml here, else in /etc/plotcam.",
-    ),
+    typer.Option("--config", metavar="FILE", envvar=CONFIG_VARIABLE, help=CONFIG_HELP),
 ]
 
 _BRIEF_COLUMNS = ("seq", "slot", "taken_at", "clock", "quality", "wilt", "rating", "model", "until")
-_EXAMPLE_PLACE = {"latitude": 35.18, "longitude": -79.68, "timezone": "America/New_York"}
+_EXAMPLE_PLACE: dict[str, str | float] = {
+    "latitude": 35.18,
+    "longitude": -79.68,
+    "timezone": "America/New_York",
+}
 
 
 @app.command()
 def init(
     path: Annotated[
-        Path, typer.Option("--config", metavar="FILE", envvar="PLOTCAM_CONFIG", help="To write.")
+        Path, typer.Option("--config", metavar="FILE", envvar=CONFIG_VARIABLE, help="To write.")
     ] = Path("camera.toml"),
     field: Annotated[str, typer.Option(help="The field's name, the same on its hub.")] = "field",
     camera: Annotated[str | None, typer.Option(help="Default: derived from the board.")] = None,
@@ -51,14 +50,17 @@ def init(
     """Write a commented config for this camera. An existing file is never replaced."""
     from plotcam.camera.template import write_config
 
-    given = {"latitude": latitude, "longitude": longitude, "timezone": timezone}
+    given: dict[str, str | float | None] = {
+        "latitude": latitude,
+        "longitude": longitude,
+        "timezone": timezone,
+    }
     examples = {key: _EXAMPLE_PLACE[key] for key, value in given.items() if value is None}
     if source.startswith("replay:"):  # typed relative to here, but read relative to the config
         source = f"replay:{Path(source.removeprefix('replay:')).absolute()}"
-    names = {"field": field, "camera": camera, "plot": plot}
-    write_config(
-        path, names | given | examples | {"data_dir": data_dir, "source": source, "url": mqtt}
-    )
+    values: dict[str, str | float | None] = {"field": field, "camera": camera, "plot": plot}
+    values |= {"data_dir": data_dir, "source": source, "url": mqtt, **given, **examples}
+    write_config(path, values)
     say(f"Wrote {path}.")
     if examples:
         say(f"These are only examples, and set when it shoots; edit them: {', '.join(examples)}.")
@@ -84,7 +86,7 @@ def check(path: ConfigOption = None, form: FormatOption = Format.TABLE) -> None:
 @app.command()
 def run(path: ConfigOption = None) -> None:
     """Shoot, score and publish at every slot, until stopped."""
-    with _open_daemon(path) as daemon:
+    with open_daemon(path) as daemon:
         from plotcam.camera import service
 
         service.run(daemon)
@@ -93,7 +95,7 @@ def run(path: ConfigOption = None) -> None:
 @app.command()
 def once(path: ConfigOption = None, form: FormatOption = Format.TABLE) -> None:
     """Shoot now, deliver what the network allows, and exit. For power timers."""
-    with _open_daemon(path) as daemon:
+    with open_daemon(path) as daemon:
         from plotcam.camera import service
 
         reading = service.once(daemon)
@@ -140,20 +142,6 @@ def _load(path: Path | None) -> "Config":
     from plotcam.camera.config import load_config
 
     return load_config(path)
-
-
-def _open_daemon(path: Path | None) -> "Daemon":
-    from plotcam.camera.child import ChildWorker
-    from plotcam.camera.clock import SystemClock
-
-    config = _load(path)
-    config.check_inputs()
-    log_to_stderr()
-    worker = ChildWorker()
-    worker.wake()  # its imports overlap ours
-    from plotcam.camera.daemon import Daemon
-
-    return Daemon(config, SystemClock(has_rtc=config.station.clock == "rtc"), worker)
 
 
 def _parse_day(text: str) -> date:

@@ -172,9 +172,7 @@ class Link:
         client.on_disconnect = self._on_disconnect
         client.on_publish = lambda _c, _u, mid, code, _p: self._on_answer(mid, code)
         client.on_subscribe = lambda _c, _u, mid, codes, _p: self._on_answer(mid, *codes)
-        client.on_message = lambda _c, _u, m: on_event(
-            Received(m.topic, m.payload, m.retain, m.mid, m.qos)
-        )
+        client.on_message = self._on_message
 
     def set_will(self, topic: object, payload: bytes) -> None:
         """Retain `payload` if a later connection drops without `stop`."""
@@ -236,6 +234,10 @@ class Link:
         self, _c: object, _u: object, _f: object, code: ReasonCode, _p: object
     ) -> None:
         self._on_event(Disconnected(f"the connection to {self._broker} ended: {code}"))
+
+    def _on_message(self, _c: object, _u: object, message: mqtt.MQTTMessage) -> None:
+        payload = bytes(message.payload)
+        self._on_event(Received(message.topic, payload, message.retain, message.mid, message.qos))
 
     def _on_answer(self, mid: int, *codes: ReasonCode) -> None:
         refusal = next((str(code) for code in codes if code.is_failure), None)
