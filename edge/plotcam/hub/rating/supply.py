@@ -1,0 +1,80 @@
+"""Fetching frames for raters, within a daily budget of bytes: field links are often metered."""
+
+from dataclasses import dataclass
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub import frames, views
+from plotcam.hub.rating.picking import Frame, pick
+from plotcam.hub.site import HOUR_S, site_of
+from plotcam.hub.store import Store, moment
+
+DEFAULT_BUDGET_BYTES = 10_000_000
+MAX_BUDGET_BYTES = 10_000_000_000
+STOCK = 12  # frames kept ready or on their way
+
+_BUDGET_SETTING = "rating_budget_bytes"
+_ASSUMED_FRAME_BYTES = 250_000  # until one has come
+_SAMPLE_SIZE = 1500
+_PATIENCE_S = HOUR_S  # after this, ask other cameras too
+
+_ASKED_FOR = """
+    SELECT frames.camera, frames.capture, coalesce(plot, frames.camera), readings.at, wilt
+    FROM frames
+    CROSS JOIN streams ON streams.camera = frames.camera
+    CROSS JOIN readings ON stream_id = streams.id AND readings.capture = frames.capture AND current
+    WHERE (file IS NULL OR fetched_bytes > 0) AND wilt IS NOT NULL
+    GROUP BY 1, 2"""
+
+
+@dataclass(frozen=True)
+class Budget:
+    daily_bytes: int
+    spent_bytes: int  # since local midnight, on any frame that a camera was asked for
+    waiting: int  # frames on their way
+    frames_left: int  # that can still be asked for today
+
+
+def set_budget(store: Store, daily_bytes: int) -> None:
+    if not 0 <= daily_bytes <= MAX_BUDGET_BYTES:
+        raise PlotcamError(f"a day's budget is between 0 and {MAX_BUDGET_BYTES // 10**6:,} MB")
+    store.set_setting(_BUDGET_SETTING, daily_bytes)
+
+
+def budget(store: Store) -> Budget:
+    """A frame's size is unknown until it comes, so each is reckoned as the largest of late."""
+    site = site_of(store)
+    midnight, _ = site.bounds(site.day_of(store.now_s()))
+    daily_bytes = store.setting(_BUDGET_SETTING)
+    daily_bytes = DEFAULT_BUDGET_BYTES if daily_bytes is None else daily_bytes
+    spent_bytes = frames.fetched_bytes(store, moment(midnight))
+    waiting = frames.waiting_frames(store)
+    frame_bytes = store.value(
+        """SELECT max(fetched_bytes) FROM
+           (SELECT fetched_bytes FROM frames WHERE fetched_bytes > 0 ORDER BY at DESC LIMIT 50)"""
+    )
+    affordable = (daily_bytes - spent_bytes) // (frame_bytes or _ASSUMED_FRAME_BYTES)
+    return Budget(daily_bytes, spent_bytes, waiting, max(affordable - waiting, 0))
+
+
+def restock(store: Store, ready: int) -> None:
+    """Once half the stock is used, ask cameras for the frames that would teach most."""
+    expected = store.value(
+        "SELECT count(*) FROM frames WHERE file IS NULL AND error IS NULL AND at > ?",
+        store.now_s() - _PATIENCE_S,
+    )
+    wanted = STOCK - ready - expected
+    if wanted < STOCK / 2 or not budget(store).frames_left:
+        return
+    asked = {(camera, capture): Frame(*rest) for camera, capture, *rest in store.rows(_ASKED_FOR)}
+    reachable = dict(store.rows("SELECT name, status ->> 'state' != 'lost' FROM cameras"))
+    pool = [
+        shot
+        for shot in views.sample_shots(store, _SAMPLE_SIZE, seed=len(asked))
+        if reachable.get(shot.camera)
+        and not shot.has_frame
+        and (shot.camera, shot.capture) not in asked
+    ]
+    picked = pick(pool, list(asked.values()), wanted)
+    with store.writing():  # so that two raters cannot both spend the same bytes
+        for shot in picked[: budget(store).frames_left]:
+            frames.request_frames(store, shot.camera, [shot.capture])

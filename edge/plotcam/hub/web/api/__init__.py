@@ -1,0 +1,1 @@
+"""The JSON API. /openapi.json describes it, and /api shows that description."""

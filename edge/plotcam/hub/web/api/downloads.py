@@ -1,0 +1,56 @@
+"""Exports, streamed: as files, and any table as JSON."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Path, Response
+from fastapi.responses import StreamingResponse
+
+from plotcam.core.output import json_chunks
+from plotcam.hub.exports import DOWNLOADS, TABLES, ExportOptions, export_table
+from plotcam.hub.web.parameters import Day, Text, TheStore
+from plotcam.hub.web.traits import TraitName
+
+router = APIRouter(prefix="/api/v1", tags=["Exports"])
+
+_ROWS_PER_CHUNK = 200
+
+
+def _options(
+    trait: TraitName = "midday_mean",
+    model: Text = None,
+    since: Day = None,
+    until: Day = None,
+    plot: Text = None,
+) -> ExportOptions:
+    return ExportOptions(trait=trait, model=model, since=since, until=until, plot=plot)
+
+
+Options = Annotated[ExportOptions, Depends(_options)]
+
+
+@router.get("/downloads/{name}", response_class=StreamingResponse)
+def download(
+    store: TheStore, name: Annotated[str, Path(description=", ".join(DOWNLOADS))], options: Options
+) -> Response:
+    """An export as a file."""
+    if (file := DOWNLOADS.get(name)) is None:
+        raise HTTPException(404, f"There is no such download. Choose from {', '.join(DOWNLOADS)}.")
+    headers = {"content-disposition": f'attachment; filename="{file.file_name}"'}
+    return StreamingResponse(file.chunks(store, options), 200, headers, file.media_type)
+
+
+@router.get("/tables/{name}", response_model=list[dict[str, object]])
+def get_table(
+    store: TheStore, name: Annotated[str, Path(description=", ".join(TABLES))], options: Options
+) -> Response:
+    """The rows of a CSV export, as an array of objects."""
+    chunks = json_chunks(*export_table(store, name, options))
+    return StreamingResponse(_batched(chunks), media_type="application/json")
+
+
+def _batched(chunks: Iterator[str]) -> Iterator[str]:
+    """Each chunk costs a hop between threads, which is too dear for a single row."""
+    while batch := "".join(islice(chunks, _ROWS_PER_CHUNK)):
+        yield batch

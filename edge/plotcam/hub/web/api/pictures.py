@@ -1,0 +1,62 @@
+"""Frames from the cameras, and their heat maps."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import FileResponse
+
+from plotcam.core.images import encode_jpeg, read_frame
+from plotcam.hub import frames, views
+from plotcam.hub.store import Store
+from plotcam.hub.web.parameters import RowId, TheStore
+from plotcam.wilt.maps import heat_map
+
+router = APIRouter(prefix="/api/v1", tags=["Frames"])
+
+
+class Jpeg(Response):
+    media_type = "image/jpeg"
+
+
+def existing_shot(store: Store, id: int) -> views.Shot:
+    if (shot := views.shot(store, id)) is None:
+        raise HTTPException(404, f"There is no reading {id}.")
+    return shot
+
+
+@router.post("/shots/{id}/fetch", status_code=202, response_class=Response)
+def fetch_frame(store: TheStore, id: RowId) -> None:
+    """Ask the camera for a reading's frame. One that is asleep answers when it wakes."""
+    shot = existing_shot(store, id)
+    frames.request_frames(store, shot.camera, [shot.capture])
+
+
+@router.get("/shots/{id}/frame.jpg", response_class=Jpeg)
+def get_frame(store: TheStore, id: RowId) -> Response:
+    """A reading's frame, once the hub holds it."""
+    shot = existing_shot(store, id)
+    return FileResponse(_held(store, shot.camera, shot.capture), media_type=Jpeg.media_type)
+
+
+@router.get("/shots/{id}/heat-map.jpg", response_class=Jpeg)
+def get_heat_map(store: TheStore, id: RowId) -> Response:
+    """The frame, tinted by the patch scores that its camera reported."""
+    shot = existing_shot(store, id)
+    frame = read_frame(_held(store, shot.camera, shot.capture))
+    reading = views.reading_of(store, id)
+    if not (patches := reading and reading.patches):
+        raise HTTPException(404, f"Reading {id} has no patch scores.")
+    return Jpeg(encode_jpeg(heat_map(frame, patches), quality=85))
+
+
+@router.get("/cameras/{camera}/preview.jpg", response_class=Jpeg)
+def get_preview(store: TheStore, camera: str) -> Response:
+    """The picture that was last taken to aim a camera."""
+    return FileResponse(_held(store, camera, frames.PREVIEW), media_type=Jpeg.media_type)
+
+
+def _held(store: Store, camera: str, capture: str) -> Path:
+    path = frames.frame_state(store, camera, capture).path
+    if path is None or not path.is_file():
+        raise HTTPException(404, "The hub does not hold that frame. Fetch it first.")
+    return path

@@ -1,0 +1,51 @@
+"""Blind rating, and the model against the raters."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, StringConstraints
+
+from plotcam.hub import ratings
+from plotcam.hub.rating.review import Review, review
+from plotcam.hub.rating.turns import Turn, next_turn
+from plotcam.hub.web.api.trial import Created
+from plotcam.hub.web.parameters import RowId, Text, TheStore
+
+router = APIRouter(prefix="/api/v1", tags=["Rating"])
+
+Rater = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+
+
+class TurnRequest(BaseModel):
+    rater: Rater
+    skipped: set[RowId] = set()
+
+
+class NewRating(BaseModel):
+    rater: Rater
+    shot_id: RowId
+    rating: Annotated[int, Field(ge=0, le=4, strict=True)]
+
+
+@router.post("/rating/turns")
+def take_turn(store: TheStore, request: TurnRequest) -> Turn:
+    """The next frame for a rater. Asks cameras for more, within the day's budget."""
+    return next_turn(store, request.rater, request.skipped)
+
+
+@router.post("/ratings", status_code=201)
+def add_rating(store: TheStore, new: NewRating) -> Created:
+    """Record a person's rating of a frame."""
+    return Created(id=ratings.add_rating(store, new.shot_id, new.rater, new.rating))
+
+
+@router.delete("/ratings/{id}", status_code=204)
+def remove_rating(store: TheStore, id: RowId) -> None:
+    """Take a rating back."""
+    ratings.remove_rating(store, id)
+
+
+@router.get("/agreement")
+def get_agreement(store: TheStore, model: Text = None) -> Review:
+    """The model against the raters: overall, by plot and by rater."""
+    return review(store, model)

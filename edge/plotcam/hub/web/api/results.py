@@ -1,0 +1,62 @@
+"""What the pages show, as data."""
+
+from fastapi import APIRouter
+from pydantic import AwareDatetime
+
+from plotcam.hub import views
+from plotcam.hub.analysis.alerts import Alert, active_alerts
+from plotcam.hub.analysis.days import Day as PlotDay
+from plotcam.hub.analysis.ranking import Ranking, wilt_ranking
+from plotcam.hub.morning import MorningList, morning_list
+from plotcam.hub.web.parameters import Day, GivenDay, Text, TheStore
+from plotcam.hub.web.traits import TraitName
+
+router = APIRouter(prefix="/api/v1", tags=["Results"])
+
+
+@router.get("/overview")
+def get_overview(store: TheStore) -> views.Overview:
+    """The field, how much the hub holds of it, and the state of the broker."""
+    return views.overview(store)
+
+
+@router.get("/map")
+def get_map(store: TheStore, at: AwareDatetime | None = None) -> views.FieldMap:
+    """Each plot's newest reading in the hour up to a time; by default, the newest of all."""
+    return views.field_map(store, at)
+
+
+@router.get("/readings")
+def get_readings(store: TheStore, plot: str, day: GivenDay, model: Text = None) -> list[views.Shot]:
+    """One plot's slots on one local day, rejected and missed ones included."""
+    return views.plot_day(store, plot, day, model)
+
+
+@router.get("/days")
+def get_days(store: TheStore, plot: str, model: Text = None) -> list[PlotDay]:
+    """One plot's traits, day by day."""
+    return views.plot_season(store, plot, model)
+
+
+@router.get("/morning")
+def get_morning_list(store: TheStore) -> MorningList:
+    """The cameras to visit, in walking order, and the state and model of all the others."""
+    return morning_list(store)
+
+
+@router.get("/alerts")
+def get_alerts(store: TheStore) -> list[Alert]:
+    """The plots with sustained wilt in the last 24 hours."""
+    return active_alerts(store)
+
+
+@router.get("/ranking")
+def get_ranking(
+    store: TheStore,
+    trait: TraitName = "midday_mean",
+    model: Text = None,
+    since: Day = None,
+    until: Day = None,
+) -> Ranking:
+    """Genotypes within treatment, the least wilted first, with intervals and heritability."""
+    return wilt_ranking(store, trait, model=model, since=since, until=until)

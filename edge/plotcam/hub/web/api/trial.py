@@ -1,0 +1,86 @@
+"""The trial: its plots, where its cameras stand, and its diary."""
+
+from fastapi import APIRouter
+from pydantic import AwareDatetime, BaseModel
+
+from plotcam.hub.analysis.days import refresh_days
+from plotcam.hub.store import Store
+from plotcam.hub.trial import assignments, events, layout
+from plotcam.hub.web.parameters import RowId, TheStore
+
+router = APIRouter(prefix="/api/v1", tags=["Trial"])
+
+
+class Created(BaseModel):
+    id: int
+
+
+class NewAssignment(BaseModel):
+    camera: str
+    plot: str | None
+    since: AwareDatetime | None = None
+    board: str | None = None
+
+
+class NewEvent(BaseModel):
+    kind: events.EventKind
+    start: AwareDatetime
+    end: AwareDatetime | None = None
+    plot: str | None = None
+    treatment: str | None = None
+    amount_mm: float | None = None
+    note: str = ""
+
+
+@router.get("/plots")
+def get_plots(store: TheStore) -> list[layout.Plot]:
+    """Every plot, in walking order."""
+    return layout.plots(store)
+
+
+@router.get("/assignments")
+def get_assignments(store: TheStore) -> list[assignments.Assignment]:
+    """Which camera has stood on which plot since when."""
+    return assignments.assignments(store)
+
+
+@router.post("/assignments", status_code=201)
+def add_assignment(store: TheStore, new: NewAssignment) -> Created:
+    """Put a camera on a plot, or with a null plot take it down. Past readings follow."""
+    id = assignments.assign(store, new.camera, new.plot, new.since, new.board)
+    catch_up(store)
+    return Created(id=id)
+
+
+@router.delete("/assignments/{id}", status_code=204)
+def remove_assignment(store: TheStore, id: RowId) -> None:
+    """Take an assignment back."""
+    assignments.unassign(store, id)
+    catch_up(store)
+
+
+@router.get("/events")
+def get_events(store: TheStore) -> list[events.Event]:
+    """Irrigation, rain, notes and excluded periods."""
+    return events.events(store)
+
+
+@router.post("/events", status_code=201)
+def add_event(store: TheStore, new: NewEvent) -> Created:
+    """Log an event for a plot, a treatment or the whole field."""
+    id = events.log_event(store, **dict(new))
+    catch_up(store)
+    return Created(id=id)
+
+
+@router.delete("/events/{id}", status_code=204)
+def remove_event(store: TheStore, id: RowId) -> None:
+    """Take an event back."""
+    events.remove_event(store, id)
+    catch_up(store)
+
+
+def catch_up(store: Store) -> None:
+    """Remake the days that a change has outdated, unless a running hub is about to."""
+    if not store.refits_in_background:
+        refresh_days(store)

@@ -1,0 +1,74 @@
+"""The application: its routes, its guard, and how it reports errors."""
+
+import asyncio
+from http import HTTPStatus
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.staticfiles import StaticFiles
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.store import Store
+from plotcam.hub.web import colours
+from plotcam.hub.web.access import Access, Sessions
+from plotcam.hub.web.api import downloads, idc, pictures, rating, results, trial
+from plotcam.hub.web.guard import Guard
+from plotcam.hub.web.pages import (
+    field,
+    morning,
+    plot,
+    ranking,
+    rate,
+    reference,
+    setup,
+    sign_in,
+    survey,
+)
+from plotcam.hub.web.rendering import render, sentence
+
+_PAGES = (field, plot, morning, ranking, rate, survey, setup, reference)
+_API = (results, trial, downloads, pictures, rating, idc)
+_UPLOAD_LIMITS_BYTES = setup.UPLOAD_LIMITS_BYTES | idc.UPLOAD_LIMITS_BYTES
+
+
+def create_app(store: Store, access: Access | None = None) -> FastAPI:
+    access = access or Access()
+    # FastAPI's own documentation pages load scripts from the internet: /api stands in for them.
+    app = FastAPI(title="plotcam hub", version="1", docs_url=None, redoc_url=None)
+    app.state.store = store
+    app.state.decoder = asyncio.Lock()
+    app.state.sessions = Sessions(access.password) if access.password else None
+    for page in (*_PAGES, sign_in) if access.password else _PAGES:
+        app.include_router(page.router, include_in_schema=False)
+    for part in _API:
+        app.include_router(part.router)
+    app.add_api_route("/static/scales.css", _scales, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (HTTPException, PlotcamError, RequestValidationError):
+        app.add_exception_handler(kind, _report)
+    app.add_middleware(GZipMiddleware, compresslevel=3)
+    app.add_middleware(Guard, access, app.state.sessions, _UPLOAD_LIMITS_BYTES)
+    return app
+
+
+async def _scales() -> Response:
+    return Response(colours.style_sheet(), media_type="text/css")
+
+
+def _report(request: Request, error: Exception) -> Response:
+    """One sentence that names the cause: as a page for a person, as JSON for a program."""
+    match error:
+        case HTTPException():
+            status, detail = error.status_code, error.detail
+        case RequestValidationError():
+            causes = (f"{cause['loc'][-1]}: {cause['msg']}" for cause in error.errors())
+            status, detail = 422, "; ".join(causes)
+        case _:
+            status, detail = 400, sentence(str(error))
+    if "text/html" in request.headers.get("accept", ""):
+        return render("error", status=status, heading=HTTPStatus(status).phrase, detail=detail)
+    return JSONResponse({"detail": detail}, status)

@@ -1,0 +1,133 @@
+"""One plot: its day, its season, and a frame from its camera."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from itertools import pairwise
+from statistics import median
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Form, HTTPException, Response
+from fastapi.responses import RedirectResponse
+
+from plotcam.hub import frames, views
+from plotcam.hub.analysis.days import Day as PlotDay
+from plotcam.hub.site import Site, site_of
+from plotcam.hub.trial.events import Event, EventKind, events
+from plotcam.hub.trial.layout import find_plot
+from plotcam.hub.web.api.pictures import existing_shot
+from plotcam.hub.web.charts import WILT_AXIS, Chart, Point, day_axis, hour_axis
+from plotcam.hub.web.parameters import Day, RowId, Text, TheStore
+from plotcam.hub.web.rendering import link, neighbouring_days, render
+
+router = APIRouter()
+
+_GAP_IN_STEPS = 2.5  # a curve breaks where its points are further apart than this
+
+
+class Curve(NamedTuple):
+    chart: Chart
+    points: list[Point]
+    spans: list[tuple[float, float, EventKind]]
+
+
+@router.get("/plot")
+def plot_page(
+    store: TheStore, id: str, day: Day = None, model: Text = None, shot: RowId | None = None
+) -> Response:
+    if (plot := find_plot(store, id)) is None:
+        raise HTTPException(404, f"There is no plot {id!r}.")
+    site = site_of(store)
+    season = views.plot_season(store, id, model)
+    first, last = (season[0].day, season[-1].day) if season else (None, None)
+    day = day or last
+    shots = views.plot_day(store, id, day, model) if day else []
+    diary = events(store, id)
+    pictured = existing_shot(store, shot) if shot else views.latest_shot(store, id)
+    earlier, later = (
+        other and link("/plot", id=id, day=other, model=model)
+        for other in neighbouring_days(day, first, last)
+    )
+    return render(
+        "plot",
+        store,
+        plot=plot,
+        model=model,
+        models=views.overview(store).models,
+        day=day,
+        earlier=earlier,
+        later=later,
+        traits=next((traits for traits in season if traits.day == day), None),
+        shots=shots,
+        hour_of=lambda at: _hour(at, site),
+        day_curve=day and _day_curve(shots, diary, day, site),
+        season=season,
+        season_curve=season and _season_curve(season, diary, site),
+        worst_points=_broken([Point(traits.day.toordinal(), traits.p90) for traits in season], 1),
+        pictured=pictured,
+        is_latest=shot is None,
+        frame=pictured and frames.frame_state(store, pictured.camera, pictured.capture),
+    )
+
+
+@router.post("/plot/fetch")
+def fetch_frame(
+    store: TheStore, shot: Annotated[RowId, Form()], day: Annotated[Day, Form()] = None
+) -> Response:
+    wanted = existing_shot(store, shot)
+    frames.request_frames(store, wanted.camera, [wanted.capture])
+    return RedirectResponse(link("/plot", id=wanted.plot, day=day, shot=shot) + "#frame", 303)
+
+
+def _day_curve(shots: Sequence[views.Shot], diary: list[Event], day: date, site: Site) -> Curve:
+    points = [Point(_hour(shot.at, site), shot.wilt, shot.low, shot.high) for shot in shots]
+    hours = [point.x for point in points]
+    step_h = median([late - early for early, late in pairwise(hours)] or [1])
+    chart = Chart(hour_axis(hours), WILT_AXIS)
+    spans = [
+        ((start - day.toordinal()) * 24, (end - day.toordinal()) * 24, kind)
+        for start, end, kind in _spans(diary, site, least_days=1 / 48)
+    ]
+    return Curve(chart, _broken(points, step_h * _GAP_IN_STEPS), _within(chart, spans))
+
+
+def _season_curve(season: Sequence[PlotDay], diary: list[Event], site: Site) -> Curve:
+    points = [Point(traits.day.toordinal(), traits.midday_mean) for traits in season]
+    chart = Chart(day_axis(season[0].day, season[-1].day), WILT_AXIS)
+    least_days = (chart.x.high - chart.x.low) / 100
+    # A day's point stands at its middle.
+    spans = [(start - 0.5, end - 0.5, kind) for start, end, kind in _spans(diary, site, least_days)]
+    return Curve(chart, _broken(points, 1), _within(chart, spans))
+
+
+def _spans(
+    diary: list[Event], site: Site, least_days: float
+) -> Iterator[tuple[float, float, EventKind]]:
+    """Events in fractional ordinal days, widened until they can be seen."""
+
+    def ordinal(at: datetime) -> float:
+        return at.astimezone(site.zone).toordinal() + _hour(at, site) / 24
+
+    for event in diary:
+        if event.kind is not EventKind.NOTE:
+            start = ordinal(event.start)
+            open_end = date.max.toordinal() if event.kind is EventKind.EXCLUDE else start
+            end = ordinal(event.end) if event.end else open_end
+            yield start, max(end, start + least_days), event.kind
+
+
+def _within(
+    chart: Chart, spans: list[tuple[float, float, EventKind]]
+) -> list[tuple[float, float, EventKind]]:
+    return [span for span in spans if span[1] > chart.x.low and span[0] < chart.x.high]
+
+
+def _broken(points: list[Point], longest_step: float) -> list[Point]:
+    curve = points[:1]
+    for before, point in pairwise(points):
+        curve += [Point(point.x, None), point] if point.x - before.x > longest_step else [point]
+    return curve
+
+
+def _hour(at: datetime, site: Site) -> float:
+    local = at.astimezone(site.zone)
+    return local.hour + local.minute / 60 + local.second / 3600

@@ -1,0 +1,48 @@
+"""Rating frames blind, and seeing how the model compares."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+from fastapi.responses import RedirectResponse
+
+from plotcam.hub import views
+from plotcam.hub.rating.review import review
+from plotcam.hub.rating.scale import GRADES
+from plotcam.hub.rating.supply import budget, set_budget
+from plotcam.hub.web.charts import number_axis
+from plotcam.hub.web.parameters import Text, TheStore
+from plotcam.hub.web.rendering import link, render
+
+router = APIRouter()
+
+FEWEST_RATINGS = 40  # with which a model can be adapted
+
+
+@router.get("/rate")
+def rate_page(store: TheStore, rater: Text = None) -> Response:
+    raters = [name for (name,) in store.rows("SELECT DISTINCT rater FROM ratings ORDER BY 1")]
+    return render("rate", store, rater=rater, raters=raters, grades=GRADES, budget=budget(store))
+
+
+@router.post("/rate/budget")
+def change_budget(
+    store: TheStore,
+    megabytes: Annotated[float, Form(allow_inf_nan=False, ge=0, le=1e9)],
+    rater: Annotated[Text, Form()] = None,
+) -> Response:
+    set_budget(store, round(megabytes * 1e6))
+    return RedirectResponse(link("/rate", rater=rater), 303)
+
+
+@router.get("/agreement")
+def agreement_page(store: TheStore, model: Text = None) -> Response:
+    found = review(store, model)
+    reach = max([1, *(abs(plot.bias) for plot in found.plots)])
+    return render(
+        "agreement",
+        store,
+        review=found,
+        models=views.overview(store).models,
+        axis=number_axis(-reach, reach),
+        fewest=FEWEST_RATINGS,
+    )

@@ -1,0 +1,163 @@
+"""Telling the hub about the trial: its layout, where cameras stand, and what happened when."""
+
+import shutil
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+from zoneinfo import available_timezones
+
+from fastapi import APIRouter, File, Form, Response, UploadFile
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel, NaiveDatetime
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.analysis.days import refresh_days
+from plotcam.hub.site import known_zone, set_timezone
+from plotcam.hub.store import Store
+from plotcam.hub.trial import assignments, events, layout
+from plotcam.hub.web.api.trial import catch_up
+from plotcam.hub.web.parameters import MayBeBlank, RowId, Text, TheStore
+from plotcam.hub.web.rendering import render, sentence
+
+router = APIRouter(prefix="/setup")
+
+MAX_LAYOUT_BYTES = 20_000_000
+UPLOAD_LIMITS_BYTES = {f"{router.prefix}/layout": MAX_LAYOUT_BYTES}
+
+LocalTime = Annotated[NaiveDatetime | None, MayBeBlank]
+
+
+class LayoutForm(BaseModel):
+    file: UploadFile
+    replace: bool = False
+    sheet: Text = None
+    # The headers of columns that are not recognised:
+    plot: Text = None
+    genotype: Text = None
+    treatment: Text = None
+    rep: Text = None
+    block: Text = None
+    row: Text = None
+    column: Text = None
+
+
+class AssignmentForm(BaseModel):
+    camera: str
+    plot: Text = None
+    since: LocalTime = None
+    board: Text = None
+
+
+class EventForm(BaseModel):
+    kind: events.EventKind
+    start: NaiveDatetime
+    end: LocalTime = None
+    plot: Text = None
+    treatment: Text = None
+    amount_mm: Annotated[float | None, MayBeBlank] = None
+    note: str = ""
+
+
+@router.get("")
+def setup_page(store: TheStore, saved: Text = None) -> Response:
+    return _page(store, saved=saved)
+
+
+@router.post("/layout")
+def upload_layout(store: TheStore, form: Annotated[LayoutForm, File()]) -> Response:
+    return _change(store, "layout", lambda: _import_layout(store, form), dict(form))
+
+
+@router.post("/cameras")
+def assign_camera(store: TheStore, form: Annotated[AssignmentForm, Form()]) -> Response:
+    def assign() -> None:
+        since = form.since and _in_field(store, form.since)
+        assignments.assign(store, form.camera.strip(), form.plot, since, form.board)
+
+    return _change(store, "cameras", assign, form.model_dump(mode="json"))
+
+
+@router.post("/cameras/{id}/remove")
+def remove_assignment(store: TheStore, id: RowId) -> Response:
+    return _change(store, "cameras", lambda: assignments.unassign(store, id), {})
+
+
+@router.post("/diary")
+def log_event(store: TheStore, form: Annotated[EventForm, Form()]) -> Response:
+    def log() -> None:
+        start, end = _in_field(store, form.start), form.end and _in_field(store, form.end)
+        events.log_event(store, **(dict(form) | {"start": start, "end": end}))
+
+    return _change(store, "diary", log, form.model_dump(mode="json"))
+
+
+@router.post("/diary/{id}/remove")
+def remove_event(store: TheStore, id: RowId) -> Response:
+    return _change(store, "diary", lambda: events.remove_event(store, id), {})
+
+
+@router.post("/zone")
+def change_zone(store: TheStore, zone: Annotated[str, Form()]) -> Response:
+    def change() -> None:
+        set_timezone(store, zone.strip())
+        refresh_days(store)  # the very next form is read in this zone
+
+    return _change(store, "zone", change, {"zone": zone})
+
+
+def _change(
+    store: Store, form: str, change: Callable[[], object], entered: dict[str, object]
+) -> Response:
+    """Make a change; or show why not beside its form, which keeps what was entered."""
+    try:
+        change()
+    except PlotcamError as error:
+        return _page(
+            store, status=400, errors={form: sentence(str(error))}, entered={form: entered}
+        )
+    catch_up(store)
+    return RedirectResponse(f"{router.prefix}?saved={form}#{form}", 303)
+
+
+def _page(store: Store, status: int = 200, **outcome: object) -> Response:
+    plots = layout.layout(store)
+    cameras = store.rows("SELECT name FROM cameras UNION SELECT camera FROM streams")
+    return render(
+        "setup",
+        store,
+        status=status,
+        plots=plots,
+        treatments=sorted({plot.treatment for plot in plots if plot.treatment}),
+        cameras=[name for (name,) in cameras],
+        assignments=assignments.assignments(store),
+        events=events.events(store)[::-1],
+        zones=_zones(),
+        **({"saved": None, "errors": {}, "entered": {}} | outcome),
+    )
+
+
+@cache
+def _zones() -> list[str]:
+    return sorted(available_timezones())
+
+
+def _import_layout(store: Store, form: LayoutForm) -> None:
+    headers = form.model_dump(exclude={"file", "replace", "sheet"}, exclude_none=True)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "layout")  # its format is told from its content
+        with path.open("wb") as file:
+            shutil.copyfileobj(form.file.file, file)
+        try:
+            layout.import_layout(store, path, headers, form.sheet, form.replace)
+        except PlotcamError as error:
+            message = str(error).replace(str(path), form.file.filename or "the file")
+            raise PlotcamError(message) from error
+
+
+def _in_field(store: Store, at: datetime) -> datetime:
+    if (zone := known_zone(store)) is None:
+        raise PlotcamError("no camera has told the hub its time zone yet: set it below")
+    return at.replace(tzinfo=zone)

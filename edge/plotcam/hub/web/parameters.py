@@ -1,0 +1,28 @@
+"""The kinds of argument that many routes take."""
+
+from datetime import date
+from typing import Annotated
+
+from fastapi import Depends, Request
+from pydantic import BeforeValidator, Field
+
+from plotcam.hub.store import Store
+
+
+async def _store_of(request: Request) -> Store:
+    store: Store = request.app.state.store
+    return store
+
+
+def _none_if_blank(value: object) -> object:
+    """A form sends its empty fields too."""
+    return (value.strip() or None) if isinstance(value, str) else value
+
+
+MayBeBlank = BeforeValidator(_none_if_blank)
+
+TheStore = Annotated[Store, Depends(_store_of)]
+Text = Annotated[str | None, MayBeBlank]
+RowId = Annotated[int, Field(ge=1, lt=2**63)]
+GivenDay = Annotated[date, Field(ge=date(1971, 1, 1), le=date(2200, 1, 1))]
+Day = Annotated[GivenDay | None, MayBeBlank]

@@ -1,0 +1,106 @@
+"""Turning a template into a response, and figures into words."""
+
+from datetime import date, datetime, timedelta
+from urllib.parse import urlencode
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+
+from plotcam.hub.site import site_of
+from plotcam.hub.store import Store
+from plotcam.hub.web.charts import short_date
+from plotcam.hub.web.colours import wilt_class
+
+UNKNOWN = "\N{EN DASH}"
+
+
+def render(
+    template: str, store: Store | None = None, *, status: int = 200, **context: object
+) -> HTMLResponse:
+    """Without `store` the page tells nothing about the field, as suits a stranger."""
+    site, now = (site_of(store), store.now()) if store else (None, None)
+    page = _TEMPLATES.get_template(f"{template}.html").render(context, site=site, now=now)
+    return HTMLResponse(page, status)
+
+
+def link(path: str, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def neighbouring_days(
+    day: date | None, first: date | None, last: date | None
+) -> tuple[date | None, date | None]:
+    """The day before and the day after, as far as the season goes."""
+    if not (day and first and last):
+        return None, None
+    before, after = min(day - timedelta(1), last), max(day + timedelta(1), first)
+    return before if before >= first else None, after if after <= last else None
+
+
+def number(value: float | None, decimals: int = 1, sign: str = "", unit: str = "") -> str:
+    if value is None:
+        return UNKNOWN
+    return f"{value:{sign}z,.{decimals}f}".replace("-", "\N{MINUS SIGN}") + unit
+
+
+def percent(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def long_date(day: date) -> str:
+    return f"{day:%a} {short_date(day)} {day.year}"
+
+
+@pass_context
+def clock(page: Context, at: datetime | None) -> str:
+    return UNKNOWN if at is None else f"{at.astimezone(page['site'].zone):%H:%M}"
+
+
+@pass_context
+def moment(page: Context, at: datetime | None) -> str:
+    """A local time, with its year unless that is this one."""
+    if at is None:
+        return UNKNOWN
+    local = at.astimezone(page["site"].zone)
+    year = "" if local.year == page["now"].year else f" {local.year}"
+    return f"{short_date(local)}{year}, {local:%H:%M}"
+
+
+def words(code: str) -> str:
+    return code.replace("_", " ")
+
+
+def sentence(text: str) -> str:
+    """Messages are written to follow `plotcam: `; on a page they stand alone."""
+    first_word = text.partition(" ")[0]
+    opening = text[:1].upper() if first_word.isalpha() else text[:1]
+    return opening + text[1:] + ("" if text.endswith(".") else ".")
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals.update(link=link, section=None)
+_TEMPLATES.filters.update(
+    clock=clock,
+    counted=counted,
+    long_date=long_date,
+    moment=moment,
+    number=number,
+    percent=percent,
+    sentence=sentence,
+    short_date=short_date,
+    wilt_class=wilt_class,
+    words=words,
+)

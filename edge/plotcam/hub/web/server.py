@@ -1,0 +1,56 @@
+"""Serving the pages from a background thread, so that the caller keeps the signals."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.store import Store
+from plotcam.hub.web.access import Access
+from plotcam.hub.web.app import create_app
+
+_SHUTDOWN_GRACE_S = 3
+
+
+@contextmanager
+def serving(store: Store, port: int, access: Access | None = None) -> Iterator[str]:
+    """Serve the hub's pages while the block runs, and yield their URL. Port 0 picks a free one."""
+    access = access or Access()
+    config = uvicorn.Config(
+        create_app(store, access),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=_SHUTDOWN_GRACE_S,
+    )
+    server = uvicorn.Server(config)
+    with _listen(access.host, port) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), name="pages", daemon=True)
+        thread.start()
+        try:
+            yield _url(*listener.getsockname()[:2])
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise PlotcamError(f"cannot serve pages at {host} port {port}: {error}") from error
+    # Connections inherit this. Without it each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(address: str, port: int) -> str:
+    if address in ("0.0.0.0", "::"):
+        address = socket.gethostname()
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"

@@ -1,0 +1,87 @@
+// Blind rating. A key or tap counts only while its frame is on the screen.
+
+import { $, ask, post, reporting } from "./plotcam.js";
+
+const POLL_MS = 2000;
+const MAX_SKIPPED = 500;
+
+const rater = $("#desk")?.dataset.rater;
+const grades = [...document.querySelectorAll(".grades button")];
+const skipped = [];
+let turn = null;
+let isBusy = false;
+let timer;
+
+async function act(action) {
+  if (isBusy) return;
+  isBusy = true;
+  clearTimeout(timer);
+  enableButtons();
+  await reporting(action);
+  isBusy = false;
+  enableButtons();
+  if (!turn?.shot_id) timer = setTimeout(() => act(advance), POLL_MS);
+}
+
+function enableButtons() {
+  for (const button of [...grades, $("#skip")]) button.disabled = isBusy || !turn?.shot_id;
+  $("#undo").disabled = isBusy || !turn?.last;
+}
+
+/** Show the hub's choice of frame, or else `shotId`. */
+async function advance(shotId) {
+  turn = null;
+  const body = { rater, skipped: skipped.slice(-MAX_SKIPPED) };
+  const next = await (await post("/api/v1/rating/turns", body)).json();
+  next.shot_id = shotId ?? next.shot_id;
+  if (next.shot_id) {
+    $("#frame").src = `/api/v1/shots/${next.shot_id}/frame.jpg`;
+    await $("#frame").decode().catch(() => {
+      skipped.push(next.shot_id);
+      throw new Error("A frame did not load, so it was skipped.");
+    });
+  }
+  turn = next;
+  show();
+}
+
+function show() {
+  const { shot_id, rated, last, budget } = turn;
+  const reason = budget.waiting ? "waiting" : budget.frames_left ? "done" : "spent";
+  $("#frame").hidden = !shot_id;
+  $("#idle").hidden = Boolean(shot_id);
+  for (const message of $("#idle").children) message.hidden = message.dataset.when !== reason;
+  $("#rated").textContent = rated;
+  $("#last").textContent = last ? `, last a ${last.rating}` : "";
+}
+
+async function rate(rating) {
+  await post("/api/v1/ratings", { rater, shot_id: turn.shot_id, rating });
+  await advance();
+}
+
+async function undo() {
+  await ask(`/api/v1/ratings/${turn.last.id}`, { method: "DELETE" });
+  await advance(turn.last.shot_id);
+}
+
+async function skip() {
+  skipped.push(turn.shot_id);
+  await advance();
+}
+
+function onKey(event) {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  $(`[aria-keyshortcuts="${CSS.escape(event.key.toUpperCase())}"]`)?.click();
+}
+
+if (rater) {
+  localStorage.rater = rater;
+  for (const button of grades) button.onclick = () => act(() => rate(Number(button.value)));
+  $("#undo").onclick = () => act(undo);
+  $("#skip").onclick = () => act(skip);
+  document.addEventListener("keydown", onKey);
+  act(advance);
+} else {
+  $("#rater").value ||= localStorage.rater ?? "";
+}
