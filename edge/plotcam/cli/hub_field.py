@@ -1,0 +1,80 @@
+"""`plotcam hub key`, `deploy`, `rollback` and `models`: which model the cameras run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from plotcam.cli.console import Format, FormatOption, print_rows, say
+from plotcam.cli.hub_options import DataDir, group, open_store
+from plotcam.core.errors import PlotcamError
+
+if TYPE_CHECKING:
+    from plotcam.core.messages import Status
+
+app = group()
+
+Cameras = Annotated[
+    list[str] | None, typer.Option("--camera", metavar="NAME", help="Only this camera; repeatable.")
+]
+
+_NEXT = "The running hub tells each camera when it next connects; 'plotcam hub models' shows which."
+
+
+@app.command()
+def key(data_dir: DataDir) -> None:
+    """Print the public key that cameras need to accept this hub's models; make it if need be."""
+    from plotcam.hub.deploy import Deployments
+
+    public_key = Deployments(data_dir).public_key()
+    say("Put this in each camera's config, as public_key under [model]:")
+    print(public_key)
+
+
+@app.command()
+def deploy(
+    file: Annotated[Path, typer.Argument(help="A model from 'plotcam train'.")],
+    data_dir: DataDir,
+    cameras: Cameras = None,
+) -> None:
+    """Send a model to the field's cameras, those asleep or offline included."""
+    from plotcam.hub.deploy import Deployments
+
+    chosen = _known(cameras or [], data_dir)
+    model = Deployments(data_dir).deploy(file, chosen)
+    say(f"Deploying model {model.id} to {', '.join(chosen) or 'every camera'}.\n{_NEXT}")
+
+
+@app.command()
+def rollback(data_dir: DataDir, cameras: Cameras = None) -> None:
+    """Withdraw the last deployed model: its cameras return to the one that they had before."""
+    from plotcam.hub.deploy import Deployments
+
+    withdrawn = Deployments(data_dir).roll_back(_known(cameras or [], data_dir))
+    say(f"Withdrawing model {', '.join(sorted(model.id for model in withdrawn))}.\n{_NEXT}")
+
+
+@app.command()
+def models(data_dir: DataDir, form: FormatOption = Format.TABLE) -> None:
+    """List the model that each camera runs, the one that it should, and any refusal."""
+    from plotcam.hub.deploy import COLUMNS, Deployments
+
+    print_rows(COLUMNS, Deployments(data_dir).progress(_statuses(data_dir)), form)
+
+
+def _statuses(data_dir: Path) -> "list[Status]":
+    from plotcam.hub.ingest.statuses import statuses
+
+    with open_store(data_dir) as store:
+        return statuses(store)
+
+
+def _known(cameras: Sequence[str], data_dir: Path) -> Sequence[str]:
+    """A misspelt name would otherwise wait for ever."""
+    if cameras and (unknown := set(cameras) - {status.camera for status in _statuses(data_dir)}):
+        raise PlotcamError(
+            f"this hub has never heard from {', '.join(sorted(unknown))}: "
+            "'plotcam hub models' lists its cameras"
+        )
+    return cameras
