@@ -4,9 +4,10 @@ from datetime import timedelta
 from functools import cache
 
 from plotcam.core.images import encode_jpeg
-from plotcam.hub import frames, views
+from plotcam.hub import frames
 from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.ingest.readings import record_readings
+from plotcam.hub.shots import sample_shots
 from plotcam.hub.trial.layout import import_layout
 from plotcam.wilt.synthetic import draw_canopy
 from tests.hub.trial import DAY, NOON
@@ -33,7 +34,7 @@ def record(store, readings):
 
 def hold_frames(store, count):
     """Give the hub that many frames, as a card would, and return their shots."""
-    shots = views.sample_shots(store, count, seed=1)
+    shots = sample_shots(store, count, seed=1)
     for shot in shots:
         frames.store_frame(store, shot.camera, shot.capture, jpeg(), fetched=False)
     return shots

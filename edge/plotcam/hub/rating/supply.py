@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub import frames, views
+from plotcam.hub import frames
 from plotcam.hub.rating.picking import Frame, pick
+from plotcam.hub.shots import sample_shots
 from plotcam.hub.site import HOUR_S, site_of
 from plotcam.hub.store import Store, moment
 
@@ -69,7 +70,7 @@ def restock(store: Store, ready: int) -> None:
     reachable = dict(store.rows("SELECT name, status ->> 'state' != 'lost' FROM cameras"))
     pool = [
         shot
-        for shot in views.sample_shots(store, _SAMPLE_SIZE, seed=len(asked))
+        for shot in sample_shots(store, _SAMPLE_SIZE, seed=len(asked))
         if reachable.get(shot.camera)
         and not shot.has_frame
         and (shot.camera, shot.capture) not in asked

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from plotcam.hub import views
 from plotcam.hub.rating.picking import Frame, pick
 from plotcam.hub.rating.supply import Budget, budget, restock
 from plotcam.hub.ratings import Rating, ratings
+from plotcam.hub.shots import Shot, shots_with_frames
 from plotcam.hub.store import Store
 
 REPEAT_EVERY = 10
@@ -37,7 +37,7 @@ def next_turn(store: Store, rater: str, skipped: Collection[int] = ()) -> Turn:
     given = ratings(store, rater)
     here = [rating for rating in given if rating.source == "page"]
     seen = {(rating.camera, rating.capture) for rating in given}
-    held = [shot for shot in views.shots_with_frames(store) if shot.id not in skipped]
+    held = [shot for shot in shots_with_frames(store) if shot.id not in skipped]
     fresh = [shot for shot in held if (shot.camera, shot.capture) not in seen]
     restock(store, ready=len(fresh))
     shown = _repeat(here, held) or _most_telling(fresh, given)
@@ -45,7 +45,7 @@ def next_turn(store: Store, rater: str, skipped: Collection[int] = ()) -> Turn:
     return Turn(shown.id if shown else None, len(here), last, budget(store))
 
 
-def _repeat(given: Sequence[Rating], held: Sequence[views.Shot]) -> views.Shot | None:
+def _repeat(given: Sequence[Rating], held: Sequence[Shot]) -> Shot | None:
     """Every tenth turn, the oldest frame that was rated only once, to measure consistency."""
     if (len(given) + 1) % REPEAT_EVERY:
         return None
@@ -55,7 +55,7 @@ def _repeat(given: Sequence[Rating], held: Sequence[views.Shot]) -> views.Shot |
     return next((shots[key] for key in old if times_rated[key] == 1 and key in shots), None)
 
 
-def _most_telling(fresh: Sequence[views.Shot], given: Sequence[Rating]) -> views.Shot | None:
+def _most_telling(fresh: Sequence[Shot], given: Sequence[Rating]) -> Shot | None:
     earlier = [
         Frame(rating.plot or rating.camera, rating.at.timestamp(), rating.wilt)
         for rating in given[-_MAX_POOL:]

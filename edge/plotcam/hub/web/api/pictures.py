@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
 from plotcam.core.images import encode_jpeg, read_frame
-from plotcam.hub import frames, views
+from plotcam.hub import frames, shots
 from plotcam.hub.store import Store
 from plotcam.hub.web.parameters import RowId, TheStore
 from plotcam.wilt.maps import heat_map
@@ -18,8 +18,8 @@ class Jpeg(Response):
     media_type = "image/jpeg"
 
 
-def existing_shot(store: Store, id: int) -> views.Shot:
-    if (shot := views.shot(store, id)) is None:
+def existing_shot(store: Store, id: int) -> shots.Shot:
+    if (shot := shots.shot(store, id)) is None:
         raise HTTPException(404, f"There is no reading {id}.")
     return shot
 
@@ -43,7 +43,7 @@ def get_heat_map(store: TheStore, id: RowId) -> Response:
     """The frame, tinted by the patch scores that its camera reported."""
     shot = existing_shot(store, id)
     frame = read_frame(_held(store, shot.camera, shot.capture))
-    reading = views.reading_of(store, id)
+    reading = shots.reading_of(store, id)
     if not (patches := reading and reading.patches):
         raise HTTPException(404, f"Reading {id} has no patch scores.")
     return Jpeg(encode_jpeg(heat_map(frame, patches), quality=85))

@@ -8,6 +8,7 @@ from plotcam.hub.analysis.alerts import Alert, active_alerts
 from plotcam.hub.analysis.days import Day as PlotDay
 from plotcam.hub.analysis.ranking import Ranking, wilt_ranking
 from plotcam.hub.morning import MorningList, morning_list
+from plotcam.hub.shots import Shot
 from plotcam.hub.web.parameters import Day, GivenDay, Text, TheStore
 from plotcam.hub.web.traits import TraitName
 
@@ -27,7 +28,7 @@ def get_map(store: TheStore, at: AwareDatetime | None = None) -> views.FieldMap:
 
 
 @router.get("/readings")
-def get_readings(store: TheStore, plot: str, day: GivenDay, model: Text = None) -> list[views.Shot]:
+def get_readings(store: TheStore, plot: str, day: GivenDay, model: Text = None) -> list[Shot]:
     """One plot's slots on one local day, rejected and missed ones included."""
     return views.plot_day(store, plot, day, model)
 

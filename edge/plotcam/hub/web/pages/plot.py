@@ -11,6 +11,7 @@ from fastapi.responses import RedirectResponse
 
 from plotcam.hub import frames, views
 from plotcam.hub.analysis.days import Day as PlotDay
+from plotcam.hub.shots import Shot, latest_shot
 from plotcam.hub.site import Site, site_of
 from plotcam.hub.trial.events import Event, EventKind, events
 from plotcam.hub.trial.layout import find_plot
@@ -42,7 +43,7 @@ def plot_page(
     day = day or last
     shots = views.plot_day(store, id, day, model) if day else []
     diary = events(store, id)
-    pictured = existing_shot(store, shot) if shot else views.latest_shot(store, id)
+    pictured = existing_shot(store, shot) if shot else latest_shot(store, id)
     earlier, later = (
         other and link("/plot", id=id, day=other, model=model)
         for other in neighbouring_days(day, first, last)
@@ -78,7 +79,7 @@ def fetch_frame(
     return RedirectResponse(link("/plot", id=wanted.plot, day=day, shot=shot) + "#frame", 303)
 
 
-def _day_curve(shots: Sequence[views.Shot], diary: list[Event], day: date, site: Site) -> Curve:
+def _day_curve(shots: Sequence[Shot], diary: list[Event], day: date, site: Site) -> Curve:
     points = [Point(_hour(shot.at, site), shot.wilt, shot.low, shot.high) for shot in shots]
     hours = [point.x for point in points]
     step_h = median([late - early for early, late in pairwise(hours)] or [1])
