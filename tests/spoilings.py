@@ -225,7 +225,7 @@ SPOILINGS = {
     "mud": (mud, (0.15, 0.25, 0.4, 0.9)),
     "leaf on the lens": (leaf_on_lens, (0.15, 0.25, 0.4, 1)),
     "magenta band": (magenta_band, (0.005, 0.02, 0.1, 0.5)),
-    "faint band": (faint_band, (8, 15, 25, 50)),
+    "faint band": (faint_band, (10, 20, 35, 60)),
     "green column": (green_column, (0.005, 0.02, 0.1, 0.5)),
     "dark stripes": (dark_stripes, (0.15, 0.3, 0.5, 0.9)),
     "dead lines": (dead_lines, (1, 3, 10, 60)),

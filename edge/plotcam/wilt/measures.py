@@ -21,6 +21,8 @@ _CAPTION_SHARE = 0.06  # network cameras print the time on a bar along an edge
 _TILE_PX = 40  # about one leaflet
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _MAGENTA_LEVELS = 25
+_STATIC_LEVELS = 25
+_QUIET_LEVELS = np.float32(2)  # so that a gentle slope of light on smooth soil is no band
 _LEAST_TEXTURE = 0.03
 # A pixel is foliage if it is above zero on all three: greener than grey, than soil, than shade.
 _FOLIAGE = np.array([[-0.55, 0.98, -0.45, -2], [-0.96, 1, 0, 0], [0, 1, -0.85, 0]], np.float32)
@@ -50,7 +52,7 @@ class Lines(NamedTuple):
 
     band: float  # how far a row or column differs from the next all in one direction, up to 1
     seam: float  # the greatest change between two lines, over what is usual near them
-    repeated_share: float  # of lines that copy the one before
+    junk_share: float  # of lines that copy the one before, or have nothing to do with it
 
 
 class Colours(NamedTuple):
@@ -69,7 +71,7 @@ class Measures(NamedTuple):
 
 
 def measure(frame: RGB, region: Region) -> Measures:
-    whole_grey = np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY))
+    whole_grey = np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), np.uint8)
     whole_small = _halved(_halved(frame))
     grey = whole_grey[region.slices(*whole_grey.shape)]
     small = whole_small[region.slices(*whole_small.shape[:2])]
@@ -117,12 +119,13 @@ def _blank_share(quarter: Pixels) -> float:
 
 
 def _lines(grey: Pixels, small: RGB, region: Region) -> Lines:
-    opponent = np.asarray(cv2.transform(small, _OPPONENT_COLOURS))
-    changes = [_column_changes(lines, 1) for lines in _lines_through(region, grey)]
+    opponent = np.asarray(cv2.transform(small, _OPPONENT_COLOURS), np.uint8)
+    both_ways = _lines_through(region, grey)
+    changes = [_column_changes(lines, 1) for lines in both_ways]
     return Lines(
         band=max(map(_band, _lines_through(region, opponent))),
         seam=max(map(_seam, changes)),
-        repeated_share=max(map(_repeated_share, changes)),
+        junk_share=max(map(_junk_share, both_ways, changes)),
     )
 
 
@@ -139,11 +142,16 @@ def _lines_through(region: Region, pixels: Pixels) -> tuple[Pixels, Pixels]:
 
 
 def _band(planes: Pixels) -> float:
+    """A band shows in both halves of a line. A stake, or the edge of a crop row, seldom does."""
+    middle = len(planes) // 2
+    first, second = _one_sidedness(planes[:middle]), _one_sidedness(planes[middle:])
+    return float(np.max(np.minimum(abs(first), abs(second)) * (first * second > 0)))
+
+
+def _one_sidedness(planes: Pixels) -> Profile:
+    """The net change across each column over the gross: near 1 or -1 if it is all one way."""
     means = _column_means(planes)
-    step = means[2:] - means[:-2]
-    # The edge of a crop row can be straight too, but it is not sharp: the step goes on beside it.
-    beside = np.clip(step[:-4] + step[4:], np.minimum(step[2:-2], 0), np.maximum(step[2:-2], 0))
-    return float(np.max(np.abs(step[2:-2] - beside) / (_column_changes(planes, 2)[2:-2] + 1)))
+    return (means[2:] - means[:-2]) / (_column_changes(planes, 2) + _QUIET_LEVELS)
 
 
 def _seam(changes: Profile) -> float:
@@ -152,8 +160,11 @@ def _seam(changes: Profile) -> float:
     return float(np.max(changes / (usual + changes.mean() / 4 + 0.5)))
 
 
-def _repeated_share(changes: Profile) -> float:
-    return float(np.mean(changes < 0.15 * np.sort(changes)[-len(changes) // 10]))
+def _junk_share(grey: Pixels, changes: Profile) -> float:
+    repeated = changes < 0.15 * np.sort(changes)[-len(changes) // 10]
+    far_changes = _column_changes(grey, 4)
+    random = changes[: len(far_changes)] > np.maximum(0.92 * far_changes, _STATIC_LEVELS)
+    return (np.count_nonzero(repeated) + np.count_nonzero(random)) / len(changes)
 
 
 def _colours(small: RGB) -> Colours:
@@ -190,4 +201,4 @@ def _column_changes(pixels: Pixels, apart: int) -> Profile:
 
 def _column_means(pixels: Pixels) -> Profile:
     sums = cv2.reduce(pixels, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)
-    return sums[0].astype(np.float32) / len(pixels)
+    return np.asarray(sums[0] / len(pixels), np.float32)

@@ -38,7 +38,7 @@ def _verdict(measures: Measures) -> str:
     faults = (
         ("dark", tones.highlights < 75 or tones.median < 24),  # 84, 29
         ("overexposed", tones.white_share > 0.18 or tones.median > 225),  # 0.04, 141
-        ("banded", lines.band > 0.92),  # 0.85
+        ("banded", lines.band > 0.9),  # 0.88
         ("off_colour", colours.magenta_share > 0.02),  # 0.001
         ("covered", detail.blank_share > 0.6),
         ("noisy", detail.grain > 0.72),  # 0.57
@@ -49,7 +49,7 @@ def _verdict(measures: Measures) -> str:
         ("fogged", tones.haze > 0.5),
         ("covered", detail.blank_share > 0.2),  # 0.06
         ("fogged", detail.contrast < (0.2 if tones.haze > 0.385 else 0.13)),  # 0.37, 0.18
-        ("garbled", lines.repeated_share > 0.08),  # 0
+        ("garbled", lines.junk_share > 0.06),  # 0.01
         ("off_colour", colours.weakest_channel < 0.2),  # 0.5
         (NO_CANOPY, is_sparse),
     )

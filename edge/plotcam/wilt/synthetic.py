@@ -182,4 +182,4 @@ def _vectors(x: Floats, y: Floats, z: Floats) -> Floats:
 
 
 def _fixed_point(points: Floats) -> NDArray[np.int32]:
-    return np.rint(points * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return np.asarray(np.rint(points * 2**_SUBPIXEL_BITS), np.int32)

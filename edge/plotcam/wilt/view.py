@@ -48,7 +48,9 @@ class _Mean(msgspec.Struct, frozen=True):
 
     @property
     def pattern(self) -> Pattern:
-        return np.frombuffer(self.stored, np.int8).reshape(_SHAPE) / np.float32(_STORED_STEPS)
+        return (np.frombuffer(self.stored, np.int8).reshape(_SHAPE) / _STORED_STEPS).astype(
+            np.float32
+        )
 
     @property
     def is_still(self) -> bool:

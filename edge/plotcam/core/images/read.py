@@ -101,7 +101,8 @@ def _decode(data: bytes, min_side_px: int | None) -> RGB:
         rgb = _decode_other(image)
     if (profile := image.info.get("icc_profile")) and image.mode != "CMYK":
         rgb = _to_srgb(rgb, profile)
-    # Pillow turns a TIFF while it loads, and then drops the tag.
+    if image.format == "TIFF":  # Pillow has turned it already
+        return rgb
     return _upright(rgb, image.getexif().get(Base.Orientation))
 
 
@@ -132,7 +133,7 @@ def _decode_other(image: Image.Image) -> RGB:
     if not {"A", "a"} & set(image.getbands()) and "transparency" not in image.info:
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))
     rgba = np.asarray(image.convert("RGBA"))
-    rgb = np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB))
+    rgb = np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), np.uint8)
     if rgba[..., 3].any():  # a fourth channel that is all zero is unused, not transparent
         rgb[rgba[..., 3] == 0] = 0
     return rgb

@@ -1,0 +1,81 @@
+"""Measure the quality gate and the moved-view tracker on real frames, sound and spoilt.
+
+python -m benchmarks.quality_gate LABELS_CSV [--sample 40]
+"""
+
+import argparse
+import csv
+import random
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from plotcam.core.images import read_frame
+from plotcam.wilt import WiltModel
+from plotcam.wilt.assess import assess
+from plotcam.wilt.quality import inspect
+from plotcam.wilt.view import follow_view
+from tests.spoilings import SPOILINGS, VARIATIONS, apply
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("labels", type=Path, help="with columns file, plot, time and rating")
+    parser.add_argument("--sample", type=int, default=40, help="frames to spoil in each way")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    with options.labels.open() as file:
+        rows = sorted(csv.DictReader(file), key=lambda row: (row["plot"], row["time"]))
+    for row in rows:
+        row["path"] = options.labels.parent / row["file"]
+        row["quality"] = inspect(read_frame(row["path"])).quality
+    sound = [row for row in rows if row["quality"] == "ok"]
+
+    report_refusals(rows)
+    report_moves(sound)
+    frames = [read_frame(row["path"]) for row in random.Random(0).sample(sound, options.sample)]
+    print("\nStrength: share refused (mean change in the score of those that passed)")
+    report_changes("Spoilt, from slight to gross", SPOILINGS, frames)
+    report_changes("Sound, from another camera", VARIATIONS, frames)
+
+
+def report_refusals(rows) -> None:
+    print("Real frames refused (target: at most 2 % of each rating)")
+    for rating, total in sorted(Counter(row["rating"] for row in rows).items()):
+        reasons = Counter(row["quality"] for row in rows if row["rating"] == rating)
+        refused = total - reasons.pop("ok", 0)
+        print(
+            f"  {rating or 'unrated':<8}{refused} of {total}, {refused / total:.1%}", dict(reasons)
+        )
+
+
+def report_moves(rows) -> None:
+    print("\nMoved views")
+    for plot, frames in groupby(rows, key=lambda row: row["plot"]):
+        state, times = None, []
+        for row in frames:
+            state, moved = follow_view(state, read_frame(row["path"]))
+            times += [row["time"][:16]] * moved
+        print(f"  {plot:<8}{'  '.join(times)}")
+
+
+def report_changes(title, changes, frames) -> None:
+    model = WiltModel.load()
+    wilts = [model.score(frame).wilt for frame in frames]
+    print(f"\n{title}")
+    for kind, (change, strengths) in changes.items():
+        cells = []
+        for strength in strengths:
+            changed = (apply(change, frame, strength, seed) for seed, frame in enumerate(frames))
+            scores = [assess(frame, model).score for frame in changed]
+            errors = [abs(s.wilt - wilt) for s, wilt in zip(scores, wilts, strict=True) if s]
+            error = f" ({np.mean(errors):.2f})" if errors else ""
+            cells.append(f"{strength}: {1 - len(errors) / len(frames):.0%}{error}".ljust(22))
+        print(f"  {kind:<20}{' '.join(cells).rstrip()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
