@@ -5,8 +5,10 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import chain, islice
+from pathlib import Path
 from typing import Annotated, TypeVar
 
+import click
 import typer
 
 from plotcam.core.output import Row, cell_text, csv_chunks, json_chunks
@@ -23,6 +25,12 @@ class Format(StrEnum):
 
 
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
+
+PATH = click.Path(path_type=Path, readable=False)  # whoever opens it reports what is wrong
+
+format_option = click.option(
+    "--format", "form", type=click.Choice(Format, case_sensitive=False), default="table"
+)
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Row], form: Format) -> None:

@@ -10,7 +10,7 @@ from plotcam.core.errors import PlotcamError, needs_extra
 
 
 class Command(NamedTuple):
-    module: str  # in this package; its `app` is a Typer that has a command or group of this name
+    module: str  # in this package; it has a click command or group of this name
     summary: str
     extra: str | None = None
 
@@ -49,10 +49,17 @@ def _run(arguments: list[str]) -> None:
     with (
         needs_extra(command.extra, f"plotcam {options.command}") if command.extra else nullcontext()
     ):
-        from typer.main import get_group
-
         module = importlib.import_module(f"plotcam.cli.{command.module}")
-        get_group(module.app).main(arguments, prog_name="plotcam")
+        if hasattr(module, "app"):
+            from typer.main import get_group
+
+            get_group(module.app).main(arguments, prog_name="plotcam")
+        getattr(module, options.command).main(
+            arguments[1:],
+            prog_name=f"plotcam {options.command}",
+            help_option_names=["-h", "--help"],
+            show_default=True,
+        )
 
 
 def _parser() -> argparse.ArgumentParser:
