@@ -14,6 +14,11 @@ from tests.hub.trial import DAY, NOON
 
 LAST_DAY = DAY + timedelta(days=2)
 NOW = NOON + timedelta(days=2, hours=7)  # sunset of the last day
+PAGES = (
+    *("/", "/?show=p90", "/plot?id=1", "/morning", "/cameras", "/aim?camera=cam-1", "/ranking"),
+    *("/rate", "/rate?rater=Ana", "/agreement", "/idc", "/idc/table", "/idc/ranking"),
+    *("/setup", "/api"),
+)
 
 
 @cache

@@ -33,7 +33,7 @@ class Review:
     unscored: int  # ratings of frames that this model has not scored
     overall: Agreement | None
     between_raters: Agreement | None
-    plots: list[PlotReview]  # the most biased first
+    plots: list[PlotReview]  # the most surely biased first
     raters: list[RaterReview]
 
 
@@ -55,7 +55,7 @@ def review(store: Store, model: str | None = None) -> Review:
         between_raters=_between(
             [pair for group in by_frame.values() for pair in combinations(group, 2)]
         ),
-        plots=sorted(plots, key=lambda plot: (-abs(plot.bias), -plot.count)),
+        plots=sorted(plots, key=lambda plot: -abs(plot.bias) * plot.count**0.5),
         raters=[
             RaterReview(
                 rater,

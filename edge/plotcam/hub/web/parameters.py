@@ -1,10 +1,10 @@
 """The kinds of argument that many routes take."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Annotated
 
 from fastapi import Depends, Request
-from pydantic import BeforeValidator, Field
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 from plotcam.hub.store import Store
 
@@ -26,3 +26,6 @@ Text = Annotated[str | None, MayBeBlank]
 RowId = Annotated[int, Field(ge=1, lt=2**63)]
 GivenDay = Annotated[date, Field(ge=date(1971, 1, 1), le=date(2200, 1, 1))]
 Day = Annotated[GivenDay | None, MayBeBlank]
+Instant = Annotated[
+    AwareDatetime, Field(ge=datetime(1971, 1, 1, tzinfo=UTC), le=datetime(2200, 1, 1, tzinfo=UTC))
+]

@@ -46,7 +46,7 @@ def number(value: float | None, decimals: int = 1, sign: str = "", unit: str = "
 
 
 def percent(share: float | None) -> str:
-    return UNKNOWN if share is None else f"{share:.0%}"
+    return number(share and 100 * share, 0, unit=" %")
 
 
 def counted(count: int, noun: str) -> str:
@@ -87,7 +87,6 @@ _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )

@@ -1,7 +1,6 @@
 """What the pages show, as data."""
 
 from fastapi import APIRouter
-from pydantic import AwareDatetime
 
 from plotcam.hub import views
 from plotcam.hub.analysis.alerts import Alert, active_alerts
@@ -9,7 +8,7 @@ from plotcam.hub.analysis.days import Day as PlotDay
 from plotcam.hub.analysis.ranking import Ranking, wilt_ranking
 from plotcam.hub.morning import MorningList, morning_list
 from plotcam.hub.shots import Shot
-from plotcam.hub.web.parameters import Day, GivenDay, Text, TheStore
+from plotcam.hub.web.parameters import Day, GivenDay, Instant, Text, TheStore
 from plotcam.hub.web.traits import TraitName
 
 router = APIRouter(prefix="/api/v1", tags=["Results"])
@@ -22,7 +21,7 @@ def get_overview(store: TheStore) -> views.Overview:
 
 
 @router.get("/map")
-def get_map(store: TheStore, at: AwareDatetime | None = None) -> views.FieldMap:
+def get_map(store: TheStore, at: Instant | None = None) -> views.FieldMap:
     """Each plot's newest reading in the hour up to a time; by default, the newest of all."""
     return views.field_map(store, at)
 

@@ -1,12 +1,12 @@
 """The trial: its plots, where its cameras stand, and its diary."""
 
 from fastapi import APIRouter
-from pydantic import AwareDatetime, BaseModel
+from pydantic import BaseModel
 
 from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.store import Store
 from plotcam.hub.trial import assignments, events, layout
-from plotcam.hub.web.parameters import RowId, TheStore
+from plotcam.hub.web.parameters import Instant, RowId, TheStore
 
 router = APIRouter(prefix="/api/v1", tags=["Trial"])
 
@@ -18,14 +18,14 @@ class Created(BaseModel):
 class NewAssignment(BaseModel):
     camera: str
     plot: str | None
-    since: AwareDatetime | None = None
+    since: Instant | None = None
     board: str | None = None
 
 
 class NewEvent(BaseModel):
     kind: events.EventKind
-    start: AwareDatetime
-    end: AwareDatetime | None = None
+    start: Instant
+    end: Instant | None = None
     plot: str | None = None
     treatment: str | None = None
     amount_mm: float | None = None

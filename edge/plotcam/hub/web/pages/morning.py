@@ -39,7 +39,7 @@ def cameras_page(store: TheStore) -> Response:
 @router.get("/aim")
 def aim_page(store: TheStore, camera: str) -> Response:
     frame = frames.frame_state(store, checked_name(camera, "camera"), frames.PREVIEW)
-    return render("aim", store, camera=camera, frame=frame)
+    return render("aim", store, camera=camera, frame=frame, is_linked=store.link.is_up)
 
 
 @router.post("/aim")

@@ -65,6 +65,7 @@ def plot_page(
         season_curve=season and _season_curve(season, diary, site),
         worst_points=_broken([Point(traits.day.toordinal(), traits.p90) for traits in season], 1),
         pictured=pictured,
+        is_linked=store.link.is_up,
         is_latest=shot is None,
         frame=pictured and frames.frame_state(store, pictured.camera, pictured.capture),
     )

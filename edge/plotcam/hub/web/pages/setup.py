@@ -16,7 +16,7 @@ from pydantic import BaseModel, NaiveDatetime
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.site import known_zone, set_timezone
-from plotcam.hub.store import Store
+from plotcam.hub.store import Store, epoch
 from plotcam.hub.trial import assignments, events, layout
 from plotcam.hub.web.api.trial import catch_up
 from plotcam.hub.web.parameters import MayBeBlank, RowId, Text, TheStore
@@ -160,4 +160,6 @@ def _import_layout(store: Store, form: LayoutForm) -> None:
 def _in_field(store: Store, at: datetime) -> datetime:
     if (zone := known_zone(store)) is None:
         raise PlotcamError("no camera has told the hub its time zone yet: set it below")
+    if epoch(at.replace(tzinfo=zone)) not in assignments.PLAUSIBLE_TIMES:
+        raise PlotcamError(f"the year {at.year} must be a slip")
     return at.replace(tzinfo=zone)

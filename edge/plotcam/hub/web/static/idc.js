@@ -32,7 +32,7 @@ function announce(tone, text) {
 }
 
 function moveOn(kept) {
-  return refresh(`/idc?${query({ plot: kept.next_plot ?? kept.plot, shown: kept.id })}`);
+  return refresh(`/idc?${query({ plot: kept.next_plot ?? "", shown: kept.id })}`);
 }
 
 async function rateOne(file, fresh) {

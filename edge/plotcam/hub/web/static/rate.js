@@ -52,7 +52,7 @@ function show() {
   $("#idle").hidden = Boolean(shot_id);
   for (const message of $("#idle").children) message.hidden = message.dataset.when !== reason;
   $("#rated").textContent = rated;
-  $("#last").textContent = last ? `, last a ${last.rating}` : "";
+  $("#last").textContent = last ? ` · last: ${last.rating}` : "";
 }
 
 async function rate(rating) {
