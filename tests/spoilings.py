@@ -7,7 +7,7 @@ gross; the gate must refuse the last two of each. It must pass everything in `VA
 import cv2
 import numpy as np
 
-from plotcam.core.images import encode_jpeg, fit_frame, read_rgb
+from plotcam.core.images import fit_frame, read_rgb
 
 HEIGHT, WIDTH = 480, 640
 Y, X = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
@@ -18,7 +18,7 @@ def apply(change, frame, strength, seed=0):
     random = np.random.default_rng(seed)
     changed = np.asarray(change(frame.astype(np.float32), strength, random), np.float32)
     changed += 2 * random.standard_normal((*changed.shape[:2], 1), np.float32)
-    return fit_frame(read_rgb(encode_jpeg(changed.clip(0, 255).astype(np.uint8), quality=88)))
+    return fit_frame(compress(changed, 88, random))
 
 
 def blend(frame, other, weight):
@@ -173,7 +173,8 @@ def saturation(frame, factor, _):
 
 
 def compress(frame, quality, _):
-    return read_rgb(encode_jpeg(frame.astype(np.uint8), quality=quality))
+    bgr = frame[..., ::-1].clip(0, 255).astype(np.uint8)
+    return read_rgb(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes())
 
 
 def resize(frame, size, _):

@@ -43,6 +43,13 @@ def test_real_re_aiming_is_reported_once_and_wind_never(data, plot, days, hours)
     assert [times[index][5:13] for index in moves(frames)] == [f"08-13T{hour}" for hour in hours]
 
 
+@pytest.mark.parametrize("plot", ["5-180", "5-27", "14-198", "7-130"])
+def test_a_canopy_that_stays_as_a_storm_left_it_is_no_move(data, plot):
+    paths = sorted((data / "wilt/frames").glob(f"{plot}_13_08_2019_1[2-9]*"))
+    evening = paths[-8:]
+    assert moves(map(read_frame, paths + evening[::-1] + evening)) == []
+
+
 def canopies(seed, count):
     return [draw_canopy(1, seed, moment=moment) for moment in range(count)]
 
@@ -53,7 +60,7 @@ def test_a_shifted_view_is_reported_on_its_third_frame():
 
 
 def test_another_scene_is_reported_once():
-    assert len(moves(canopies(1, 6) + [frame[::-1, ::-1] for frame in canopies(2, 20)])) == 1
+    assert moves(canopies(1, 6) + canopies(2, 20)) == [8]
 
 
 def test_a_passing_obstruction_is_no_move():

@@ -5,19 +5,18 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from plotcam.cli.console import Format, FormatOption, print_rows, say, with_progress
+from plotcam.cli.console import PATH, Format, format_option, print_rows, say, with_progress
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import printable
 from plotcam.core.output import Row
+from plotcam.core.reading import OK
 
 if TYPE_CHECKING:
     from plotcam.wilt.batch import ScoredFile
-
-app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
 COLUMNS = (
     *("file", "wilt", "rating", "quality", "wilt_low", "wilt_high"),
@@ -25,37 +24,35 @@ COLUMNS = (
 )
 
 
-@app.command()
+@click.command()
+@click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
+@format_option
+@click.option("--model", type=PATH, metavar="FILE", help="A model other than the bundled one.")
+@click.option("--heatmaps", type=PATH, metavar="DIR", help="Write each scored picture's heat map.")
+@click.option("--attention", type=PATH, metavar="DIR", help="Write its attention map.")
+@click.option(
+    "--region",
+    metavar="LEFT,TOP,RIGHT,BOTTOM",
+    help="Rate only this part, as fractions of the frame.",
+)
+@click.option("--patches", is_flag=True, help="Add a column with the grid of patch scores.")
+@click.option(
+    "--jobs", type=click.IntRange(1, 64), help="Pictures at a time; one per core if unset."
+)
 def score(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders to search.")
-    ],
-    form: FormatOption = Format.TABLE,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model other than the bundled one.")
-    ] = None,
-    heatmaps: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write a heat map of each scored picture.")
-    ] = None,
-    attention: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write an attention map of each.")
-    ] = None,
-    region: Annotated[
-        str | None,
-        typer.Option(
-            metavar="LEFT,TOP,RIGHT,BOTTOM", help="Rate only this part, as fractions of the frame."
-        ),
-    ] = None,
-    patches: Annotated[
-        bool, typer.Option("--patches", help="Add a column with the grid of patch scores.")
-    ] = False,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, max=64, help="Pictures at a time. Default: one per core.")
-    ] = None,
+    paths: tuple[Path, ...],
+    form: Format,
+    model: Path | None,
+    heatmaps: Path | None,
+    attention: Path | None,
+    region: str | None,
+    patches: bool,
+    jobs: int | None,
 ) -> None:
-    """Rate wilt from 0 to 4. A spoilt picture gets the reason in `quality`, and no score.
+    """Rate wilt from 0 to 4 in pictures, or in folders of them.
 
-    The exit status is 1 if any file could not be read.
+    A spoilt picture gets the reason in `quality`, and no score. The exit status is 1 if any file
+    could not be read.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one picture per core is faster
     import cv2
@@ -80,9 +77,9 @@ def score(
     qualities: Counter[str] = Counter()
     rows = _rows(with_progress(scored, "Scoring", total), scorer.id, patches, qualities)
     print_rows((*COLUMNS, "patches") if patches else COLUMNS, rows, form)
-    if set(qualities) != {"ok"}:
+    if set(qualities) != {OK}:
         say(", ".join(f"{count:,} {quality}" for quality, count in qualities.most_common()))
-    raise typer.Exit(1 if qualities[UNREADABLE] else 0)
+    sys.exit(1 if qualities[UNREADABLE] else 0)
 
 
 def _rows(

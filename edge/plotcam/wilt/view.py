@@ -27,13 +27,13 @@ _MEMORY_FRAMES = 16
 _FRAMES_TO_CONFIRM = 3
 _FRAMES_TO_OUTLAST_WIND = 16
 
-# Correlations. By chance alone they scatter by about 0.03, and the best of all shifts is 0.13.
+# Correlations. By chance alone they scatter by about 0.03, and the best of all shifts is 0.11.
 _SAME_VIEW = 0.1
 _SHIFT_GAIN = 0.17
-_UNRELATED = 0.07
+_LASTING_GAIN = 0.12
 
 _MIN_SHIFT = 0.05 * _WIDTH
-_STILL = 0.7  # the share of a pattern's power that survives averaging
+_STILL = 0.55  # the share of a pattern's power that survives averaging
 
 _Stored = Annotated[
     bytes, msgspec.Meta(min_length=_HEIGHT * _WIDTH * 2, max_length=_HEIGHT * _WIDTH * 2)
@@ -87,16 +87,23 @@ def _step(state: _State, pattern: Pattern) -> tuple[_State, bool]:
     if view.frames < _SETTLING_FRAMES or _correlation(view.pattern, pattern) >= _SAME_VIEW:
         return _State(_with(view, pattern)), False
     strays = _with(state.strays, pattern)
-    likeness = _correlation(view.pattern, strays.pattern)
-    if strays.frames >= _FRAMES_TO_CONFIRM:
-        best, shift = _best_shift(view.pattern, strays.pattern)
-        if shift >= _MIN_SHIFT and best - max(likeness, 0) >= _SHIFT_GAIN:
-            return _State(strays), True
-        if likeness < _UNRELATED and view.is_still and strays.is_still:
-            return _State(strays), True
-    if strays.frames >= _FRAMES_TO_OUTLAST_WIND:
-        return _State(strays), likeness < _UNRELATED
-    return _State(view, strays), False
+    has_lasted = strays.frames >= _FRAMES_TO_OUTLAST_WIND
+    if strays.frames >= _FRAMES_TO_CONFIRM and _is_new_view(view, strays, has_lasted):
+        return _State(strays), True
+    # What lasts and is no new view is the same plants, as a storm has left them.
+    return _State(strays) if has_lasted else _State(view, strays), False
+
+
+def _is_new_view(view: _Mean, strays: _Mean, has_lasted: bool) -> bool:
+    old, new = view.pattern, strays.pattern
+    likeness = max(_correlation(old, new), 0)
+    best, shift = _best_shift(old, new)
+    if shift >= _MIN_SHIFT and best - likeness >= (_LASTING_GAIN if has_lasted else _SHIFT_GAIN):
+        return True
+    if view.is_still and strays.is_still:
+        return likeness < _SAME_VIEW
+    # Wind rearranges the leaves, but the clumps stay where they are.
+    return has_lasted and _correlation(_blurred(old, 2), _blurred(new, 2)) < _SAME_VIEW
 
 
 def _with(mean: _Mean | None, pattern: Pattern) -> _Mean:

@@ -124,6 +124,7 @@ def _stops_early(data: bytes) -> bool:
 
 
 def _decode_other(image: Image.Image) -> RGB:
+    image.load()
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
         image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
     if image.mode == "F":
