@@ -100,6 +100,16 @@ def test_lost_cameras_and_frames_that_are_gone_are_not_asked_for(store):
     assert next_turn(store, "Ana").budget.waiting == 0
 
 
+def test_simulated_frames_are_neither_fetched_nor_shown_beside_real_ones(store):
+    for camera in ("cam-1", "cam-2"):
+        record_status(store, status(camera=camera))
+    simulated = [reading(seq, camera="cam-2", plot="p2", simulated=True) for seq in (1, 2)]
+    record(store, [reading(), *simulated])
+    frames.store_frame(store, "cam-2", "c1", b"frame")
+    assert next_turn(store, "Ana").shot_id is None
+    assert frames.waiting_captures(store) == {"cam-1": ["c1"]}
+
+
 def test_every_tenth_frame_is_a_repeat_of_one_long_past(store, trial):
     hold_frames(store, 40)
     shown = rate_all(store, most=25)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub import frames
+from plotcam.hub.analysis.ranking import chosen_series
 from plotcam.hub.rating.picking import Frame, pick
 from plotcam.hub.shots import sample_shots
 from plotcam.hub.site import HOUR_S, site_of
@@ -57,6 +58,12 @@ def budget(store: Store) -> Budget:
     return Budget(daily_bytes, spent_bytes, waiting, max(affordable - waiting, 0))
 
 
+def admits_simulated(store: Store) -> bool:
+    """Simulated frames are worth a rater's time only in a field that has no others."""
+    series = chosen_series(store)
+    return series is None or series.simulated
+
+
 def restock(store: Store, ready: int) -> None:
     """Once half the stock is used, ask cameras for the frames that would teach most."""
     expected = store.value(
@@ -68,10 +75,12 @@ def restock(store: Store, ready: int) -> None:
         return
     asked = {(camera, capture): Frame(*rest) for camera, capture, *rest in store.rows(_ASKED_FOR)}
     reachable = dict(store.rows("SELECT name, status ->> 'state' != 'lost' FROM cameras"))
+    may_be_simulated = admits_simulated(store)
     pool = [
         shot
         for shot in sample_shots(store, _SAMPLE_SIZE, seed=len(asked))
         if reachable.get(shot.camera)
+        and (may_be_simulated or not shot.simulated)
         and not shot.has_frame
         and (shot.camera, shot.capture) not in asked
     ]

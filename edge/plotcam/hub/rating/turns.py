@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from plotcam.hub.rating.picking import Frame, pick
-from plotcam.hub.rating.supply import Budget, budget, restock
+from plotcam.hub.rating.supply import Budget, admits_simulated, budget, restock
 from plotcam.hub.ratings import Rating, ratings
-from plotcam.hub.shots import Shot, shots_with_frames
+from plotcam.hub.shots import Shot, select_shots
 from plotcam.hub.store import Store
 
 REPEAT_EVERY = 10
 _FORGOTTEN_AFTER = 6  # ratings
-_MAX_POOL = 1500
+_MAX_POOL = 3000
 
 
 @dataclass(frozen=True)
@@ -37,28 +37,48 @@ def next_turn(store: Store, rater: str, skipped: Collection[int] = ()) -> Turn:
     given = ratings(store, rater)
     here = [rating for rating in given if rating.source == "page"]
     seen = {(rating.camera, rating.capture) for rating in given}
-    held = [shot for shot in shots_with_frames(store) if shot.id not in skipped]
-    fresh = [shot for shot in held if (shot.camera, shot.capture) not in seen]
+    fresh = [
+        shot
+        for shot in _held(store)
+        if shot.id not in skipped and (shot.camera, shot.capture) not in seen
+    ]
     restock(store, ready=len(fresh))
-    shown = _repeat(here, held) or _most_telling(fresh, given)
+    shown = _repeat(here, skipped) or _most_telling(fresh, given)
     last = LastRating(here[-1].id, here[-1].shot_id, here[-1].rating) if here else None
-    return Turn(shown.id if shown else None, len(here), last, budget(store))
+    return Turn(shown, len(here), last, budget(store))
 
 
-def _repeat(given: Sequence[Rating], held: Sequence[Shot]) -> Shot | None:
+def _held(store: Store) -> list[Shot]:
+    """Every scored frame that was fetched, and a sample of those that came by card or folder."""
+    sampled_share = _MAX_POOL / max(store.value("SELECT count(*) FROM frames"), 1)
+    return select_shots(
+        store,
+        """id IN (
+            SELECT max(readings.id) FROM frames CROSS JOIN streams USING (camera)
+            CROSS JOIN readings ON stream_id = streams.id AND readings.capture = frames.capture
+            WHERE file IS NOT NULL AND current AND wilt IS NOT NULL AND simulated <= ?
+            -- Steps of the golden ratio fall evenly, and never in time with the hours of a day.
+            AND (fetched_bytes > 0 OR frames.rowid * 618034 % 1000000 < ? * 1000000)
+            GROUP BY frames.rowid
+        )""",
+        admits_simulated(store),
+        sampled_share,
+    )
+
+
+def _repeat(given: Sequence[Rating], skipped: Collection[int]) -> int | None:
     """Every tenth turn, the oldest frame that was rated only once, to measure consistency."""
     if (len(given) + 1) % REPEAT_EVERY:
         return None
-    times_rated = Counter((rating.camera, rating.capture) for rating in given)
-    shots = {(shot.camera, shot.capture): shot for shot in held}
-    old = ((rating.camera, rating.capture) for rating in given[:-_FORGOTTEN_AFTER])
-    return next((shots[key] for key in old if times_rated[key] == 1 and key in shots), None)
+    times_rated = Counter(rating.shot_id for rating in given)
+    old = (rating.shot_id for rating in given[:-_FORGOTTEN_AFTER])
+    return next((id for id in old if times_rated[id] == 1 and id not in skipped), None)
 
 
-def _most_telling(fresh: Sequence[Shot], given: Sequence[Rating]) -> Shot | None:
+def _most_telling(fresh: Sequence[Shot], given: Sequence[Rating]) -> int | None:
     earlier = [
         Frame(rating.plot or rating.camera, rating.at.timestamp(), rating.wilt)
-        for rating in given[-_MAX_POOL:]
+        for rating in given
         if rating.wilt is not None
     ]
-    return next(iter(pick(fresh[:: len(fresh) // _MAX_POOL + 1], earlier, 1)), None)
+    return next((shot.id for shot in pick(fresh, earlier, 1)), None)

@@ -89,7 +89,8 @@ def remove_assignment(store: TheStore, id: RowId) -> Response:
 def log_event(store: TheStore, form: Annotated[EventForm, Form()]) -> Response:
     def log() -> None:
         start, end = _in_field(store, form.start), form.end and _in_field(store, form.end)
-        events.log_event(store, **(dict(form) | {"start": start, "end": end}))
+        details = form.model_dump(exclude={"kind", "start", "end"})
+        events.log_event(store, form.kind, start, end, **details)
 
     return _change(store, "diary", log, form.model_dump(mode="json"))
 
