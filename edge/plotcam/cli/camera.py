@@ -5,24 +5,17 @@ from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from plotcam.cli.console import Format, FormatOption, print_rows, say
-from plotcam.cli.run import CONFIG_HELP, CONFIG_VARIABLE, open_daemon
+from plotcam.cli.console import PATH, Format, format_option, log_to_stderr, print_rows, say
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
     from plotcam.camera.config import Config
+    from plotcam.camera.daemon import Daemon
     from plotcam.core.reading import Reading
-
-app = typer.Typer(add_completion=False, rich_markup_mode=None)
-
-ConfigOption = Annotated[
-    Path | None,
-    typer.Option("--config", metavar="FILE", envvar=CONFIG_VARIABLE, help=CONFIG_HELP),
-]
 
 _BRIEF_COLUMNS = ("seq", "slot", "taken_at", "clock", "quality", "wilt", "rating", "model", "until")
 _EXAMPLE_PLACE: dict[str, str | float] = {
@@ -31,44 +24,46 @@ _EXAMPLE_PLACE: dict[str, str | float] = {
     "timezone": "America/New_York",
 }
 
+_config_option = click.option(
+    "--config",
+    "path",
+    type=PATH,
+    envvar="PLOTCAM_CONFIG",
+    help="Default: camera.toml here, else in /etc/plotcam.",
+)
 
-@app.command()
-def init(
-    path: Annotated[
-        Path, typer.Option("--config", metavar="FILE", envvar=CONFIG_VARIABLE, help="To write.")
-    ] = Path("camera.toml"),
-    field: Annotated[str, typer.Option(help="The field's name, the same on its hub.")] = "field",
-    camera: Annotated[str | None, typer.Option(help="Default: derived from the board.")] = None,
-    plot: Annotated[str | None, typer.Option(help="The plot in view.")] = None,
-    latitude: Annotated[float | None, typer.Option(help="Degrees; north is positive.")] = None,
-    longitude: Annotated[float | None, typer.Option(help="Degrees; east is positive.")] = None,
-    timezone: Annotated[str | None, typer.Option(help="Such as America/New_York.")] = None,
-    data_dir: Annotated[str, typer.Option(help="Relative to the config.")] = "state",
-    source: Annotated[str, typer.Option(help="Or usb:0, rtsp://..., replay:DIR.")] = "picamera2",
-    mqtt: Annotated[str | None, typer.Option(metavar="URL", help="Default: no network.")] = None,
-) -> None:
+
+@click.command()
+@click.option(
+    "--config", "path", type=PATH, envvar="PLOTCAM_CONFIG", default="camera.toml", help="To write."
+)
+@click.option("--field", default="field", help="The field's name, the same on all its cameras.")
+@click.option("--camera", help="Default: derived from the board.")
+@click.option("--plot", help="The plot in view.")
+@click.option("--latitude", type=float, help="Degrees; north is positive.")
+@click.option("--longitude", type=float, help="Degrees; east is positive.")
+@click.option("--timezone", help="Such as America/New_York.")
+@click.option("--data-dir", default="state", help="Relative to the config.")
+@click.option("--source", default="picamera2", help="Or usb:0, an rtsp:// URL, replay:FOLDER.")
+@click.option("--mqtt", "url", metavar="URL", help="The broker. Default: no network.")
+def init(path: Path, source: str, **values: str | float | None) -> None:
     """Write a commented config for this camera. An existing file is never replaced."""
     from plotcam.camera.template import write_config
 
-    given: dict[str, str | float | None] = {
-        "latitude": latitude,
-        "longitude": longitude,
-        "timezone": timezone,
-    }
-    examples = {key: _EXAMPLE_PLACE[key] for key, value in given.items() if value is None}
+    examples = {key: value for key, value in _EXAMPLE_PLACE.items() if values[key] is None}
     if source.startswith("replay:"):  # typed relative to here, but read relative to the config
         source = f"replay:{Path(source.removeprefix('replay:')).absolute()}"
-    values: dict[str, str | float | None] = {"field": field, "camera": camera, "plot": plot}
-    values |= {"data_dir": data_dir, "source": source, "url": mqtt, **given, **examples}
-    write_config(path, values)
+    write_config(path, {**values, **examples, "source": source})
     say(f"Wrote {path}.")
     if examples:
-        say(f"These are only examples, and set when it shoots; edit them: {', '.join(examples)}.")
+        say(f"It has only examples for {', '.join(examples)}. They set when it shoots: edit them.")
     say(f"Next: plotcam check --config {path}")
 
 
-@app.command()
-def check(path: ConfigOption = None, form: FormatOption = Format.TABLE) -> None:
+@click.command()
+@_config_option
+@format_option
+def check(path: Path | None, form: Format) -> None:
     """Test the camera, model, clock, disk, power and broker. Exit with 1 if any fails."""
     from plotcam.camera.check import Checkup, Finding, Verdict
     from plotcam.camera.child import ChildWorker
@@ -76,47 +71,43 @@ def check(path: ConfigOption = None, form: FormatOption = Format.TABLE) -> None:
 
     config = _load(path)
     config.check_inputs()
-    clock = SystemClock(has_rtc=config.station.clock == "rtc")
-    findings = list(Checkup(config, clock, ChildWorker()).run())
+    findings = list(Checkup(config, SystemClock(config.station.clock), ChildWorker()).run())
     print_rows(Finding._fields, findings, form)
     if failed := [finding.check for finding in findings if finding.result == Verdict.FAILED]:
         raise PlotcamError(f"failed: {', '.join(failed)}")
 
 
-@app.command()
-def run(path: ConfigOption = None) -> None:
+@click.command()
+@_config_option
+def run(path: Path | None) -> None:
     """Shoot, score and publish at every slot, until stopped."""
-    with open_daemon(path) as daemon:
+    with _open_daemon(path) as daemon:
         from plotcam.camera import service
 
         service.run(daemon)
 
 
-@app.command()
-def once(path: ConfigOption = None, form: FormatOption = Format.TABLE) -> None:
+@click.command()
+@_config_option
+@format_option
+def once(path: Path | None, form: Format) -> None:
     """Shoot now, deliver what the network allows, and exit. For power timers."""
-    with open_daemon(path) as daemon:
+    with _open_daemon(path) as daemon:
         from plotcam.camera import service
 
         reading = service.once(daemon)
     _print_readings([reading], form)
 
 
-@app.command()
-def schedule(
-    path: ConfigOption = None,
-    day: Annotated[
-        str | None, typer.Option("--date", metavar="YYYY-MM-DD", help="Default: today.")
-    ] = None,
-    days: Annotated[int, typer.Option(min=1, max=3660, help="How many days.")] = 1,
-    witty_pi: Annotated[
-        bool, typer.Option("--witty-pi", help="Write a Witty Pi script for those days instead.")
-    ] = False,
-) -> None:
+@click.command()
+@_config_option
+@click.option("--date", "day", metavar="YYYY-MM-DD", help="Default: today.")
+@click.option("--days", type=click.IntRange(1, 3660), default=1, help="How many days.")
+@click.option("--witty-pi", is_flag=True, help="Write a Witty Pi script for those days instead.")
+def schedule(path: Path | None, day: str | None, days: int, witty_pi: bool) -> None:
     """List the slots of a local day, one ISO 8601 time per line."""
     config = _load(path)
-    slots = config.schedule
-    zone = slots.zone
+    zone = config.schedule.zone
     first = _parse_day(day) if day else datetime.now(zone).date()
     if witty_pi:
         from plotcam.camera.power import witty_pi_script
@@ -124,13 +115,15 @@ def schedule(
         lines = witty_pi_script(config, first, days)
     else:
         start = datetime.combine(first, time(), zone)
-        times = slots.between(start, start + timedelta(days=days))
-        lines = (slot.astimezone(zone).isoformat() for slot in times)
+        slots = config.schedule.between(start, start + timedelta(days=days))
+        lines = (slot.astimezone(zone).isoformat() for slot in slots)
     sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
-@app.command()
-def readings(path: ConfigOption = None, form: FormatOption = Format.TABLE) -> None:
+@click.command()
+@_config_option
+@format_option
+def readings(path: Path | None, form: Format) -> None:
     """List every row of this camera's log. CSV and JSON have all the columns."""
     from plotcam.core.log import LOG_NAME, read_log
 
@@ -144,6 +137,20 @@ def _load(path: Path | None) -> "Config":
     return load_config(path)
 
 
+def _open_daemon(path: Path | None) -> "Daemon":
+    from plotcam.camera.child import ChildWorker
+
+    config = _load(path)
+    config.check_inputs()
+    log_to_stderr()
+    worker = ChildWorker()
+    worker.wake()  # its imports overlap ours
+    from plotcam.camera.clock import SystemClock
+    from plotcam.camera.daemon import Daemon
+
+    return Daemon(config, SystemClock(config.station.clock), worker)
+
+
 def _parse_day(text: str) -> date:
     try:
         day = date.fromisoformat(text)
@@ -154,7 +161,7 @@ def _parse_day(text: str) -> date:
     return day
 
 
-def _print_readings(rows: "Iterable[Reading]", form: Format) -> None:
+def _print_readings(rows: Iterable["Reading"], form: Format) -> None:
     from plotcam.core.reading import Reading
 
     columns = _BRIEF_COLUMNS if form == Format.TABLE else Reading.__struct_fields__
