@@ -191,7 +191,7 @@ def test_the_alarm_is_set_anew_after_a_step(tmp_path):
 
 def test_how_far_a_pis_clock_is_trusted(pi):
     clock = SystemClock()
-    assert (clock.state(), SystemClock(has_rtc=True).state()) == ("unsynced", "rtc")
+    assert (clock.state(), SystemClock("rtc").state()) == ("unsynced", "rtc")
     pi("sys/class/rtc/rtc0/since_epoch", "41\n")  # a Pi 5 with no battery, after a power cut
     assert clock.state() == "unsynced"
     pi("sys/class/rtc/rtc0/since_epoch", f"{int(time.time())}\n")

@@ -11,10 +11,10 @@ from datetime import datetime
 
 import psutil
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from plotcam.camera.config import load_config
-from plotcam.cli.camera import app
+from plotcam.cli import camera
 from plotcam.core.errors import PlotcamError
 from plotcam.core.log import LOG_NAME, read_log
 from plotcam.core.messages import Status, StreamWant, Want, decode, encode
@@ -23,8 +23,9 @@ from tests.camera.rig import TOPICS, assert_unbroken, readings_of, write_config
 from tests.mosquitto import free_port, wait_until
 
 
-def invoke(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+def invoke(name, *arguments):
+    command = getattr(camera, name)
+    return CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 @pytest.fixture

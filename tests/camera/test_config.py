@@ -103,7 +103,7 @@ def test_only_the_place_is_required_and_cloned_cards_get_their_own_names(load, p
         ('1883"', '1883"\npassword_file = "pw"', "mqtt.password_file: there is no file"),
         ('1883"', '1883"\nprotocol = 4', 'mqtt.protocol takes "5" or "3.1.1"'),
         ('1883"', '1883"\n[model]\npublic_key = "x"', "model.public_key takes the 44 characters"),
-        ("[mqtt]", "#" * 70_000, "a config is at most 65,536 bytes"),
+        ("[mqtt]", "#" * 70_000, "a config is at most 65,536 characters"),
     ],
     ids=lambda text: text[:20],
 )

@@ -5,7 +5,7 @@ import secrets
 import sys
 import time
 from datetime import UTC, datetime, timedelta
-from typing import Protocol
+from typing import Literal, Protocol
 
 from plotcam.camera import board
 from plotcam.core.reading import ClockState
@@ -30,11 +30,11 @@ class Clock(Protocol):
 class SystemClock:
     simulated = False
 
-    def __init__(self, *, has_rtc: bool = False) -> None:
-        """`has_rtc` vouches for a clock that the kernel cannot see, such as a Witty Pi's."""
+    def __init__(self, trust: Literal["auto", "rtc"] = "auto") -> None:
+        """With "rtc", the user vouches for a clock that the kernel cannot see, like a Witty Pi's."""
         self.boot = board.read_value("proc/sys/kernel/random/boot_id") or secrets.token_hex(8)
         # A PC has a battery, and a container or virtual machine has its host's time.
-        self._has_rtc = has_rtc or not board.is_single_board()
+        self._has_rtc = trust == "rtc" or not board.is_single_board()
         self._has_synced = False
 
     def now(self) -> datetime:

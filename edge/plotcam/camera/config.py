@@ -25,7 +25,7 @@ from plotcam.wilt.region import Region
 
 DEFAULT_PATHS = (Path("camera.toml"), Path("/etc/plotcam/camera.toml"))
 PASSWORD_CREDENTIAL = "mqtt-password"
-MAX_CONFIG_BYTES = 65_536
+MAX_CONFIG_CHARS = 65_536
 MAX_PLOT_BYTES = 64
 
 _SOURCE_RULE = '"picamera2", "usb:0", "usb:/dev/video0", an rtsp:// URL or "replay:FOLDER"'
@@ -192,11 +192,11 @@ TABLES: dict[str, type[Struct]] = {
 def load_config(path: Path | None = None) -> Config:
     path = path or next(filter(Path.exists, DEFAULT_PATHS), DEFAULT_PATHS[0])
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_CONFIG_BYTES + 1)
-        if len(content) > MAX_CONFIG_BYTES:
-            raise PlotcamError(f"a config is at most {MAX_CONFIG_BYTES:,} bytes")
-        return parse_config(tomllib.loads(content.decode("utf-8-sig")), path.absolute().parent)
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CONFIG_CHARS + 1)
+        if len(text) > MAX_CONFIG_CHARS:
+            raise PlotcamError(f"a config is at most {MAX_CONFIG_CHARS:,} characters")
+        return parse_config(tomllib.loads(text), path.absolute().parent)
     except FileNotFoundError as error:
         raise PlotcamError(f"there is no config {path}: write one with 'plotcam init'") from error
     except UnicodeDecodeError as error:

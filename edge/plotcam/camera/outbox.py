@@ -12,6 +12,7 @@ from plotcam.camera.clock import Clock
 from plotcam.camera.store import Store
 from plotcam.core.link import Acknowledged, Link
 from plotcam.core.messages import SeqRange, Want
+from plotcam.core.ranges import merged
 from plotcam.core.topics import Topic
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class Outbox:
         self.want, self.gone, self._wanted = want, {}, deque()
         for stream, lack in want.streams.items():
             held, sent = store.streams.get(stream, 0), store.progress.sent.get(stream, 0)
-            for first, last in _merged(lack.missing):
+            for first, last in merged(lack.missing):  # so that no row goes twice
                 if is_new and first <= sent:  # later rows are on their way in any case
                     self._wanted.append(_Rows(stream, first, min(last, sent)))
                 if last > held and stream != store.stream:
@@ -114,14 +115,3 @@ class Outbox:
             rest = self._wanted.popleft()._replace(first=done.last + 1)
             if rest.first <= rest.last:
                 self._wanted.appendleft(rest)
-
-
-def _merged(ranges: list[SeqRange]) -> list[SeqRange]:
-    """In order and with no overlap, so that no row goes twice for one want."""
-    merged: list[SeqRange] = []
-    for first, last in sorted(ranges):
-        if merged and first <= merged[-1][1] + 1:
-            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-        elif first <= last:
-            merged.append((first, last))
-    return merged

@@ -43,6 +43,7 @@ def create_log(database: Database) -> None:
     )
     readings.create_index(["stream", "seq"], unique=True)
     readings.create_index(["capture"])
+    readings.create_index(["kind"])
     database.execute("CREATE INDEX unsynced ON readings (boot) WHERE boot IS NOT NULL")
     database.create_table("state", {"key": str, "value": bytes}, pk="key")
 
@@ -138,9 +139,11 @@ class Store:
         )
         return self._select(query, (stream, first, last), bytes)
 
-    def newest(self, kind: RowKind | None = None) -> Row | None:
-        rows = self._rows("kind = coalesce(?, kind) ORDER BY id DESC LIMIT 1", kind)
-        return rows[0] if rows else None
+    def newest(self) -> Row | None:
+        return next(iter(self._rows("true ORDER BY id DESC LIMIT 1")), None)
+
+    def newest_frame(self) -> Row | None:
+        return next(iter(self._rows("kind = ? ORDER BY id DESC LIMIT 1", RowKind.FRAME)), None)
 
     def history(self, capture: str) -> list[Row]:
         return self._rows("capture = ? ORDER BY id", capture)

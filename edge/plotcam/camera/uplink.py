@@ -13,7 +13,7 @@ from plotcam.camera.jobs import JobError
 from plotcam.camera.models import Models
 from plotcam.camera.outbox import Outbox
 from plotcam.camera.status import Reporter
-from plotcam.camera.store import RowKind, Store
+from plotcam.camera.store import Store
 from plotcam.core.errors import PlotcamError
 from plotcam.core.link import Acknowledged, Connected, Disconnected, Event, Link, Received
 from plotcam.core.messages import FrameHeader, Request, State, Want, decode, encode, encode_frame
@@ -162,7 +162,7 @@ class Uplink:
         return encode_frame(FrameHeader(request=request, capture=capture, taken_at=taken_at), jpeg)
 
     def _tell_latest(self) -> None:
-        if row := self._store.newest(RowKind.FRAME):
+        if row := self._store.newest_frame():
             self._tell(self._topic(Kind.LATEST), row.reading.capture, lambda: encode(row.reading))
 
     def _tell_status(self) -> None:

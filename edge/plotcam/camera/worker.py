@@ -125,7 +125,7 @@ def _score_fields(score: Score) -> dict[str, Any]:
 def _colour_fields(rgb: RGB) -> dict[str, Any]:
     from plotcam.idc.shares import colour_shares
 
-    # Every fourth pixel gives the same shares, in a quarter of the memory.
+    # Every fourth pixel gives the shares to about a point, in a quarter of the memory.
     if not (shares := colour_shares(np.ascontiguousarray(rgb[::2, ::2]))):
         return {}
     return {"yellow_pct": shares.yellow_pct, "brown_pct": shares.brown_pct}

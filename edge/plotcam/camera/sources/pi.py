@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plotcam.core.errors import PlotcamError, needs_extra
+from plotcam.core.errors import PlotcamError
 from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB
 
 SETTLE_LIMIT_S = 8.0
@@ -18,8 +18,11 @@ _AF_MANUAL = 0
 
 
 def grab(number: int, focus_m: float | None) -> RGB:
-    with needs_extra("pi", "A Pi camera"):
+    try:
         from picamera2 import Picamera2
+    except ImportError as error:
+        advice = "install python3-picamera2 with apt, as the 'pi' extra lacks libcamera"
+        raise PlotcamError(f"{advice} ({error})") from error
 
     try:
         camera = Picamera2(number)
