@@ -1,0 +1,109 @@
+"""One plot's day, from its scores: pure functions of (Unix time, wilt) pairs in time order."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from statistics import fmean
+from typing import NamedTuple
+
+from plotcam.hub.site import HOUR_S, Window
+
+Score = tuple[int, float]
+
+WILTED = 2.0
+MIDDAY_H = (-2, 2)  # about solar noon
+MORNING_H = (-5, -3)
+MIN_WINDOW_COVERAGE = 0.6
+MIN_DAY_COVERAGE = 0.8
+SPELL_FRAMES = 3
+SPELL_S = 1800
+
+_TWILIGHT_S = HOUR_S  # the first and last frames of a day are often too dark to score
+_MIN_REACH_S = 900
+_MAX_REACH_S = HOUR_S
+
+
+class Traits(NamedTuple):
+    midday_mean: float | None = None
+    p90: float | None = None
+    hours_wilted: float | None = None
+    onset: int | None = None
+    morning_mean: float | None = None
+
+
+def day_traits(scores: Sequence[Score], interval_s: int, noon: float, daylight: Window) -> Traits:
+    """Wilt follows the sun, so a trait is given only if frames cover the hours it is about."""
+    midday, morning = (
+        _window_mean(scores, interval_s, Window(noon + start * HOUR_S, noon + end * HOUR_S))
+        for start, end in (MIDDAY_H, MORNING_H)
+    )
+    day = Window(daylight.start + _TWILIGHT_S, daylight.end - _TWILIGHT_S)
+    if midday is None or coverage(scores, interval_s, day) < MIN_DAY_COVERAGE:
+        return Traits(midday_mean=midday, morning_mean=morning)
+    first_spell = next(wilted_spells(scores, interval_s), None)
+    return Traits(
+        midday_mean=midday,
+        p90=round(percentile([wilt for _, wilt in scores], 0.9), 3),
+        hours_wilted=round(_wilted_s(scores, interval_s) / HOUR_S, 2),
+        onset=first_spell[0][0] if first_spell else None,
+        morning_mean=morning,
+    )
+
+
+def coverage(scores: Sequence[Score], interval_s: int, window: Window) -> float:
+    """The share of `window` that lies near a score."""
+    reach_s = _reach_s(interval_s)
+    covered_s, edge = 0.0, window.start
+    for at, _ in scores:
+        start, end = max(at - reach_s, edge), min(at + reach_s, window.end)
+        if end > start:
+            covered_s += end - start
+            edge = end
+    return covered_s / (window.end - window.start) if covered_s else 0.0
+
+
+def wilted_spells(scores: Sequence[Score], interval_s: int) -> Iterator[list[Score]]:
+    """Unbroken runs at or above WILTED that last too long to be a gust or a bad frame."""
+    longest_gap_s = 3 * _reach_s(interval_s)
+    for is_wilted, group in groupby(scores, lambda score: score[1] >= WILTED):
+        if not is_wilted:
+            continue
+        runs: list[list[Score]] = []
+        for score in group:
+            if not runs or score[0] - runs[-1][-1][0] > longest_gap_s:
+                runs.append([])
+            runs[-1].append(score)
+        yield from (r for r in runs if len(r) >= SPELL_FRAMES and r[-1][0] - r[0][0] >= SPELL_S)
+
+
+def percentile(values: Sequence[float], share: float) -> float:
+    ordered = sorted(values)
+    index, part = divmod(share * (len(ordered) - 1), 1)
+    below, above = ordered[int(index)], ordered[min(int(index) + 1, len(ordered) - 1)]
+    return below + part * (above - below)
+
+
+def usual_interval_s(times: Sequence[int]) -> int:
+    """The lower quartile of the gaps, which neither lost frames nor a stray extra one move."""
+    gaps = sorted(later - earlier for earlier, later in pairwise(times))
+    gap_s = gaps[len(gaps) // 4]
+    return gap_s if gap_s < 120 else round(gap_s / 60) * 60
+
+
+def _reach_s(interval_s: int) -> float:
+    return min(max(interval_s / 2, _MIN_REACH_S), _MAX_REACH_S)
+
+
+def _window_mean(scores: Sequence[Score], interval_s: int, window: Window) -> float | None:
+    inside = [score for score in scores if window.start <= score[0] <= window.end]
+    if coverage(inside, interval_s, window) < MIN_WINDOW_COVERAGE:
+        return None
+    return round(fmean([wilt for _, wilt in inside]), 3)
+
+
+def _wilted_s(scores: Sequence[Score], interval_s: int) -> float:
+    """Each score holds until halfway to its neighbours, so that a lost frame loses no time."""
+    ends_s = sum(interval_s / 2 for _, wilt in (scores[0], scores[-1]) if wilt >= WILTED)
+    return ends_s + sum(
+        (end - start) / 2 * ((first >= WILTED) + (second >= WILTED))
+        for (start, first), (end, second) in pairwise(scores)
+    )

@@ -1,0 +1,42 @@
+"""A copy of a hub's folder that is whole, however busy the hub is."""
+
+import secrets
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.store import DATABASE_NAME, Store
+
+_FOLDERS = ("pictures", "deploy")
+
+
+def back_up(store: Store, target: Path) -> None:
+    """Make `target`, which a hub can then run on. It appears only once it is complete."""
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise PlotcamError(f"{target} exists already: name a new folder")
+    if any(target.resolve().is_relative_to((store.data_dir / f).resolve()) for f in _FOLDERS):
+        raise PlotcamError(f"{target} is among the files to be copied: name another folder")
+    target = target.resolve()
+    partial = target.with_name(f".{target.name}.partial-{secrets.token_hex(3)}")
+    partial.mkdir(mode=0o700, parents=True)  # it will hold the key that signs models
+    try:
+        _copy_database(store, partial / DATABASE_NAME)
+        # Second, so that each picture that the copied database names is there.
+        for folder in _FOLDERS:
+            if (store.data_dir / folder).is_dir():
+                ignore = shutil.ignore_patterns("*.partial")
+                shutil.copytree(store.data_dir / folder, partial / folder, ignore=ignore)
+        if target.exists():
+            target.rmdir()
+        partial.rename(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _copy_database(store: Store, path: Path) -> None:
+    with closing(store.connect()) as source, closing(sqlite3.connect(path)) as copy:
+        source.backup(copy)  # in one step: a snapshot, which holds up no writer
+        with copy:  # two hubs with one client id would evict each other
+            copy.execute("DELETE FROM settings WHERE name LIKE 'client_id %'")

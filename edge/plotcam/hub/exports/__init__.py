@@ -1,0 +1,17 @@
+"""Everything that leaves the hub as a file."""
+
+from plotcam.hub.exports.dataset import write_dataset
+from plotcam.hub.exports.files import DOWNLOADS, Download, brapi_chunks, write_workbook
+from plotcam.hub.exports.options import ExportOptions
+from plotcam.hub.exports.tables import TABLES, export_table
+
+__all__ = [
+    "DOWNLOADS",
+    "TABLES",
+    "Download",
+    "ExportOptions",
+    "brapi_chunks",
+    "export_table",
+    "write_dataset",
+    "write_workbook",
+]

@@ -1,0 +1,164 @@
+"""Exports as files: each table as CSV, BrAPI observations, and an Excel workbook."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, datetime
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import msgspec
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.output import Row, cell_text, csv_chunks
+from plotcam.hub.analysis.days import Day
+from plotcam.hub.analysis.ranking import checked_trait
+from plotcam.hub.exports.options import ExportOptions
+from plotcam.hub.exports.results import DAY_TRAITS, ranked_days, ranking_notes
+from plotcam.hub.exports.tables import TABLES, export_table
+from plotcam.hub.site import Site, site_of
+from plotcam.hub.store import Store, moment
+from plotcam.hub.trial.layout import Plot
+
+WORKBOOK_SHEETS = (
+    *("ranking", "days", "plots", "idc-ranking", "idc"),
+    *("ratings", "events", "assignments", "cameras"),
+)
+
+_MAX_SHEET_ROWS = 1_048_575
+_OBSERVATIONS_PER_CHUNK = 50
+
+
+def brapi_chunks(store: Store, options: ExportOptions | None = None) -> Iterator[str]:
+    """The body of a BrAPI 2.1 `POST /observations`: each trait of each plot and day."""
+    options = options or ExportOptions()
+    for trait in options.variable_ids:
+        checked_trait(trait, DAY_TRAITS)
+    site = site_of(store)
+    observations = (
+        observation
+        for plot, day in ranked_days(store, options)
+        for observation in _observations(plot, day, site, options)
+    )
+    return _json_array(observations)
+
+
+def _observations(
+    plot: Plot, day: Day, site: Site, options: ExportOptions
+) -> Iterator[dict[str, object]]:
+    details = {"model": day.model, "frames_used": day.usable, "simulated": day.simulated}
+    shared = {
+        "observationUnitDbId": plot.id,
+        "observationUnitName": plot.id,
+        "germplasmName": plot.genotype,
+        "studyDbId": options.study_id,
+        "observationTimeStamp": moment(round(site.noon(day.day) / 60) * 60),
+        "collector": "plotcam",
+        "additionalInfo": {name: cell_text(value) for name, value in details.items()},
+    }
+    for trait in options.variable_ids or DAY_TRAITS:
+        if (value := getattr(day, trait)) is not None:
+            reference = {
+                "referenceId": f"{plot.id}/{day.day}/{trait}",
+                "referenceSource": "plotcam",
+            }
+            observation = {
+                **shared,
+                "observationVariableDbId": options.variable_ids.get(trait),
+                "observationVariableName": f"wilt_{trait}",
+                "value": str(value),
+                "externalReferences": [reference],
+            }
+            yield {key: value for key, value in observation.items() if value is not None}
+
+
+def _json_array(items: Iterator[object]) -> Iterator[str]:
+    separator = "\n"
+    yield "["
+    while chunk := list(islice(items, _OBSERVATIONS_PER_CHUNK)):
+        yield separator + b",\n".join(map(msgspec.json.encode, chunk)).decode()
+        separator = ",\n"
+    yield "\n]\n"
+
+
+def write_workbook(
+    store: Store, target: Path | IO[bytes], options: ExportOptions | None = None
+) -> None:
+    """Every table but the readings, which a season makes too many of for a sheet."""
+    from xlsxwriter import Workbook
+
+    options = options or ExportOptions()
+    tables = {name: export_table(store, name, options) for name in WORKBOOK_SHEETS}
+    notes = [(note,) for note in ranking_notes(store, "ranking", options)]
+    with Workbook(target, {"constant_memory": True}) as workbook:
+        styles = {
+            "header": workbook.add_format({"bold": True}),
+            "text": workbook.add_format({"num_format": "@"}),  # stays text when edited, too
+            "date": workbook.add_format({"num_format": "yyyy-mm-dd"}),
+        }
+        for name, (columns, rows) in {**tables, "notes": (("note",), notes)}.items():
+            _write_sheet(workbook.add_worksheet(name), columns, rows, styles)
+
+
+def _write_sheet(
+    sheet: Any, columns: Sequence[str], rows: Iterable[Row], styles: dict[str, Any]
+) -> None:
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, len(columns) - 1, 15)
+    sheet.write_row(0, 0, columns, styles["header"])
+    for line, row in enumerate(rows, 1):
+        if line > _MAX_SHEET_ROWS:
+            raise PlotcamError(f"{sheet.name} has more rows than a sheet holds: export it as CSV")
+        for place, value in enumerate(row):
+            if isinstance(value, bool):
+                sheet.write_boolean(line, place, value)
+            elif isinstance(value, int | float):
+                sheet.write_number(line, place, value)
+            elif isinstance(value, date) and not isinstance(value, datetime):
+                sheet.write_datetime(line, place, value, styles["date"])
+            elif value is not None:
+                sheet.write_string(line, place, cell_text(value), styles["text"])
+
+
+class Download(NamedTuple):
+    file_name: str
+    media_type: str
+    description: str
+    chunks: Callable[[Store, ExportOptions], Iterator[str] | Iterator[bytes]]
+
+
+def _csv_chunks(what: str, store: Store, options: ExportOptions) -> Iterator[str]:
+    return csv_chunks(*export_table(store, what, options))
+
+
+def _workbook_chunks(store: Store, options: ExportOptions) -> Iterator[bytes]:
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (the iterator closes it)
+    write_workbook(store, file, options)
+    return _file_chunks(file)
+
+
+def _file_chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(partial(file.read, 65_536), b"")
+
+
+DOWNLOADS = {
+    **{
+        what: Download(f"{what}.csv", "text/csv", export.description, partial(_csv_chunks, what))
+        for what, export in TABLES.items()
+    },
+    "brapi": Download(
+        "observations.json",
+        "application/json",
+        "Daily traits as BrAPI 2.1 observations",
+        brapi_chunks,
+    ),
+    "workbook": Download(
+        "trial.xlsx",
+        "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        "An Excel workbook of every table but the readings",
+        _workbook_chunks,
+    ),
+}

@@ -1,0 +1,26 @@
+"""What narrows or shapes an export. Each export uses the options that apply to it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+from plotcam.core.output import Row
+from plotcam.hub.analysis.ranking import TRAITS
+
+Table = tuple[Sequence[str], Iterable[Row]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    trait: str = TRAITS[0]
+    model: str | None = None
+    since: date | None = None
+    until: date | None = None  # included
+    plot: str | None = None
+    stale_ok: bool = False
+    study_id: str | None = None  # BrAPI's ids belong to the server that will take the file
+    variable_ids: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def days(self) -> tuple[str, str]:
+        return str(self.since or date.min), str(self.until or date.max)

@@ -1,0 +1,114 @@
+"""Tables of what the hub was sent and told."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, fields
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from plotcam.core.output import Row
+from plotcam.core.reading import Reading
+from plotcam.hub.exports.options import ExportOptions, Table
+from plotcam.hub.idc_ratings import IdcRating, idc_ratings
+from plotcam.hub.morning import morning_list
+from plotcam.hub.ratings import Rating, ratings
+from plotcam.hub.site import site_of
+from plotcam.hub.store import Store, moment
+from plotcam.hub.trial.assignments import Assignment, assignments
+from plotcam.hub.trial.events import Event, events
+from plotcam.hub.trial.layout import Plot, layout, plots
+
+_MESSAGE = Reading.__struct_fields__
+_PLOT = _MESSAGE.index("plot")
+_FOR_EVER = 2**62
+
+
+def readings_table(store: Store, options: ExportOptions) -> Table:
+    """`plot` is after assignments, and `camera_plot` what the camera's config said."""
+    site = site_of(store)
+    condition = "at >= ?1 AND at < ?2 AND (?3 IS NULL OR model = ?3)"
+    parameters: list[object] = [
+        site.bounds(options.since)[0] if options.since else -_FOR_EVER,
+        site.bounds(options.until)[1] if options.until else _FOR_EVER,
+        options.model,
+    ]
+    if options.plot is not None:
+        condition += """ AND plot = ?4
+            AND streams.id IN (SELECT stream_id FROM readings WHERE current AND plot = ?4)"""
+        parameters.append(options.plot)
+    rows = store.stream(
+        f"""SELECT body,
+                CASE WHEN field != ?{len(parameters) + 1} AND NOT from_folder THEN declared_plot
+                     WHEN declared_plot IS NOT NULL OR plot != camera THEN plot END,
+                declared_plot, current, disputed
+            FROM streams CROSS JOIN readings ON stream_id = streams.id
+            WHERE {condition} ORDER BY field, camera, name, seq""",
+        *parameters,
+        site.field,
+    )
+    return (*_MESSAGE, "camera_plot", "current", "disputed"), _reading_rows(rows)
+
+
+def _reading_rows(rows: Iterable[tuple[str, str | None, str | None, int, int]]) -> Iterator[Row]:
+    for body, plot, declared_plot, current, disputed in rows:
+        cells = _cells(body)
+        cells[_PLOT] = plot
+        yield *cells, declared_plot, bool(current), bool(disputed)
+
+
+def _cells(body: str) -> list[object]:
+    return list(map(msgspec.json.decode(body).get, _MESSAGE))
+
+
+def clashes_table(store: Store, _: ExportOptions) -> Table:
+    rows = store.stream("SELECT body, received_at FROM clashes ORDER BY rowid")
+    return (*_MESSAGE, "received_at"), ((*_cells(body), moment(at)) for body, at in rows)
+
+
+def plots_table(store: Store, _: ExportOptions) -> Table:
+    """As imported, so that it can be imported again; with no layout, what cameras have named."""
+    return ("plot", *Plot.__match_args__[1:]), map(astuple, layout(store) or plots(store))
+
+
+def cameras_table(store: Store, _: ExportOptions) -> Table:
+    morning, zone = morning_list(store), site_of(store).zone
+    columns = "camera", "plot", "row", "column", "state", "heard_at", "model", "problems", "details"
+    return columns, [
+        (
+            *(check.camera, check.plot, check.row, check.column, check.state),
+            *(check.heard_at and check.heard_at.astimezone(zone), check.model),
+            " ".join(problem.kind for problem in check.problems),
+            "; ".join(problem.detail for problem in check.problems),
+        )
+        for check in morning.visits + morning.fine
+    ]
+
+
+def assignments_table(store: Store, _: ExportOptions) -> Table:
+    return _table_of(store, Assignment, assignments(store))
+
+
+def events_table(store: Store, options: ExportOptions) -> Table:
+    return _table_of(store, Event, events(store, options.plot))
+
+
+def ratings_table(store: Store, options: ExportOptions) -> Table:
+    rated = ratings(store, model=options.model)
+    chosen = [rating for rating in rated if options.plot in (None, rating.plot)]
+    return _table_of(store, Rating, chosen, omit="shot_id")
+
+
+def idc_table(store: Store, options: ExportOptions) -> Table:
+    return _table_of(store, IdcRating, idc_ratings(store, options.plot), omit="photo")
+
+
+def _table_of(store: Store, kind: type, items: Iterable[object], omit: str = "") -> Table:
+    """A column for each field of a dataclass, with times by the field's clock."""
+    zone = site_of(store).zone
+
+    def cell(value: Any) -> object:
+        return value.astimezone(zone) if isinstance(value, datetime) else value
+
+    columns = [field.name for field in fields(kind) if field.name != omit]
+    return columns, ([cell(getattr(item, name)) for name in columns] for item in items)

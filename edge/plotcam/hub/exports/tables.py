@@ -1,0 +1,42 @@
+"""The hub's tables by name."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.output import Row
+from plotcam.hub.exports import records, results
+from plotcam.hub.exports.options import ExportOptions, Table
+from plotcam.hub.store import Store
+
+
+class Export(NamedTuple):
+    make: Callable[[Store, ExportOptions], Table]
+    description: str
+
+
+TABLES = {
+    "ranking": Export(results.ranking_table, "Genotypes by wilt, with intervals"),
+    "days": Export(results.days_table, "Each plot's traits, day by day"),
+    "readings": Export(records.readings_table, "Every reading, once"),
+    "plots": Export(records.plots_table, "The trial's layout"),
+    "statgenhtp": Export(results.statgenhtp_table, "The long table that statgenHTP takes"),
+    "fieldbook": Export(results.fieldbook_table, "A Field Book field file, with wilt as columns"),
+    "cameras": Export(records.cameras_table, "The morning list, then the cameras that are fine"),
+    "assignments": Export(records.assignments_table, "Which camera stood on which plot, and when"),
+    "events": Export(records.events_table, "Irrigation, rain, notes and excluded periods"),
+    "ratings": Export(records.ratings_table, "People's ratings of wilt, beside the model's"),
+    "idc": Export(records.idc_table, "Iron chlorosis ratings by plot"),
+    "idc-ranking": Export(results.idc_ranking_table, "Genotypes by iron chlorosis"),
+    "clashes": Export(records.clashes_table, "Readings whose key already had other content"),
+}
+
+
+def export_table(
+    store: Store, what: str, options: ExportOptions | None = None
+) -> tuple[Sequence[str], Iterator[Row]]:
+    """Bad options raise here. The rows may then be taken from any thread, in constant memory."""
+    if what not in TABLES:
+        raise PlotcamError(f"there is no table {what!r}: choose from {', '.join(TABLES)}")
+    columns, rows = TABLES[what].make(store, options or ExportOptions())
+    return columns, iter(rows)

@@ -1,0 +1,132 @@
+"""The hub's side of MQTT: take what has arrived, commit it, and only then acknowledge it."""
+
+import logging
+import queue
+import secrets
+import threading
+import time
+from contextlib import suppress
+
+from plotcam.core.link import Acknowledged, Broker, Connected, Disconnected, Event, Link, Received
+from plotcam.core.messages import MAX_FRAME_BYTES
+from plotcam.core.topics import FROM_CAMERA, Topic
+from plotcam.hub.ingest.inbox import take_messages
+from plotcam.hub.ingest.outbox import Outbox
+from plotcam.hub.ingest.readings import BATCH_READINGS
+from plotcam.hub.store import LinkState, Store
+
+log = logging.getLogger(__name__)
+
+SESSION_EXPIRY_S = 30 * 86_400
+
+_TICK_S = 0.1
+_BACKLOG_S = 120  # after connecting, what the broker queued for us may still be arriving
+_MAX_QUEUED = 20_000
+_BUSY_BATCH = 200
+
+
+class Collector:
+    """Call `step` from one thread, again and again, between `start` and `stop`."""
+
+    def __init__(self, store: Store, broker: Broker, field: str | None = None) -> None:
+        self._store, self._broker = store, broker
+        self._topics = [Topic(field or "+", "+", kind) for kind in FROM_CAMERA]
+        self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._link = Link(
+            broker, _client_id(store, field), self._enqueue, session_expiry_s=SESSION_EXPIRY_S
+        )
+        self._outbox = Outbox(store, self._link)
+        self._unstored: list[Received] = []
+        self._subscription: int | None = None
+        self._connected_at_s: float | None = None
+        self._busy_at_s = float("-inf")
+        self.subscribed = threading.Event()
+
+    @property
+    def is_catching_up(self) -> bool:
+        return time.monotonic() - self._busy_at_s < 1
+
+    def start(self) -> None:
+        self._store.link = LinkState(str(self._broker))
+        self._link.start()
+
+    def stop(self) -> None:
+        self._link.stop()
+        self._store.link = LinkState()
+
+    def step(self) -> None:
+        """If the store fails, the messages stay here, unacknowledged, for the next step."""
+        if not self._unstored:
+            self._take_events()
+        if self._unstored:
+            self._store_messages()
+        if self._connected_at_s is not None:
+            self._outbox.send(time.monotonic())
+
+    def _enqueue(self, event: Event) -> None:
+        if isinstance(event, Received):
+            if not event.qos and self._events.qsize() > _MAX_QUEUED:
+                return  # the broker paces QoS 1, but nothing paces QoS 0
+            if len(event.payload) > MAX_FRAME_BYTES:
+                event = event._replace(payload=event.payload[: MAX_FRAME_BYTES + 1])
+        self._events.put(event)
+
+    def _take_events(self) -> None:
+        with suppress(queue.Empty):
+            self._take(self._events.get(timeout=_TICK_S))
+            for _ in range(BATCH_READINGS - 1):
+                self._take(self._events.get_nowait())
+
+    def _take(self, event: Event) -> None:
+        match event:
+            case Received():
+                self._unstored.append(event)
+            case Connected():
+                self._subscription = self._link.subscribe(*self._topics)
+            case Disconnected(reason):
+                self._connected_at_s = None
+                self._report(reason)
+            case Acknowledged(mid, refusal) if mid == self._subscription:
+                self._on_subscribed(refusal)
+            case Acknowledged():
+                self._outbox.answered(event)
+
+    def _on_subscribed(self, refusal: str | None) -> None:
+        self._subscription = None
+        if refusal:
+            self._report(f"{self._broker} refused the subscription: {refusal}")
+            return
+        log.info("subscribed to %s at %s", self._topics[0], self._broker)
+        self._store.link = LinkState(str(self._broker), is_up=True)
+        self._connected_at_s = time.monotonic()
+        self._outbox.connected(self._connected_at_s)
+        self.subscribed.set()
+
+    def _report(self, trouble: str) -> None:
+        """The first cause of an outage is the telling one: a refusal, say, and not the hang-up."""
+        if self._store.link.trouble is None or "refused the" in trouble:
+            if trouble != self._store.link.trouble:
+                log.error("%s", trouble)
+            self._store.link = LinkState(str(self._broker), trouble=trouble)
+
+    def _store_messages(self) -> None:
+        since_s = self._connected_at_s
+        are_prompt = since_s is not None and time.monotonic() - since_s > _BACKLOG_S
+        senders = take_messages(self._store, self._unstored, are_prompt=are_prompt)
+        now_s = time.monotonic()
+        if len(self._unstored) >= _BUSY_BATCH:
+            self._busy_at_s = now_s
+        for message in self._unstored:
+            self._link.acknowledge(message)
+        self._unstored = []
+        for camera in senders:
+            self._outbox.wants.heard(camera, now_s)
+
+
+def _client_id(store: Store, field: str | None) -> str:
+    """The same from run to run, so that the broker queues for us; another for other topics."""
+    name = f"client_id {field or '+'}"
+    with store.writing():
+        if store.setting(name) is None:
+            store.set_setting(name, f"plotcam-hub-{secrets.token_hex(5)}")
+    return str(store.setting(name))

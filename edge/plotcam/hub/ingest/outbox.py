@@ -1,0 +1,104 @@
+"""What the hub tells its cameras and anyone who listens: wants, requests for frames, alerts."""
+
+import logging
+import secrets
+from typing import NamedTuple
+
+import msgspec
+
+from plotcam.core.link import Acknowledged, Link
+from plotcam.core.messages import Request, encode
+from plotcam.core.topics import Kind, Topic
+from plotcam.hub.analysis.alerts import mark_sent, unsent_alerts
+from plotcam.hub.deploy import Dispatcher
+from plotcam.hub.frames import PREVIEW, lapse_requests, waiting_captures
+from plotcam.hub.ingest.wants import WantTimer
+from plotcam.hub.store import Store
+
+log = logging.getLogger(__name__)
+
+CAPTURES_PER_REQUEST = 10  # fits 1 KB
+
+_LOOK_EVERY_S = 0.25
+_DEPLOY_EVERY_S = 1
+_ASK_AGAIN_S = 600  # a broker may drop a frame, as it may a reading
+
+
+class _Asked(NamedTuple):
+    captures: set[str]
+    waiting: set[str]  # all that was waiting then
+    at_s: float
+
+
+class Outbox:
+    """Times are monotonic seconds."""
+
+    def __init__(self, store: Store, link: Link) -> None:
+        self._store, self._link = store, link
+        self.wants = WantTimer(store)
+        self._dispatcher = Dispatcher(store.data_dir)
+        self._asked: dict[str, _Asked] = {}
+        self._alerts: dict[int, int] = {}  # the alert that each unanswered publish carries
+        self._next_look_s = self._next_deploy_s = self._next_lapse_s = 0.0
+        self._refusal: str | None = None
+
+    def connected(self, now_s: float) -> None:
+        self.wants.connected(now_s)
+        self._asked.clear()
+        self._dispatcher.reset()
+
+    def answered(self, answer: Acknowledged) -> None:
+        if answer.refusal and answer.refusal != self._refusal:
+            log.error("the broker refuses what the hub publishes: %s", answer.refusal)
+            self._refusal = answer.refusal
+        if (alert := self._alerts.pop(answer.mid, None)) is not None:
+            mark_sent(self._store, alert)
+
+    def send(self, now_s: float) -> None:
+        for camera, want in self.wants.due(now_s):
+            self._link.publish(Topic(*camera, Kind.WANT), encode(want), retain=True)
+        if now_s >= self._next_look_s:
+            self._next_look_s = now_s + _LOOK_EVERY_S
+            self._send_requests(now_s)
+            self._send_alerts()
+        if now_s >= self._next_lapse_s:
+            self._next_lapse_s = now_s + _ASK_AGAIN_S
+            lapse_requests(self._store)
+        if now_s >= self._next_deploy_s:
+            self._next_deploy_s = now_s + _DEPLOY_EVERY_S
+            cameras = "SELECT field, name FROM cameras WHERE status NOT NULL OR heard_at NOT NULL"
+            self._dispatcher.send(self._link, self._store.rows(cameras))
+
+    def _send_requests(self, now_s: float) -> None:
+        """A new request replaces the last, so wait for its answers unless there is news."""
+        waiting = waiting_captures(self._store)
+        for camera in self._asked.keys() - waiting.keys():
+            del self._asked[camera]
+            self._request(camera, b"")
+        for camera, captures in waiting.items():
+            asked = self._asked.get(camera)
+            if (
+                asked is None
+                or asked.captures.isdisjoint(captures)
+                or not asked.waiting.issuperset(captures)
+                or now_s > asked.at_s + _ASK_AGAIN_S
+            ):
+                batch = captures[:CAPTURES_PER_REQUEST]
+                self._asked[camera] = _Asked(set(batch), set(captures), now_s)
+                logged = [capture for capture in batch if capture != PREVIEW]
+                request = Request(id=secrets.token_hex(4), preview=logged != batch, captures=logged)
+                self._request(camera, encode(request))
+
+    def _request(self, camera: str, payload: bytes) -> None:
+        for (field,) in self._store.rows(
+            "SELECT field FROM cameras WHERE name = ? AND field = coalesce(?, field)",
+            *(camera, self._store.setting("field")),
+        ):
+            self._link.publish(Topic(field, camera, Kind.REQUEST), payload, retain=True)
+
+    def _send_alerts(self) -> None:
+        pending = set(self._alerts.values())
+        for id, alert in unsent_alerts(self._store):
+            if id not in pending:
+                topic = Topic(alert.field, alert.camera, Kind.ALERT)
+                self._alerts[self._link.publish(topic, msgspec.json.encode(alert))] = id

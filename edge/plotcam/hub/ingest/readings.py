@@ -1,0 +1,153 @@
+"""Storing each reading once, however often and in whatever order it arrives."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import islice
+from sqlite3 import Connection
+
+import msgspec
+
+from plotcam.core.reading import ClockState, Reading
+from plotcam.hub.analysis.staleness import mark_stale
+from plotcam.hub.site import DAY_S, HOUR_S
+from plotcam.hub.store import Store, epoch
+from plotcam.hub.trial.assignments import SOURCE_COLUMNS, Placement, Source, set_field
+
+BATCH_READINGS = 2000
+MAX_CLASHES_PER_KEY = 8
+
+_INSERT = """
+    INSERT INTO readings (
+        stream_id, seq, capture, at, timed, missed, moved, simulated, quality, model, wilt,
+        declared_plot, plot, received_at, body
+    ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
+
+# A frame beats a miss. Otherwise the later row wins, unless another model made the earlier one.
+_BEATS = """({winner}.missed < {loser}.missed OR (
+    {winner}.missed = {loser}.missed AND {winner}.seq > {loser}.seq
+    AND ({loser}.model IS NULL OR {loser}.model = {winner}.model)))"""
+_SUPERSEDE = f"""
+    UPDATE readings SET current = 0 WHERE id IN (
+        SELECT CASE WHEN {_BEATS.format(winner="new", loser="other")} THEN other.id
+                    WHEN {_BEATS.format(winner="other", loser="new")} THEN new.id END
+        FROM readings AS new NOT INDEXED CROSS JOIN readings AS other
+        ON other.stream_id = new.stream_id AND other.capture = new.capture AND other.current
+        WHERE new.id > ? AND other.id < new.id
+    ) RETURNING plot, at"""
+
+_EXTEND_STREAMS = """
+    UPDATE streams SET
+        held = held + new.rows,
+        last_seq = max(last_seq, new.seq),
+        first_at = coalesce(min(first_at, new.first), first_at, new.first),
+        last_at = coalesce(max(last_at, new.last), last_at, new.last),
+        moved_at = coalesce(max(moved_at, new.moved), moved_at, new.moved)
+    FROM (
+        SELECT stream_id, count(*) AS rows, max(seq) AS seq, min(shot_at) AS first,
+            max(shot_at) AS last, max(iif(moved, shot_at, NULL)) AS moved
+        FROM (
+            SELECT stream_id, seq, moved,
+                iif(timed AND NOT missed AND plot IS NOT NULL, at, NULL) AS shot_at
+            FROM readings NOT INDEXED WHERE id > ?
+        ) GROUP BY stream_id
+    ) AS new WHERE id = new.stream_id"""
+
+_decode = msgspec.json.Decoder(Reading).decode
+
+
+@dataclass
+class Tally:
+    new: int = 0
+    repeats: int = 0
+    clashes: int = 0
+
+
+def record_readings(store: Store, readings: Iterable[Reading], tally: Tally | None = None) -> Tally:
+    """Commit a batch at a time, so that any number fits in memory and others get to write."""
+    tally = tally or Tally()
+    remaining = iter(readings)
+    while batch := list(islice(remaining, BATCH_READINGS)):
+        with store.writing() as database:
+            _record_batch(store, database, batch, tally)
+    return tally
+
+
+def stored_reading(body: str) -> Reading:
+    return _decode(body)
+
+
+def source_of(store: Store, field: str, camera: str, stream: str, board: str | None) -> Source:
+    """The stream's row, made if this is the first that the hub hears of it."""
+    store.write("INSERT OR IGNORE INTO cameras (field, name) VALUES (?, ?)", field, camera)
+    [row] = store.write(
+        f"""INSERT INTO streams (field, camera, name, board) VALUES (?, ?, ?, ?)
+            ON CONFLICT DO UPDATE SET board = coalesce(board, excluded.board)
+            RETURNING {SOURCE_COLUMNS}""",
+        *(field, camera, stream, board),
+    )
+    return Source._make(row)
+
+
+def _record_batch(store: Store, database: Connection, batch: list[Reading], tally: Tally) -> None:
+    keys = {(r.field, r.camera, r.stream): r.board for r in reversed(batch)}
+    sources = {key: source_of(store, *key, keys[key]) for key in reversed(keys)}
+    _adopt_field(store, [r for r in batch if not sources[r.field, r.camera, r.stream].from_folder])
+    placement, now_s = Placement(store), store.now_s()
+    last_id = store.value("SELECT coalesce(max(id), 0) FROM readings")
+    placed = []
+    hours = Counter[tuple[timedelta | None, int]]()
+    for reading in batch:
+        source = sources[reading.field, reading.camera, reading.stream]
+        at = epoch(reading.slot or reading.taken_at)
+        plot = placement.plot_of(source, at, reading.plot)
+        timed = reading.clock != ClockState.UNSYNCED
+        missed = reading.missed or reading.quality.startswith("miss")
+        body = msgspec.json.encode(reading).decode()
+        row = (
+            *(source.id, reading.seq, reading.capture, at, timed, missed, reading.moved),
+            *(reading.simulated, reading.quality, reading.model, reading.wilt),
+            *(reading.plot, plot, now_s, body),
+        )
+        if database.execute(_INSERT, row).rowcount:
+            placed.append((plot, at))
+            if plot is not None and timed and not missed:
+                hours[reading.taken_at.utcoffset(), at % DAY_S // HOUR_S] += 1
+        elif _is_repeat(store, source, reading, body):
+            tally.repeats += 1
+        else:
+            tally.clashes += 1
+    tally.new += len(placed)
+    mark_stale(store, placed + store.write(_SUPERSEDE, last_id))
+    store.write(_EXTEND_STREAMS, last_id)
+    database.executemany(
+        """INSERT INTO shooting_hours VALUES (?, ?, ?)
+           ON CONFLICT DO UPDATE SET frames = frames + excluded.frames""",
+        [(int((key[0] or timedelta()).total_seconds()), key[1], n) for key, n in hours.items()],
+    )
+
+
+def _adopt_field(store: Store, batch: list[Reading]) -> None:
+    """Unless told its field, a hub takes the first to send a reading; a real one if any does."""
+    if not batch or store.setting("field_is_settled"):
+        return
+    first = min(batch, key=lambda reading: reading.simulated)
+    if not first.simulated or store.setting("field") is None:
+        set_field(store, first.field)
+        store.set_setting("field_is_settled", not first.simulated)
+
+
+def _is_repeat(store: Store, source: Source, reading: Reading, body: str) -> bool:
+    """Whether the key's stored reading is this one. If not, keep both and trust neither."""
+    [(id, plot, at, stored)] = store.rows(
+        "SELECT id, plot, at, body FROM readings WHERE stream_id = ? AND seq = ?",
+        *(source.id, reading.seq),
+    )
+    if stored == body or stored_reading(stored) == reading:
+        return True
+    if store.value("SELECT count(*) FROM clashes WHERE reading_id = ?", id) < MAX_CLASHES_PER_KEY:
+        store.write("INSERT OR IGNORE INTO clashes VALUES (?, ?, ?)", id, body, store.now_s())
+    store.write("UPDATE readings SET disputed = 1 WHERE id = ?", id)
+    mark_stale(store, [(plot, at)])
+    return False

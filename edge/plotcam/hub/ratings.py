@@ -1,0 +1,81 @@
+"""People's ratings of wilt, each tied to the frame that it is about."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.shots import shot
+from plotcam.hub.store import Store, epoch, moment
+
+SCALE = range(5)
+MAX_RATER_CHARS = 64
+
+RatingSource = Literal["page", "import"]
+
+
+@dataclass(frozen=True)
+class Rating:
+    id: int
+    shot_id: int
+    camera: str
+    capture: str
+    plot: str | None
+    at: datetime  # of the frame
+    rater: str
+    rating: int
+    rated_at: datetime
+    source: RatingSource
+    wilt: float | None  # the model's score of the same frame
+    model: str | None
+
+
+def ratings(store: Store, rater: str | None = None, model: str | None = None) -> list[Rating]:
+    """Oldest first, each with `model`'s score of its frame, or else the newest score."""
+    return [
+        Rating(*row[:5], moment(row[5]), *row[6:8], moment(row[8]), *row[9:])  # type: ignore[call-arg,arg-type]
+        for row in store.rows(
+            """SELECT ratings.id, rated.id, camera, rated.capture,
+                   coalesce(scored.plot, rated.plot), coalesce(scored.at, rated.at),
+                   rater, rating, rated_at, source, scored.wilt, scored.model
+               FROM ratings
+               CROSS JOIN readings AS rated ON rated.id = reading_id
+               CROSS JOIN streams ON streams.id = rated.stream_id
+               LEFT JOIN readings AS scored ON scored.id = (
+                   SELECT id FROM readings INDEXED BY readings_by_capture
+                   WHERE current AND stream_id = rated.stream_id AND capture = rated.capture
+                   AND (?2 IS NULL OR model = ?2) ORDER BY seq DESC LIMIT 1
+               )
+               WHERE ?1 IS NULL OR rater = ?1 ORDER BY ratings.id""",
+            *(rater, model),
+        )
+    ]
+
+
+def add_rating(
+    store: Store,
+    shot_id: int,
+    rater: str,
+    rating: int,
+    *,
+    rated_at: datetime | None = None,
+    source: RatingSource = "page",
+) -> int:
+    """A rater may rate a frame again: that measures their consistency."""
+    rater = rater.strip()
+    if not 0 < len(rater) <= MAX_RATER_CHARS:
+        raise PlotcamError(f"a rater's name has 1 to {MAX_RATER_CHARS} characters")
+    if rating not in SCALE:
+        raise PlotcamError(f"a rating of wilt is 0, 1, 2, 3 or 4, not {rating:g}")
+    if shot(store, shot_id) is None:
+        raise PlotcamError(f"there is no frame {shot_id} to rate")
+    [(id,)] = store.write(
+        "INSERT INTO ratings VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id",
+        *(shot_id, rater, int(rating), epoch(rated_at or store.now()), source),
+    )
+    return int(id)
+
+
+def remove_rating(store: Store, id: int) -> None:
+    if not store.write("DELETE FROM ratings WHERE id = ? RETURNING id", id):
+        raise PlotcamError(f"there is no rating {id}")

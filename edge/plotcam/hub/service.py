@@ -1,0 +1,149 @@
+"""The running hub: a thread that collects, one that summarises, and the pages."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.link import Broker
+from plotcam.hub.analysis.days import refresh_days, refresh_some_days
+from plotcam.hub.analysis.ranking import refit_rankings
+from plotcam.hub.analysis.staleness import revision
+from plotcam.hub.ingest.collector import Collector
+from plotcam.hub.store import Store
+from plotcam.hub.trial.assignments import set_field
+
+if TYPE_CHECKING:
+    from plotcam.hub.web import Access
+
+log = logging.getLogger(__name__)
+
+_IDLE_S = 0.25
+_LONGEST_DEFERRAL_S = 30
+_RETRY_S = 2
+_REST_PER_FIT = 10  # so that fitting takes a tenth of a core at most
+_LONGEST_REST_S = 120
+
+
+@dataclass(frozen=True)
+class RunningHub:
+    store: Store
+    url: str
+    subscribed: threading.Event  # set once the broker has accepted the hub's subscription
+
+    def settle(self) -> None:
+        """Bring the days and rankings up to date now."""
+        refresh_days(self.store)
+        refit_rankings(self.store)
+
+
+@contextmanager
+def running_hub(
+    store: Store,
+    broker: Broker | None,
+    *,
+    port: int = 0,
+    access: "Access | None" = None,
+    field: str | None = None,
+) -> Iterator[RunningHub]:
+    """Collect and serve while the block runs. With no broker, only serve."""
+    with collecting(store, broker, field) as subscribed:
+        from plotcam.hub.web import serving  # slow to load, and readings need not wait for it
+
+        with serving(store, port, access) as url:
+            yield RunningHub(store, url, subscribed)
+
+
+@contextmanager
+def collecting(
+    store: Store, broker: Broker | None, field: str | None = None
+) -> Iterator[threading.Event]:
+    """The hub without its pages. Yield an event that is set once it has subscribed."""
+    stop = threading.Event()
+    with ExitStack() as stack:
+        stack.enter_context(_only_hub(store))
+        if field:
+            set_field(store, field)
+            store.set_setting("field_is_settled", True)
+        collector = broker and Collector(store, broker, field)
+        if collector:
+            collector.start()
+            stack.callback(collector.stop)
+            stack.enter_context(_repeating("collector", collector.step, store, stop))
+        summariser = _Summariser(store, stop, lambda: bool(collector and collector.is_catching_up))
+        stack.enter_context(_repeating("summariser", summariser.step, store, stop))
+        store.refits_in_background = True
+        stack.callback(setattr, store, "refits_in_background", False)
+        yield collector.subscribed if collector else threading.Event()
+
+
+class _Summariser:
+    """Keeps days and rankings fresh, but gives way while cameras are catching up."""
+
+    def __init__(self, store: Store, stop: threading.Event, is_busy: Callable[[], bool]) -> None:
+        self._store, self._stop, self._is_busy = store, stop, is_busy
+        self._last_turn_s = time.monotonic()
+        self._next_fit_s = 0.0
+        self._fitted: int | None = None
+
+    def step(self) -> None:
+        now_s = time.monotonic()
+        if not self._is_busy() or now_s - self._last_turn_s > _LONGEST_DEFERRAL_S:
+            self._last_turn_s = now_s
+            if refresh_some_days(self._store):
+                self._stop.wait(0.02)  # lets others take the write lock
+                return
+            if now_s >= self._next_fit_s and (current := revision(self._store)) != self._fitted:
+                self._refit(current)
+        self._stop.wait(_IDLE_S)
+
+    def _refit(self, current: int) -> None:
+        started_s = time.monotonic()
+        self._fitted = current
+        refit_rankings(self._store)
+        took_s = time.monotonic() - started_s
+        self._next_fit_s = time.monotonic() + min(_REST_PER_FIT * took_s, _LONGEST_REST_S)
+
+
+@contextmanager
+def _repeating(
+    name: str, step: Callable[[], None], store: Store, stop: threading.Event
+) -> Iterator[None]:
+    """Call `step` on a thread until `stop`. A full disk or a locked file may pass, so go on."""
+
+    def run() -> None:
+        last_failure = None
+        with store:
+            while not stop.is_set():
+                try:
+                    step()
+                    last_failure = None
+                except Exception as error:
+                    if repr(error) != last_failure:
+                        log.exception("the %s failed, and will try again", name)
+                    last_failure = repr(error)
+                    stop.wait(_RETRY_S)
+
+    thread = threading.Thread(target=run, name=name, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+@contextmanager
+def _only_hub(store: Store) -> Iterator[None]:
+    try:
+        held = FileLock(store.data_dir / "hub.lock").acquire(blocking=False)
+    except Timeout as error:
+        raise PlotcamError(f"another hub is running on {store.data_dir}") from error
+    with held:
+        yield

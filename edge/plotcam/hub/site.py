@@ -1,0 +1,160 @@
+"""Where the field is, as far as the hub can tell: that settles its days and their middays."""
+
+import cmath
+import math
+from collections import Counter
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.slots import Schedule, time_zone
+from plotcam.hub.store import Store, epoch, moment
+
+HOUR_S = 3600
+DAY_S = 86_400
+
+_USUAL_NOON_H = 12.5  # by the clock: between standard and summer time
+_LONGEST_HALF_DAY_H = 8
+_FINEST_SUN_STEP_S = 300
+
+
+class Window(NamedTuple):
+    start: float
+    end: float
+
+
+class Site(Struct, frozen=True, kw_only=True):
+    field: str | None = None
+    timezone: str | None = None
+    schedule: Schedule | None = None
+    # What stands in for those two while no camera has sent a status:
+    utc_offset_s: int = 0
+    zone_is_guessed: bool = True
+    shooting_hours: tuple[int, int] = (6, 19)  # local, from the first up to the second
+
+    @property
+    def zone(self) -> tzinfo:
+        if self.timezone:
+            return time_zone(self.timezone)
+        return timezone(timedelta(seconds=self.utc_offset_s))
+
+    @property
+    def known_zone(self) -> tzinfo | None:
+        """The zone in which to read a time that a user wrote, unless it is only a guess."""
+        return None if self.zone_is_guessed else self.zone
+
+    def local(self, epoch_s: int) -> datetime:
+        return datetime.fromtimestamp(epoch_s, self.zone)
+
+    def day_of(self, epoch_s: int) -> date:
+        return self.local(epoch_s).date()
+
+    def bounds(self, day: date) -> tuple[int, int]:
+        """The day's midnight, and the next."""
+        start = datetime.combine(day, time(), self.zone)
+        return epoch(start), epoch(start + timedelta(days=1))
+
+    def noon(self, day: date) -> float:
+        """Mean solar noon; or half past twelve, if the longitude is unknown."""
+        start, end = self.bounds(day)
+        if self.schedule is None:
+            return end - (24 - _USUAL_NOON_H) * HOUR_S
+        return start + ((0.5 - self.schedule.longitude / 360) * DAY_S - start) % DAY_S
+
+    def daylight(self, day: date) -> Window:
+        noon, reach = self.noon(day), _LONGEST_HALF_DAY_H * HOUR_S
+        if self.schedule is None:
+            first, last = (self.bounds(day)[0] + hour * HOUR_S for hour in self.shooting_hours)
+        else:
+            sunlit = replace(self.schedule, interval_s=900, daylight_only=True)
+            _, first, last = _slots(sunlit, *self.bounds(day))
+        return Window(max(first, noon - reach), min(last, noon + reach))
+
+    def expected_slots(self, day: date, interval_s: int) -> int:
+        if self.schedule is None:
+            first, last = self.shooting_hours
+            return round((last - first) * HOUR_S / interval_s)
+        step_s = max(interval_s, _FINEST_SUN_STEP_S)
+        count, _, _ = _slots(replace(self.schedule, interval_s=step_s), *self.bounds(day))
+        return round(count * step_s / interval_s)
+
+
+@lru_cache(maxsize=2048)
+def _slots(schedule: Schedule, start: int, end: int) -> tuple[int, int, int]:
+    """How many slots lie between two times, with the first and the last."""
+    slots = list(map(epoch, schedule.between(moment(start), moment(end))))
+    return len(slots), min(slots, default=start), max(slots, default=start)
+
+
+def site_of(store: Store) -> Site:
+    site = msgspec.convert(store.setting("site") or {}, Site)
+    return replace(site, field=store.setting("field"))
+
+
+def known_zone(store: Store) -> tzinfo | None:
+    """The zone in which to read a time that a user wrote, unless there is only a guess."""
+    return observe_site(store).known_zone
+
+
+def set_timezone(store: Store, name: str) -> None:
+    """Use this zone, whatever the cameras say."""
+    try:
+        time_zone(name)
+    except ValueError as error:
+        raise PlotcamError(str(error)) from error
+    store.set_setting("timezone", name)
+
+
+def observe_site(store: Store) -> Site:
+    """The site by all that is known now, which may differ from the one that days were made with."""
+    field = store.setting("field")
+    text = store.value(
+        """SELECT schedule FROM cameras WHERE field = ? AND schedule IS NOT NULL
+           GROUP BY schedule ORDER BY min(status ->> 'simulated'), count(*) DESC, min(rowid)""",
+        field,
+    )
+    schedule = msgspec.json.decode(text, type=Schedule) if text else None
+    zone = store.setting("timezone") or (schedule and schedule.timezone)
+    site = Site(field=field, timezone=zone, schedule=schedule, zone_is_guessed=not zone)
+    return site if schedule else _inferred(site, store)
+
+
+def _inferred(site: Site, store: Store) -> Site:
+    """Fill in `site` from the offsets that readings carry, and the hours at which they come."""
+    by_offset, by_hour = Counter[int](), Counter[int]()
+    for offset_s, utc_hour, frames in store.rows("SELECT * FROM shooting_hours"):
+        by_offset[offset_s] += frames
+        by_hour[utc_hour] += frames
+    del by_offset[0]  # a time in UTC says nothing of where it was taken
+    if not by_hour:
+        return site
+    if site.timezone:
+        newest = site.local(store.value("SELECT max(last_at) FROM streams") or 0)
+        offset_s = int((newest.utcoffset() or timedelta()).total_seconds())
+    elif by_offset:
+        offset_s = by_offset.most_common(1)[0][0]
+        site = replace(site, zone_is_guessed=False)
+    else:
+        offset_s = _offset_from_daylight(by_hour, site_of(store).utc_offset_s)
+    busy = max(by_hour.values()) / 4
+    hours = [(hour + offset_s // HOUR_S) % 24 for hour in by_hour if by_hour[hour] >= busy]
+    return replace(site, utc_offset_s=offset_s, shooting_hours=(min(hours), max(hours) + 1))
+
+
+def _offset_from_daylight(frames_by_utc_hour: Counter[int], offset_so_far_s: int) -> int:
+    """Cameras shoot from sunrise to sunset, so the middle of their hours is noon."""
+    pull = sum(
+        frames * cmath.rect(1, (hour + 0.5) / 24 * math.tau)
+        for hour, frames in frames_by_utc_hour.items()
+    )
+    if abs(pull) < 0.1 * frames_by_utc_hour.total():  # round the clock: no clue
+        return 0
+    offset_h = _USUAL_NOON_H - cmath.phase(pull) / math.tau % 1 * 24
+    if abs(offset_h - offset_so_far_s / HOUR_S) < 0.75:  # each change remakes every day
+        return offset_so_far_s
+    return round(offset_h) * HOUR_S
