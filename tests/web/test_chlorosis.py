@@ -49,6 +49,14 @@ def test_a_field_book_name_wins_over_the_chosen_plot(send, name):
     assert send(plant(), name, plot="A_1")["plot"] == "B_1"
 
 
+def test_with_no_layout_the_chosen_plot_wins(client):
+    for chosen, kept in (("007", "007"), ("", "P5")):
+        query = {"name": "P5_idc_2026-06-20 10_15_03.jpg", "plot": chosen}
+        assert (
+            client.post("/api/v1/idc/photos", content=plant(), params=query).json()["plot"] == kept
+        )
+
+
 def test_a_chart_corrects_later_photos_from_the_same_device_only(send, store):
     assert send(chart_shot(minutes=0), device="phone")["quality"] == "chart"
     photo = plant(minutes=5, light=WARM_LIGHT)

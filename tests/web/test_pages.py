@@ -102,9 +102,16 @@ def test_a_frame_and_its_heat_map_come_only_once_fetched(client, store, trial):
     assert frames.waiting_frames(store) == 0
     assert "Waiting for cam-1" in text_of(client.post("/plot/fetch", data={"shot": shot.id}))
     frames.fail_frame(store, shot.camera, shot.capture, "it was thinned away")
-    assert "sent no frame: it was thinned away" in text_of(client.get("/plot?id=1"))
+    assert "No picture from cam-1: it was thinned away" in text_of(client.get("/plot?id=1"))
     frames.store_frame(store, shot.camera, shot.capture, jpeg())
     assert client.get(f"/api/v1/shots/{shot.id}/frame.jpg").content == jpeg()
+
+
+def test_a_camera_is_aimed_by_a_picture_taken_on_request(client, store, trial):
+    assert "Waiting for cam-1" in text_of(client.post("/aim", data={"camera": "cam-1"}))
+    frames.store_frame(store, "cam-1", frames.PREVIEW, jpeg())
+    source = re.search(r'<img [^>]*src="([^"]*)"', client.get("/aim?camera=cam-1").text)[1]
+    assert client.get(source).content == jpeg()
 
 
 def test_a_heat_map_shows_the_cameras_own_patch_scores(client, store):

@@ -70,19 +70,14 @@ def capture_time(content: bytes, name: str) -> datetime | None:
 
 
 def rate_and_keep(store: Store, photo: Photo, plot: str | None) -> Outcome:
-    """A plot that the photo itself names wins over `plot`. With neither, the rating is not kept."""
+    """If neither `plot` nor the photo names a plot, the rating is not kept."""
     route = [stop.id for stop in walk(store)]
-    resolve = Placement(store).resolve
-    named = exif_plot(photo.content), parse_name(photo.name, set(route)).plot
-    known = (id for id in map(resolve, filter(None, named)) if id in route or not route)
-    plot = next(known, plot and resolve(plot))
-    if plot is not None and route and plot not in route:
-        raise PlotcamError(f"the layout has no plot {plot!r}")
+    plot = _plot_of(store, photo, plot, set(route))
     model = model_of(store)
     result = _rate(store, photo, model)
     detail, id = result.detail, None
     if result.rating is not None and plot is None:
-        detail = "Not kept: no plot was chosen, and the photo's name gives none."
+        detail = "Not kept: no plot was chosen, and the photo names none of this trial's."
     elif result.rating is not None and plot is not None:
         id = _keep(store, plot, result.rating, result, photo.name, model)
     following = dict(pairwise(route))
@@ -90,6 +85,19 @@ def rate_and_keep(store: Store, photo: Photo, plot: str | None) -> Outcome:
         *(result.quality, detail, result.rating, result.yellow_pct, result.brown_pct),
         *(result.calibrated, plot, id, following.get(plot or "")),
     )
+
+
+def _plot_of(store: Store, photo: Photo, chosen: str | None, listed: set[str]) -> str | None:
+    """The photo's own word wins only if the layout bears it out: any name can look like an id."""
+    named = exif_plot(photo.content), parse_name(photo.name, listed).plot
+    if not listed:
+        return next(filter(None, (chosen, *named)), None)
+    for plot in map(Placement(store).resolve, filter(None, (*named, chosen))):
+        if plot in listed:
+            return plot
+    if chosen:
+        raise PlotcamError(f"the layout has no plot {chosen!r}")
+    return None
 
 
 def _rate(store: Store, photo: Photo, model: IdcModel) -> Result:
