@@ -90,9 +90,9 @@ class Trial:
     def statuses(self):
         return [status(camera=f"cam-{n}", simulated=self.simulated) for n, *_ in self.plots]
 
-    def readings(self):
-        """Slot by slot, as a field sends them."""
-        draw, seq = self._random, 0
+    def readings(self, seq=0):
+        """Slot by slot, as a field sends them, from the row after `seq`."""
+        draw = self._random
         for day in (self.first_day + timedelta(days=n) for n in range(self.days)):
             weather = draw.gauss(0, 0.3)
             fogged = {plot[0] for plot in self.plots if draw.random() < self.lost_share}

@@ -5,45 +5,47 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from plotcam.cli.console import Format, FormatOption, print_rows, say
-from plotcam.cli.hub_options import DataDir, group, open_store, pairs
+from plotcam.cli.console import PATH, Format, print_rows, say
+from plotcam.cli.hub_options import data_dir_option, open_store, pairs
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
     from plotcam.hub.exports import ExportOptions
     from plotcam.hub.store import Store
 
-app = group()
-
-Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="A local day, included.")]
+_DAY = click.DateTime(["%Y-%m-%d"])
 
 
-@app.command()
+@click.command()
+@click.argument("what")
+@data_dir_option
+@click.option("--out", type=PATH, help="A file instead of stdout; for dataset, a folder.")
+@click.option("--format", "form", type=click.Choice(Format, case_sensitive=False), default="csv")
+@click.option("--trait", default="midday_mean", help="To rank on; or p90, or hours_wilted.")
+@click.option("--model", metavar="ID", help="Default: the one that has scored most days.")
+@click.option("--since", type=_DAY, help="The first day.")
+@click.option("--until", type=_DAY, help="The last day.")
+@click.option("--plot", help="Only this plot's rows.")
+@click.option("--study-id", help="For brapi: the studyDbId.")
+@click.option(
+    "--variable-id",
+    metavar="TRAIT=ID",
+    multiple=True,
+    help="For brapi: a trait to send, and its DbId.",
+)
 def export(
-    what: Annotated[str, typer.Argument(metavar="WHAT")],
-    data_dir: DataDir,
-    out: Annotated[
-        Path | None, typer.Option(help="A file instead of stdout; for dataset, a folder.")
-    ] = None,
-    form: FormatOption = Format.CSV,
-    trait: Annotated[
-        str, typer.Option(help="To rank on: midday_mean, p90 or hours_wilted.")
-    ] = "midday_mean",
-    model: Annotated[
-        str | None, typer.Option(metavar="ID", help="Default: the one that has scored most days.")
-    ] = None,
-    since: Day = None,
-    until: Day = None,
-    plot: Annotated[str | None, typer.Option(help="Only this plot's rows.")] = None,
-    study_id: Annotated[str | None, typer.Option(help="For brapi: the studyDbId.")] = None,
-    variable_id: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TRAIT=ID", help="For brapi: a trait to send, and its DbId."),
-    ] = None,
+    what: str,
+    data_dir: Path,
+    out: Path | None,
+    form: Format,
+    since: datetime | None,
+    until: datetime | None,
+    variable_id: tuple[str, ...],
+    **others: Any,
 ) -> None:
     """Write a table, as CSV on stdout, or another kind of file.
 
@@ -58,13 +60,10 @@ def export(
     if what not in (known := [*DOWNLOADS, "dataset"]):
         raise PlotcamError(f"cannot export {what!r}: choose from {', '.join(known)}")
     options = ExportOptions(
-        trait=trait,
-        model=model,
         since=since.date() if since else None,
         until=until.date() if until else None,
-        plot=plot,
-        study_id=study_id,
         variable_ids=pairs(variable_id, "--variable-id"),
+        **others,
     )
     with open_store(data_dir) as store:
         if what == "dataset":

@@ -2,41 +2,44 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from plotcam.cli.console import say, with_progress
-from plotcam.cli.hub_options import DataDir, Timezone, group, open_store, pairs
+from plotcam.cli.console import PATH, say, with_progress
+from plotcam.cli.hub_options import data_dir_option, open_store, pairs, timezone_option
 from plotcam.core.errors import PlotcamError
-
-app = group("Take in a layout, a card, old frames or ratings.")
-
-TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV or Excel.")]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="NAME=HEADER", help="Name a column's header; repeatable."),
-]
-Sheet = Annotated[str | None, typer.Option(help="Which sheet of a workbook.")]
-DayFirst = Annotated[
-    bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.")
-]
-WithFrames = Annotated[
-    bool, typer.Option("--frames/--no-frames", help="Keep the frames, to look at and to rate.")
-]
 
 _PROBLEMS_SHOWN = 20
 
+_columns_option = click.option(
+    "--column", "columns", metavar="NAME=HEADER", multiple=True, help="Name a column's header."
+)
+_sheet_option = click.option("--sheet", help="Which sheet of a workbook.")
+_day_first_option = click.option(
+    "--day-first/--month-first", default=None, help="How to read a date such as 01/02/2026."
+)
+_frames_option = click.option(
+    "--frames/--no-frames",
+    "with_frames",
+    default=True,
+    help="Keep the frames, to look at and rate.",
+)
 
-@app.command()
+
+@click.group("import")
+def import_() -> None:
+    """Take in a layout, a card, old frames or ratings."""
+
+
+@import_.command()
+@click.argument("file", type=PATH)
+@data_dir_option
+@_columns_option
+@_sheet_option
+@click.option("--replace", is_flag=True, help="Drop the plots that the file lacks.")
 def plots(
-    file: TableFile,
-    data_dir: DataDir,
-    columns: Columns = None,
-    sheet: Sheet = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Drop the plots that the file lacks.")
-    ] = False,
+    file: Path, data_dir: Path, columns: tuple[str, ...], sheet: str | None, replace: bool
 ) -> None:
     """The trial's layout: plot, and any of genotype, treatment, site, rep, block, row, column."""
     from plotcam.hub.trial.layout import import_layout_table, read_layout
@@ -48,13 +51,12 @@ def plots(
     say(f"Imported {count:,} plots, with the columns {', '.join(used)}")
 
 
-@app.command()
-def card(
-    path: Annotated[Path, typer.Argument(help="A mounted card, or a camera's data folder.")],
-    data_dir: DataDir,
-    with_frames: WithFrames = True,
-) -> None:
-    """A camera's own log. The card is only read. Exit 1 if part of it was unreadable."""
+@import_.command()
+@click.argument("path", type=PATH)
+@data_dir_option
+@_frames_option
+def card(path: Path, data_dir: Path, with_frames: bool) -> None:
+    """A mounted card or a camera's data folder, which is only read. Exit 1 if it is damaged."""
     from plotcam.hub.analysis.days import refresh_days
     from plotcam.hub.ingest.cards import import_card
 
@@ -69,18 +71,20 @@ def card(
     _finish(report.problems)
 
 
-@app.command()
+@import_.command()
+@click.argument("paths", type=PATH, nargs=-1, required=True)
+@data_dir_option
+@click.option("--plot", help="Default: from each file's name, or its folder's.")
+@timezone_option
+@click.option("--model", type=PATH, help="A model other than the bundled one.")
+@_frames_option
 def frames(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders.")],
-    data_dir: DataDir,
-    plot: Annotated[
-        str | None, typer.Option(help="Default: from each file's name, or its folder's.")
-    ] = None,
-    timezone: Timezone = None,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model other than the bundled one.")
-    ] = None,
-    with_frames: WithFrames = True,
+    paths: tuple[Path, ...],
+    data_dir: Path,
+    plot: str | None,
+    timezone: str | None,
+    model: Path | None,
+    with_frames: bool,
 ) -> None:
     """Score old frames, timed by their names or EXIF. Exit 1 if any could not be imported."""
     from plotcam.hub.analysis.days import refresh_days
@@ -102,48 +106,39 @@ def frames(
     _finish(problems)
 
 
-@app.command()
+@import_.command()
+@click.argument("file", type=PATH)
+@data_dir_option
+@click.option("--trait", help="Default: the one with 'wilt' in its name.")
+@click.option("--at", metavar="TIME", help="The time, or the date and time, if the file lacks it.")
+@click.option("--rater", help="For rows that name nobody.")
+@click.option(
+    "--within-min", type=click.IntRange(1, 720), default=30, help="How far in time a frame may be."
+)
+@_columns_option
+@_sheet_option
+@timezone_option
+@_day_first_option
 def ratings(
-    file: TableFile,
-    data_dir: DataDir,
-    trait: Annotated[
-        str | None, typer.Option(help="Default: the one with 'wilt' in its name.")
-    ] = None,
-    at: Annotated[
-        str | None, typer.Option(metavar="TIME", help="The time, or date and time, that it lacks.")
-    ] = None,
-    rater: Annotated[str | None, typer.Option(help="For rows that name nobody.")] = None,
-    within_min: Annotated[
-        int, typer.Option(min=1, max=720, help="How far in time a frame may be.")
-    ] = 30,
-    columns: Columns = None,
-    sheet: Sheet = None,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
+    file: Path, data_dir: Path, columns: tuple[str, ...], timezone: str | None, **options: Any
 ) -> None:
     """Wilt ratings, as Field Book exports them, each matched to the nearest frame in time."""
     from plotcam.hub.ingest.notebooks import import_ratings
 
     with open_store(data_dir, timezone) as store:
-        matches = import_ratings(
-            *(store, file, pairs(columns, "--column"), sheet),
-            trait=trait,
-            at=at,
-            rater=rater,
-            within_min=within_min,
-            day_first=day_first,
-        )
+        matches = import_ratings(store, file, pairs(columns, "--column"), **options)
     say(f"Matched {matches.matched:,} ratings to frames; {len(matches.unmatched):,} have none")
     _finish(matches.unmatched, is_failure=not matches.matched)
 
 
-@app.command()
+@import_.command()
+@click.argument("file", type=PATH)
+@data_dir_option
+@_columns_option
+@_sheet_option
+@_day_first_option
 def idc(
-    file: TableFile,
-    data_dir: DataDir,
-    columns: Columns = None,
-    sheet: Sheet = None,
-    day_first: DayFirst = None,
+    file: Path, data_dir: Path, columns: tuple[str, ...], sheet: str | None, day_first: bool | None
 ) -> None:
     """Iron chlorosis ratings by plot, from 'plotcam idc' or given by eye."""
     from plotcam.hub.idc_ratings import import_idc_ratings
@@ -159,4 +154,4 @@ def _finish(problems: list[str], is_failure: bool = True) -> None:
     if len(problems) > _PROBLEMS_SHOWN:
         say(f"plotcam: and {len(problems) - _PROBLEMS_SHOWN:,} more")
     if problems and is_failure:
-        raise typer.Exit(1)
+        raise SystemExit(1)

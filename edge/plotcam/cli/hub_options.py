@@ -3,35 +3,25 @@
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
+from plotcam.cli.console import PATH
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
     from plotcam.hub.store import Store
 
-DataDir = Annotated[
-    Path,
-    typer.Option(
-        "--data-dir", metavar="DIR", envvar="PLOTCAM_HUB_DATA_DIR", help="The hub's folder."
-    ),
-]
-Timezone = Annotated[
-    str | None,
-    typer.Option(
-        metavar="ZONE",
-        envvar="PLOTCAM_HUB_TIMEZONE",
-        help="The field's time zone, which the hub then keeps. Default: the cameras' own.",
-    ),
-]
-
-
-def group(summary: str | None = None) -> typer.Typer:
-    return typer.Typer(
-        help=summary, add_completion=False, rich_markup_mode=None, no_args_is_help=True
-    )
+data_dir_option = click.option(
+    "--data-dir", type=PATH, required=True, envvar="PLOTCAM_HUB_DATA_DIR", help="The hub's folder."
+)
+timezone_option = click.option(
+    "--timezone",
+    metavar="ZONE",
+    envvar="PLOTCAM_HUB_TIMEZONE",
+    help="The field's time zone, which the hub then keeps. Default: the cameras' own.",
+)
 
 
 def open_store(data_dir: Path, timezone: str | None = None, *, create: bool = False) -> "Store":
@@ -47,10 +37,10 @@ def open_store(data_dir: Path, timezone: str | None = None, *, create: bool = Fa
     return store
 
 
-def pairs(texts: Iterable[str] | None, option: str) -> dict[str, str]:
+def pairs(texts: Iterable[str], option: str) -> dict[str, str]:
     """The values of an option that is repeated as NAME=VALUE."""
     found = {}
-    for text in texts or ():
+    for text in texts:
         name, _, value = text.partition("=")
         if not (name and value):
             raise PlotcamError(f"{option} takes NAME=VALUE, not {text!r}")
@@ -69,3 +59,10 @@ def written_time(store: "Store", text: str, option: str) -> datetime:
         hint = ": add the offset, or give --timezone" if "no UTC offset" in str(error) else ""
         raise PlotcamError(f"{option} {error}{hint}") from error
     raise PlotcamError(f"{option} needs a time, such as '2026-08-13 14:30'")
+
+
+import typer  # noqa  # SHIM
+from typing import Annotated  # noqa  # SHIM
+
+DataDir = Annotated[Path, typer.Option("--data-dir")]  # SHIM
+group = typer.Typer  # SHIM

@@ -1,0 +1,174 @@
+"""The hub at the size of a large trial: 500 cameras for 120 days.
+
+    python benchmarks/hub_scale.py [--cameras N] [--days N] [--store DIR]
+
+It builds the season through the hub's own ingest, or reuses the one in DIR. Then it times cameras
+catching up through a real Mosquitto, the queries behind the pages, and each large export.
+"""
+
+import argparse
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import date, timedelta
+from itertools import islice
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from plotcam.core.messages import encode
+from plotcam.hub import views
+from plotcam.hub.analysis.ranking import refit_rankings, wilt_ranking
+from plotcam.hub.morning import morning_list
+from plotcam.hub.store import DATABASE_NAME, Store
+from tests.hub.trial import FIELD, Trial, simulate_trial
+from tests.mosquitto import Mosquitto, free_port, wait_until
+
+BLOCKS = 4
+FIRST_DAY = date(2026, 5, 15)
+PLOTCAM = (sys.executable, "-m", "plotcam.cli")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--cameras", type=int, default=500)
+    parser.add_argument("--days", type=int, default=120)
+    parser.add_argument("--backlog", type=int, default=100_000, help="readings to catch up on")
+    parser.add_argument("--store", type=Path, help="keep the season here, and reuse it")
+    parser.add_argument("--only", choices=("build", "queries", "exports", "ingest"))
+    options = parser.parse_args()
+    design = {"genotypes": options.cameras // BLOCKS, "blocks": BLOCKS, "patches": True}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.store or Path(scratch, "hub")
+        if not (folder / DATABASE_NAME).exists():
+            build(folder, design, options.days)
+        if options.only in (None, "queries"):
+            time_queries(folder)
+        if options.only in (None, "exports"):
+            time_exports(folder)
+        if options.only in (None, "ingest"):
+            time_ingest(folder, design, options.backlog, Path(scratch))
+
+
+def build(folder, design, days):
+    started = time.perf_counter()
+    with Store(folder) as store:
+        simulate_trial(store, **design, days=days, first_day=FIRST_DAY, lost_share=0.03)
+        refit_rankings(store)
+        count = held(store)
+    size_gb = (folder / DATABASE_NAME).stat().st_size / 1e9
+    print(f"built {count:,} readings in {time.perf_counter() - started:.0f} s: {size_gb:.2f} GB")
+
+
+def time_queries(folder):
+    with Store(folder) as store:
+        refit_rankings(store)
+        summary = views.overview(store)
+        day, at = summary.last_day, summary.latest_at
+        store.now = lambda: at + timedelta(hours=12)
+        queries = {
+            "overview": lambda: views.overview(store),
+            "field map": lambda: views.field_map(store, at - timedelta(days=1, hours=6)),
+            "map of a day": lambda: views.day_map(store, day),
+            "a day's slots": lambda: views.day_slots(store, day),
+            "a plot's day": lambda: views.plot_day(store, "7", day),
+            "a plot's season": lambda: views.plot_season(store, "7"),
+            "morning list": lambda: morning_list(store),
+            "ranking, as kept": lambda: wilt_ranking(store),
+        }
+        print(f"queries at {summary.readings:,} readings (a whole page has 300 ms), worst of 3:")
+        for name, query in queries.items():
+            print(f"  {name:18} {max(seconds(query) for _ in range(3)) * 1000:6.0f} ms")
+        store.write("DELETE FROM rankings")
+        print(f"  {'ranking, refitted':18} {seconds(lambda: wilt_ranking(store)):6.1f} s")
+        refit_rankings(store)
+
+
+def time_exports(folder):
+    print("exports (target: memory that does not grow with the season):")
+    for what in ("plots", "ranking", "days", "statgenhtp", "brapi", "workbook", "readings"):
+        started = time.perf_counter()
+        command = [*PLOTCAM, "hub", "export", what, "--data-dir", folder]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as export:
+            size = peak_kb = 0
+            while chunk := export.stdout.read(1 << 16):
+                size += len(chunk)
+                peak_kb = max(peak_kb, peak_memory_kb(export.pid))
+        assert export.returncode == 0
+        took = time.perf_counter() - started
+        peak = f"{peak_kb / 1024:4.0f} MB at peak" if peak_kb else "over too soon to measure"
+        print(f"  {what:11} {size / 1e6:8.1f} MB in {took:5.1f} s, {peak}")
+
+
+def time_ingest(folder, design, count, scratch):
+    """Cameras back from an outage, each sending 50 rows at a time, to `plotcam hub run`."""
+    with Store(folder) as store:
+        before = held(store)
+        packets = backlog_packets(store, design, count)
+        broker = Mosquitto(scratch, "allow_anonymous true\nmax_queued_messages 0").start()
+        command = ["hub", "run", "--data-dir", folder, "--mqtt", broker.url, "--port", free_port()]
+        hub = subprocess.Popen([*PLOTCAM, *map(str, command)], stderr=subprocess.PIPE, text=True)
+        try:
+            heard = ""
+            while not ("subscribed" in heard and "pages" in heard):
+                heard += hub.stderr.readline() or sys.exit(heard)
+            started, cpu_before = time.perf_counter(), cpu_seconds(hub.pid)
+            with socket.create_connection(("127.0.0.1", broker.port)) as cameras:
+                cameras.sendall(b"".join(packets))
+                wait_until(lambda: held(store) == before + count, timeout_s=600)
+            took, cpu = time.perf_counter() - started, cpu_seconds(hub.pid) - cpu_before
+        finally:
+            hub.terminate()
+            hub.wait()
+            broker.kill()
+    print(f"ingest of {count:,} readings onto {before:,}, through Mosquitto at QoS 1:")
+    print(f"  {count / took:,.0f} a second (target: 5,000); {count / cpu:,.0f} a second of hub CPU")
+
+
+def backlog_packets(store, design, count):
+    """Ready-made MQTT 3.1.1 packets: 500 cameras have their own processors, and this has none."""
+    first_day = views.overview(store).last_day + timedelta(days=1)
+    last_seq = store.value("SELECT max(last_seq) FROM streams")
+    readings = islice(Trial(**design, days=1000, first_day=first_day).readings(last_seq), count)
+    in_bursts = sorted(readings, key=lambda r: ((r.seq - last_seq - 1) // 50, r.camera, r.seq))
+    packets = [packet(0x10, text("MQTT") + b"\x04\x02\x00\x00" + text("cameras"))]
+    for number, reading in enumerate(in_bursts):
+        topic, mid = text(f"plotcam/{FIELD}/{reading.camera}/reading"), number % 65_535 + 1
+        packets.append(packet(0x32, topic + mid.to_bytes(2) + encode(reading)))
+    return packets
+
+
+def packet(kind, body):
+    high, low = divmod(len(body), 128)
+    return bytes([kind, low | 128, high] if high else [kind, low]) + body
+
+
+def text(value):
+    return len(value).to_bytes(2) + value.encode()
+
+
+def held(store):
+    return int(store.value("SELECT total(held) FROM streams"))
+
+
+def seconds(action):
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def peak_memory_kb(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next((int(line.split()[1]) for line in lines if line.startswith("VmHWM")), 0)
+
+
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+if __name__ == "__main__":
+    main()
