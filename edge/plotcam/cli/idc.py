@@ -10,10 +10,11 @@ import typer
 
 from plotcam.cli.console import Format, FormatOption, print_rows, say, with_progress
 from plotcam.core.errors import PlotcamError
-from plotcam.core.filenames import parse_name
+from plotcam.core.filenames import parse_name, printable
 from plotcam.core.output import Row
 
 if TYPE_CHECKING:
+    from plotcam.core.images import DrawingFolder
     from plotcam.idc import Result
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -22,7 +23,6 @@ COLUMNS = (
     *("file", "yellow_pct", "brown_pct", "rating", "quality", "hue_deg"),
     *("plot", "taken_at", "calibrated", "model", "detail"),
 )
-_OVERLAY_SUFFIX = ".idc.jpg"
 
 
 @app.command()
@@ -52,24 +52,22 @@ def idc(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one photo per core is faster
     import cv2
 
-    from plotcam.core.images import find_pictures
+    from plotcam.core.images import DrawingFolder, find_pictures
     from plotcam.idc import IdcModel, Mark, Quality, canopy_graph_svg, rate_photos
 
     cv2.setNumThreads(1)
-    photos = list(
-        dict.fromkeys(p for p in find_pictures(paths) if not p.name.endswith(_OVERLAY_SUFFIX))
-    )
+    photos = list(dict.fromkeys(find_pictures(paths)))
     if not photos:
         raise PlotcamError(f"there are no photos in {', '.join(map(str, paths))}")
     rater = IdcModel.load(model)
-    save = partial(_save_overlay, overlays, common_folder(paths)) if overlays else None
+    save = partial(_save_overlay, DrawingFolder(overlays, "overlay", paths)) if overlays else None
     rated = rate_photos(photos, rater, on_result=save, workers=jobs)
     results = dict(with_progress(rated, "Rating", len(photos)))
 
     print_rows(COLUMNS, (_row(path, results[path], rater.id) for path in photos), form)
     for path in photos:
         if results[path].quality is Quality.UNREADABLE:
-            say(f"plotcam: {printable(str(path))}: {results[path].detail}")
+            say(f"plotcam: {printable(path)}: {results[path].detail}")
     qualities = Counter(result.quality for result in results.values())
     if set(qualities) != {Quality.OK}:
         say(", ".join(f"{count:,} {quality}" for quality, count in qualities.most_common()))
@@ -92,7 +90,7 @@ def _row(path: Path, result: "Result", model_id: str) -> Row:
 
     plot = exif_plot(path) or parse_name(path).plot
     return (
-        printable(str(path)),
+        printable(path),
         result.yellow_pct,
         result.brown_pct,
         result.rating,
@@ -106,18 +104,6 @@ def _row(path: Path, result: "Result", model_id: str) -> Row:
     )
 
 
-def printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def common_folder(paths: list[Path]) -> Path:
-    return Path(os.path.commonpath([(p if p.is_dir() else p.parent).resolve() for p in paths]))
-
-
-def _save_overlay(folder: Path, root: Path, path: Path, result: "Result") -> None:
-    from plotcam.core.images import encode_jpeg
-
+def _save_overlay(folder: "DrawingFolder", path: Path, result: "Result") -> None:
     if (overlay := result.overlay()) is not None:
-        target = folder / f"{os.path.relpath(path, root)}{_OVERLAY_SUFFIX}"
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(encode_jpeg(overlay))
+        folder.save(path, overlay)

@@ -55,7 +55,8 @@ class Calibration(Struct, frozen=True, kw_only=True):
     camera: str | None = None
 
     def corrected(self, rgb: RGB) -> Hsv:
-        hsv = Hsv.of(np.asarray(cv2.transform(rgb.astype(np.float32), np.diag(self.gains))))
+        balanced = cv2.transform(rgb.astype(np.float32), np.diag(self.gains))
+        hsv = Hsv.of(np.asarray(balanced, np.float32))
         true_deg = _hues_deg(REFERENCE)[_BROWN_YELLOW_GREEN]
         # The drift is interpolated between the three squares, and held beyond them.
         drift_deg = np.interp(hsv.hue_deg, true_deg + self.drifts_deg, self.drifts_deg)

@@ -41,8 +41,10 @@ _MIN_PLANT_SHARE = 0.01  # of the frame; anything smaller on soil may be a weed
 _MIN_DEAD_PLANT_SHARE = 0.02  # or, if it is all brown, a stone
 
 _MAX_RIM_SHARE = 0.6  # of the frame's whole edge
-_MAX_CHORD_SHARE = 0.55  # of the plant's width, along one edge
-_MAX_OFF_CENTRE = 0.1  # of the frame, towards that edge
+_MAX_CONTACT_SHARE = 0.25  # of the plant's width, along one edge
+# How far from that edge its centroid must then be, by either measure:
+_MIN_DEPTH_RADII = 0.7  # a disc that has lost a sixth
+_MIN_DEPTH_SHARE = 0.4  # of the frame
 
 _BLUR_SIDE_PX = 400
 _REBLUR_PX = 3.0
@@ -67,7 +69,7 @@ def judge(rgb: RGB, hsv: Hsv, canopy: Mask, *, is_cut_out: bool) -> Quality:
         return Quality.GLARE
     if blur_width(rgb) > (_MAX_CUT_OUT_BLUR if is_cut_out else _MAX_BLUR):
         return Quality.BLUR
-    return Quality.CUT_OFF if _is_cut_off(canopy) else Quality.OK
+    return Quality.CUT_OFF if _is_cut_off(canopy[coarse]) else Quality.OK
 
 
 def is_dead(hues_deg: Plane) -> bool:
@@ -99,16 +101,20 @@ def _burnt_share(rgb: RGB, canopy: Mask) -> float:
 
 
 def _is_cut_off(canopy: Mask) -> bool:
-    """Leaf tips may touch the edges; the plant's middle must be in view, and some ground."""
+    """Leaf tips may touch the edges, but the plant's middle must be in view, and some ground."""
     if rim(canopy).mean() > _MAX_RIM_SHARE:
         return True
-    for rows in (canopy, canopy.T):
-        widths = np.count_nonzero(rows, axis=1)
-        centre = np.average(np.linspace(-0.5, 0.5, len(widths)), weights=widths)
-        chord = widths[-1 if centre > 0 else 0]
-        if abs(centre) > _MAX_OFF_CENTRE and chord > _MAX_CHORD_SHARE * widths.max():
-            return True
-    return False
+    return any(_runs_off_the_top(np.rot90(canopy, turns)) for turns in range(4))
+
+
+def _runs_off_the_top(canopy: Mask) -> bool:
+    widths, heights = (np.count_nonzero(canopy, axis=axis) for axis in (1, 0))
+    depth_px = np.average(np.arange(len(widths)), weights=widths)
+    radius_px = 2 * np.cov(np.arange(len(heights)), fweights=heights, ddof=0) ** 0.5  # as of a disc
+    return bool(
+        widths[0] > _MAX_CONTACT_SHARE * widths.max()
+        and depth_px < min(_MIN_DEPTH_RADII * radius_px, _MIN_DEPTH_SHARE * len(widths))
+    )
 
 
 def blur_width(rgb: RGB) -> float:
@@ -120,7 +126,7 @@ def blur_width(rgb: RGB) -> float:
     green = shrunk(np.ascontiguousarray(rgb[..., 1]), _BLUR_SIDE_PX).astype(np.float32)
     length_px = max(green.shape)
     reblur_px = _REBLUR_PX * length_px / _BLUR_SIDE_PX
-    soft = np.asarray(cv2.GaussianBlur(green, (0, 0), reblur_px))
+    soft = np.asarray(cv2.GaussianBlur(green, (0, 0), reblur_px), np.float32)
     losses = [
         sharp_slope / max(soft_slope, 1e-3)
         for sharp_slope, soft_slope in zip(_steepest(green), _steepest(soft), strict=True)

@@ -4,6 +4,7 @@ The paper's fixed thresholds keep any soil that is as brown as a dead leaf. So e
 is measured first, and yellow or brown counts as plant only where it stands out from that soil.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -20,7 +21,7 @@ from plotcam.idc.hues import (
     Mask,
     Plane,
 )
-from plotcam.idc.soil import distance_from_soil_sd, is_cut_out, soil_sample
+from plotcam.idc.soil import distance_from_soil_sd, is_cut_out
 
 _MIN_SATURATION = 0.12
 # No soil is both this yellow and this colourful.
@@ -32,7 +33,8 @@ _MAYBE_PLANT_SD = 1.5
 
 # As fractions of the frame's size:
 _SPECK = 0.01
-_REACH = 0.02
+_NEIGHBOURHOOD = 0.018
+_REACH = 0.08
 _GAP = 0.012  # a petiole too thin to see still joins its leaf to the plant
 
 
@@ -51,16 +53,16 @@ def plant_tissue(hsv: Hsv) -> Tissue:
     leaf = coloured & (vivid | (hsv.hue_deg >= GREEN_FROM_DEG))
     doubtful = coloured & ~leaf
     distance_sd: Plane = np.zeros_like(hsv.value)
-    distance_sd[doubtful] = distance_from_soil_sd(hsv.at(doubtful), soil_sample(hsv))
-    sure = distance_sd > _SURELY_PLANT_SD
+    distance_sd[doubtful] = distance_from_soil_sd(hsv, doubtful)
+    sure, maybe = distance_sd > _SURELY_PLANT_SD, distance_sd > _MAYBE_PLANT_SD
+    yellow = sure & (hsv.hue_deg >= YELLOW_FROM_DEG)
 
     # Brown must come in patches: a speck or a fringe is soil, or a leaf's edge mixed with soil.
-    solid = _morphed(leaf | sure, cv2.MORPH_OPEN, _SPECK) & sure
-    # Dead tissue fades into soil's colours, so beside a patch of it less proof will do.
-    brown = hsv.hue_deg < YELLOW_FROM_DEG
-    dead = _morphed(solid & brown, cv2.MORPH_OPEN, _SPECK)
-    faded = _morphed(dead, cv2.MORPH_DILATE, _REACH) & (distance_sd > _MAYBE_PLANT_SD)
-    return Tissue(leaf | (sure & ~brown) | solid | faded, is_cut_out=False)
+    solid = sure & _abounds(leaf | sure, 0.8)
+    # Dying tissue fades into soil's colours, so near a patch of it less proof will do.
+    dying = _morphed(_abounds(sure & (hsv.hue_deg < _LEAF_FROM_DEG), 0.6), cv2.MORPH_OPEN, _SPECK)
+    faded = maybe & _abounds(leaf | maybe, 0.6) & _morphed(dying, cv2.MORPH_DILATE, _REACH)
+    return Tissue(leaf | yellow | solid | faded, is_cut_out=False)
 
 
 def threshold(hsv: Hsv, min_saturation: float) -> Mask:
@@ -78,7 +80,16 @@ def largest_component(mask: Mask) -> Mask:
     return np.asarray(mask & (labels == areas_px.argmax()))
 
 
+def _abounds(mask: Mask, share: float) -> Mask:
+    """Where more than `share` of the neighbourhood is in `mask`."""
+    side_px = _side_px(mask, _NEIGHBOURHOOD)
+    return np.asarray(cv2.blur(mask.view(np.uint8) * 255, (side_px, side_px)) > round(255 * share))
+
+
 def _morphed(mask: Mask, operation: int, fraction: float) -> Mask:
-    side_px = round(fraction * mask.size**0.5) | 1
-    square = np.ones((side_px, side_px), np.uint8)
+    square = np.ones((_side_px(mask, fraction),) * 2, np.uint8)
     return np.asarray(cv2.morphologyEx(mask.view(np.uint8), operation, square)).view(np.bool_)
+
+
+def _side_px(mask: Mask, fraction: float) -> int:
+    return round(fraction * math.sqrt(mask.size)) | 1

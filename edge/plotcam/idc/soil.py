@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from plotcam.idc.hues import GREEN_UNTIL_DEG, MIN_VALUE, YELLOW_FROM_DEG, Hsv, Plane, rim
+from plotcam.idc.hues import GREEN_UNTIL_DEG, YELLOW_FROM_DEG, Hsv, Mask, Plane, rim
 
 _SAMPLES_ACROSS = 160
 
@@ -14,6 +14,10 @@ _FRAMED_SOLIDITY = 0.97
 
 _MARGIN = 0.15  # of each side: the plant is in the middle
 _MIN_SAMPLES = 100
+_EDGE = 0.03
+_MIN_SECOND_SAMPLES = 20
+_MIN_SECOND_SHARE = 0.2
+_SOIL_UNTIL_DEG = 45
 _GREY_SATURATION = 0.12
 # Warm light can turn grey soil a pale yellow.
 _PALE_SATURATION = 0.22
@@ -22,6 +26,7 @@ _PALE_UNTIL_DEG = 62
 _MIN_SPREAD = 2.0  # in 8-bit levels
 _TYPICAL_SD = 2.5
 _REFITS = 6
+_MIN_CHROMA_RATIO = 0.7
 
 
 def is_cut_out(hsv: Hsv) -> bool:
@@ -40,44 +45,53 @@ def is_cut_out(hsv: Hsv) -> bool:
     return not (spans and len(points) > _FRAMED_SOLIDITY * cv2.contourArea(cv2.convexHull(points)))
 
 
-def soil_sample(hsv: Hsv) -> Hsv:
-    """Some thousands of pixels from near the frame's edge that are neither leaf nor chart."""
-    coarse = _coarse(hsv)
-    rows, columns = (round(side * _MARGIN) for side in coarse.value.shape)
-    usable = (coarse.value >= MIN_VALUE) & ~np.isnan(coarse.hue_deg)
-    usable[rows:-rows, columns:-columns] = False
-    least = np.where(coarse.hue_deg < _PALE_UNTIL_DEG, _PALE_SATURATION, _GREY_SATURATION)
-    leaf = coarse.between(YELLOW_FROM_DEG, GREEN_UNTIL_DEG) & (coarse.saturation >= least)
-    return coarse.at(usable & ~leaf)
-
-
-def distance_from_soil_sd(pixels: Hsv, soil: Hsv) -> Plane:
-    """How far each pixel's tint is from that of equally bright soil, in standard deviations.
-
-    Brown that is greyer than the soil is a stone or straw, and gets 0.
-    """
-    brown = pixels.hue_deg < YELLOW_FROM_DEG
-    if soil.value.size < _MIN_SAMPLES:  # nothing shows that brown is not soil
-        return np.where(brown, np.float32(0), np.float32(np.inf))
-    line, whiten = _fit(soil)
-    tint, expected = _tint(pixels), line[:, :1] * pixels.value + line[:, 1:]
-    distance_sd = np.sqrt(_squared_length(whiten @ (tint - expected)))
-    distance_sd[brown & (_squared_length(tint) < _squared_length(expected))] = 0
+def distance_from_soil_sd(hsv: Hsv, where: Mask) -> Plane:
+    """How far the pixels at `where` are from any of the photo's soils, in standard deviations."""
+    pixels, coarse = hsv.at(where), _coarse(hsv)
+    margin = _ground(coarse, _MARGIN)
+    if margin.value.size < _MIN_SAMPLES:  # nothing shows that brown is not soil
+        return np.where(pixels.hue_deg < YELLOW_FROM_DEG, np.float32(0), np.float32(np.inf))
+    soil = _Soil(margin)
+    distance_sd = soil.distance_sd(pixels)
+    # Much of the very edge in another brown is a second soil: sunlit, say, or damp.
+    edge = _ground(coarse, _EDGE)
+    other = (soil.distance_sd(edge) > _TYPICAL_SD) & (edge.hue_deg < _SOIL_UNTIL_DEG)
+    if other.sum() >= max(_MIN_SECOND_SAMPLES, _MIN_SECOND_SHARE * other.size):
+        distance_sd = np.minimum(distance_sd, _Soil(edge.at(other)).distance_sd(pixels))
     return distance_sd
 
 
-def _fit(soil: Hsv) -> tuple[Plane, Plane]:
-    """Tint as a straight line in brightness, and the matrix that whitens the scatter about it."""
-    tint, light = _tint(soil), np.stack([soil.value, np.ones_like(soil.value)])
-    # Dead leaves may reach the margin, so start from its greyer half, and take in what fits.
-    typical = soil.saturation <= np.median(soil.saturation)
-    for _ in range(_REFITS):
-        line = np.linalg.lstsq(light[:, typical].T, tint[:, typical].T, rcond=None)[0].T
-        scatter = tint - line @ light
-        covariance = np.cov(scatter[:, typical]) + _MIN_SPREAD**2 * np.eye(2)
-        whiten = np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32)
-        typical = _squared_length(whiten @ scatter) < _TYPICAL_SD**2
-    return line.astype(np.float32), whiten
+class _Soil:
+    """Tint as a straight line in brightness, with Gaussian scatter about it."""
+
+    def __init__(self, sample: Hsv) -> None:
+        tint, light = _tint(sample), np.stack([sample.value, np.ones_like(sample.value)])
+        # Dead leaves may be in the sample, so start from its greyer half, and take in what fits.
+        typical = sample.saturation <= np.median(sample.saturation)
+        for _ in range(_REFITS):
+            self._line = np.linalg.lstsq(light[:, typical].T, tint[:, typical].T, rcond=None)[0].T
+            scatter = tint - self._line @ light
+            covariance = np.cov(scatter[:, typical]) + _MIN_SPREAD**2 * np.eye(2)
+            self._whiten = np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32)
+            typical = _squared_length(self._whiten @ scatter) < _TYPICAL_SD**2
+
+    def distance_sd(self, pixels: Hsv) -> Plane:
+        """Brown that is much greyer than equally bright soil is a stone, and gets 0."""
+        tint, expected = _tint(pixels), self._line[:, :1] * pixels.value + self._line[:, 1:]
+        distance_sd = np.sqrt(_squared_length(self._whiten @ (tint - expected)))
+        greyer = _squared_length(tint) < _MIN_CHROMA_RATIO**2 * _squared_length(expected)
+        distance_sd[greyer & (pixels.hue_deg < YELLOW_FROM_DEG)] = 0
+        return distance_sd
+
+
+def _ground(hsv: Hsv, border: float) -> Hsv:
+    """The pixels within `border` of the frame's edge that are neither leaf nor chart."""
+    rows, columns = (max(1, round(side * border)) for side in hsv.value.shape)
+    usable = ~np.isnan(hsv.hue_deg)
+    usable[rows:-rows, columns:-columns] = False
+    least = np.where(hsv.hue_deg < _PALE_UNTIL_DEG, _PALE_SATURATION, _GREY_SATURATION)
+    leaf = hsv.between(YELLOW_FROM_DEG, GREEN_UNTIL_DEG) & (hsv.saturation >= least)
+    return hsv.at(usable & ~leaf)
 
 
 def _tint(pixels: Hsv) -> Plane:

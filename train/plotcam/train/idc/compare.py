@@ -75,13 +75,18 @@ def compare(canopies: Sequence[Canopy], features: FeatureSet, repeats: int) -> I
         once, unseen, *repeated = (
             held_out(name, points, ratings, splits) for splits in (quarter, by_genotype, *rounds)
         )
+        mpcas = [result.macro_accuracy for result in repeated if result]
         yield Figures(
             name,
-            *_means([once], "accuracy", "macro_accuracy", "mae"),
-            *_means(repeated, "accuracy", "macro_accuracy"),
-            round(pstdev(r.macro_accuracy for r in repeated if r), 3) if all(repeated) else None,
-            *_means(repeated, "within_one", "mae"),
-            *_means([unseen], "macro_accuracy"),
+            accuracy=_mean([once], "accuracy"),
+            mpca=_mean([once], "macro_accuracy"),
+            cost=_mean([once], "mae"),
+            cv_accuracy=_mean(repeated, "accuracy"),
+            cv_mpca=_mean(repeated, "macro_accuracy"),
+            cv_mpca_sd=round(pstdev(mpcas), 3) if all(repeated) else None,
+            cv_within_one=_mean(repeated, "within_one"),
+            cv_cost=_mean(repeated, "mae"),
+            genotype_mpca=_mean([unseen], "macro_accuracy"),
         )
 
 
@@ -128,8 +133,5 @@ def _richest_date(canopies: Sequence[Canopy]) -> str | None:
     return max(dates, key=lambda date: sorted(counts[date, rating] for rating in IDC_SCALE))
 
 
-def _means(results: Sequence[Agreement | None], *figures: str) -> list[float | None]:
-    return [
-        round(fmean(getattr(result, figure) for result in results), 3) if all(results) else None
-        for figure in figures
-    ]
+def _mean(results: Sequence[Agreement | None], figure: str) -> float | None:
+    return round(fmean(getattr(result, figure) for result in results), 3) if all(results) else None

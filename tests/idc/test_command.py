@@ -1,0 +1,65 @@
+import csv
+import json
+import subprocess
+import sys
+
+from plotcam.core.images import read_rgb
+from tests.idc.scenes import black, chart, file_bytes, lit, pasted, soil, with_plant
+
+PLOT = with_plant(soil(), {95: 0.3, 66: 0.7})
+WARM = (1.12, 0.95, 0.8)
+
+
+def test_a_field_book_folder_with_a_chart_a_bad_photo_and_a_broken_file(tmp_path, plotcam):
+    files = {
+        "day/007_idc_2026-06-20 10_15_03.120-05_00.png": file_bytes(lit(PLOT, WARM)),
+        "day/=1+1_idc_2026-06-20 10_16_00.000-05_00.png": file_bytes(black()),
+        "day/cut.JPG": file_bytes(PLOT, 0)[:5000],
+        "day/z/chart_idc_2026-06-20 09_40_00.000-05_00.png": file_bytes(
+            lit(pasted(soil(), chart(70)), WARM)
+        ),
+    }
+    (tmp_path / "day/z").mkdir(parents=True)
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    options = "--format", "csv", "--overlays", "day/seen", "--graph", "out/graph.svg"
+    done = plotcam("idc", "day", *options, cwd=tmp_path, status=1)
+
+    rows = list(csv.DictReader(done.stdout.splitlines()))
+    assert [row["file"] for row in rows] == list(files)
+    assert [(row["plot"], row["quality"], row["rating"]) for row in rows] == [
+        ("007", "ok", "2"),
+        ("'=1+1", "dark", ""),
+        ("", "unreadable", ""),
+        ("chart", "chart", ""),
+    ]
+    assert round(float(rows[0]["yellow_pct"])) == 70
+    assert "36 minutes old" in rows[0]["detail"]
+    assert "cut.JPG" in done.stderr
+    overlays = list((tmp_path / "day/seen").rglob("*.overlay.jpg"))
+    assert [read_rgb(overlay).shape for overlay in overlays] == [PLOT.shape] * 3
+    assert "<title>007_idc" in (tmp_path / "out/graph.svg").read_text()
+
+    (tmp_path / "day/cut.JPG").unlink()
+    again = plotcam("idc", "day", "--format", "csv", cwd=tmp_path)
+    assert len(again.stdout.splitlines()) == 4  # overlays are not taken for photos
+
+
+def test_an_empty_folder_is_an_error(tmp_path, plotcam):
+    assert "no photos" in plotcam("idc", tmp_path, status=1).stderr
+
+
+def test_rating_needs_no_training_library():
+    code = "import sys, plotcam.idc; print({'sklearn', 'torch', 'onnxruntime'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_training_is_a_command_that_needs_no_torch(tmp_path, plotcam):
+    (tmp_path / "torch.py").write_text("raise AssertionError('torch was imported')")
+    rows = [f"{index % 2 + 1},{index % 2 * 50 + index},0" for index in range(8)]
+    (tmp_path / "t.csv").write_text("\n".join(["rating,yellow,brown", *rows]))
+    plotcam("train", "idc", "t.csv", "--repeats", 1, cwd=tmp_path)
+
+    (tmp_path / "plot.png").write_bytes(file_bytes(with_plant(soil(), {60: 1})))
+    done = plotcam("idc", "plot.png", "--model", "idc-model.json", "--format", "json", cwd=tmp_path)
+    assert json.loads(done.stdout)[0]["rating"] == 2  # the bundled model says 4
