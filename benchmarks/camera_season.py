@@ -1,15 +1,17 @@
 """A season on a fast clock with seeded random faults, through Mosquitto to a real hub.
 
-The daemon runs in this process with the real gate, model, SQLite and MQTT link. Only the camera and
-the clock are made up. Afterwards every slot must be accounted for exactly once, the hub must hold
-every row exactly once, and memory and descriptors must be flat. Needs mosquitto and the dev extra.
+The daemon runs in this process with the real gate, model, SQLite and MQTT link. The camera, the
+clock and the size of the card are made up. Afterwards every slot must be accounted for exactly
+once, the hub must hold every row exactly once, and memory and descriptors must be flat. Needs
+mosquitto and the dev extra.
 """
 
 import argparse
+import csv
 import errno
 import gc
-import json
 import logging
+import os
 import random
 import shutil
 import sqlite3
@@ -21,6 +23,7 @@ from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import psutil
@@ -40,12 +43,19 @@ START = datetime(2026, 6, 1, 4, 2, tzinfo=UTC)  # just after midnight in the fie
 TICK = timedelta(minutes=5)
 HOUR = timedelta(hours=1)
 FAULTS_PER_DAY = 2
-ROOM_FOR_FRAMES_MB = 60
+CARD_BYTES = 30_000_000  # so small that it is full for most of the season
 GROWTH_LIMIT_MB = 5
 
 
 class PowerCut(BaseException):
     pass
+
+
+def raising(kind):
+    def fail(*_):
+        raise kind("a made-up fault")
+
+    return fail
 
 
 class Season:
@@ -59,11 +69,10 @@ class Season:
             camera=self.see,
             clock=SimulatedClock(START),
             mqtt={"url": self.broker.url},
-            storage={"keep_free_mb": shutil.disk_usage(folder).free // 10**6 - ROOM_FOR_FRAMES_MB},
         ).start()
         self.schedule = self.rig.config.schedule
         self.lived_twice = set()  # slots that a wrong clock went through again
-        self.set_aside = []
+        self.logs = [self.rig.data_dir / LOG_NAME]
         self.start_hub()
 
     def close(self):
@@ -106,10 +115,10 @@ class Season:
         self.rig.start().settle()
 
     def fault_camera_absent(self):
-        self.while_(patch.object(self.rig, "camera", side_effect=PlotcamError("unplugged")))
+        self.while_(patch.object(self.rig, "camera", raising(PlotcamError)))
 
     def fault_camera_hangs(self):
-        self.while_(patch.object(self.rig, "camera", side_effect=TimeoutError))
+        self.while_(patch.object(self.rig, "camera", raising(TimeoutError)))
 
     def fault_camera_frozen(self):
         self.while_(patch.object(self.rig, "camera", lambda _: canopy(0)))
@@ -118,16 +127,18 @@ class Season:
         self.while_(patch.object(self.rig, "camera", lambda _: NIGHT))
 
     def fault_scorer_dies(self):
-        self.while_(patch.object(worker, "assess", side_effect=MemoryError))
+        self.while_(patch.object(worker, "assess", raising(MemoryError)))
 
     def fault_card_full(self):
-        full = OSError(errno.ENOSPC, "No space left on device")
+        def write(*_):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
         self.while_(
-            *(patch.object(m, "write_atomically", side_effect=full) for m in (worker, recorder))
+            *(patch.object(module, "write_atomically", write) for module in (worker, recorder))
         )
 
     def fault_log_locked(self):
-        with closing(sqlite3.connect(self.rig.data_dir / LOG_NAME)) as other:
+        with closing(sqlite3.connect(self.logs[-1])) as other:
             other.execute("BEGIN IMMEDIATE")
             self.live(self.some(2 * HOUR))
 
@@ -138,9 +149,10 @@ class Season:
             self.rig.clock.advance(TICK.total_seconds())
         self.rig.settle()
         assert not self.catch_up(), "the hub did not catch up"
-        self.set_aside += self.rig.rows
         self.rig.stop()
-        with (self.rig.data_dir / LOG_NAME).open("r+b") as log:
+        self.logs.insert(-1, self.folder / f"undamaged-{len(self.logs)}.db")
+        shutil.copy(self.logs[-1], self.logs[-2])
+        with self.logs[-1].open("r+b") as log:
             log.truncate(5000)
         self.reboot(self.some(HOUR))
 
@@ -148,7 +160,7 @@ class Season:
         stage = self.chance.choice(
             [(worker, "write_atomically"), (worker, "assess"), (store.Store, "_record")]
         )
-        with patch.object(*stage, side_effect=PowerCut), suppress(PowerCut):
+        with patch.object(*stage, raising(PowerCut)), suppress(PowerCut):
             self.live(24 * HOUR)
         self.reboot(self.some(30 * HOUR))
 
@@ -181,10 +193,16 @@ class Season:
         self.live(self.some(48 * HOUR))
         self.start_hub()
 
+    def rows(self):
+        for log in self.logs:
+            yield from read_log(log)
+
     def rows_at_hub(self):
         command = [*PLOTCAM, "hub", "export", "readings", "--data-dir", self.folder / "hub"]
-        export = subprocess.run([*command, "--format", "json"], capture_output=True)
-        return Counter((row["stream"], row["seq"]) for row in json.loads(export.stdout or "[]"))
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as export:
+            return Counter(
+                (row["stream"], int(row["seq"])) for row in csv.DictReader(export.stdout)
+            )
 
     def catch_up(self, patience_s=120):
         """Return the number of rows that the hub does not hold exactly once."""
@@ -193,11 +211,18 @@ class Season:
             assert self.hub.poll() is None, (self.folder / "hub.log").read_text()
             pause = time.monotonic() + 1
             self.rig.until(lambda: time.monotonic() > pause)  # noqa: B023
-            logged = Counter((row.stream, row.seq) for row in self.set_aside + self.rig.rows)
+            logged = Counter((row.stream, row.seq) for row in self.rows())
             held = self.rows_at_hub()
             wrong = (logged - held).total() + (held - logged).total()
             if not wrong or time.monotonic() > deadline:
                 return wrong
+
+
+def card_usage(data_dir):
+    used = sum(
+        frame.stat().st_size for day in data_dir.glob("frames/*") for frame in os.scandir(day)
+    )
+    return SimpleNamespace(total=CARD_BYTES, free=CARD_BYTES - used)
 
 
 def footprint():
@@ -220,7 +245,7 @@ def run(season, days):
     season.live(HOUR)
     not_at_hub = season.catch_up()
 
-    rows = season.set_aside + list(read_log(season.rig.data_dir / LOG_NAME))
+    rows = list(season.rows())
     counts = accounts(rows, season.schedule)
     slots = list(season.schedule.between(START, season.now))
     repeated = {slot for slot in slots if counts[slot] > 1}
@@ -253,6 +278,7 @@ def main():
         tempfile.TemporaryDirectory() as scratch,
         patch.object(store, "_LOCK_WAIT_MS", 0),  # real waits, which a fast clock cannot shorten
         patch("plotcam.core.link._MAX_RETRY_DELAY_S", 1),
+        patch.object(shutil, "disk_usage", card_usage),
         closing(Season(Path(scratch), options.seed)) as season,
     ):
         failures = run(season, options.days)

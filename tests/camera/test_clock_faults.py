@@ -11,7 +11,15 @@ from plotcam.camera.clock import SimulatedClock, SystemClock
 from plotcam.camera.ledger import last_slot
 from plotcam.core.errors import PlotcamError
 from plotcam.core.reading import ClockState
-from tests.camera.rig import MORNING, NIGHT, SLOT, assert_unbroken, changing_canopy, make_config
+from tests.camera.rig import (
+    MORNING,
+    NIGHT,
+    SLOT,
+    accounts,
+    assert_unbroken,
+    changing_canopy,
+    make_config,
+)
 
 HOUR = timedelta(hours=1)
 LAST_EVENING = datetime(2026, 8, 13, 0, 5, tzinfo=UTC)  # 20:05 in the field
@@ -92,6 +100,19 @@ def test_a_step_of_years_is_one_row_and_no_burst_and_can_be_undone(rig):
         ("ok", MORNING + 2 * SLOT, None),
     ]
     assert rig.rows[3].capture == rig.rows[1].capture
+
+
+def test_a_leap_by_night_that_is_undone_leaves_the_morning_to_be_shot(rig):
+    midnight = MORNING + 14 * HOUR
+    rig.shoot().clock.advance_to(midnight)
+    for moment in (midnight, midnight.replace(year=2036), midnight + HOUR):
+        rig.clock.set(moment)
+        rig.settle()
+
+    rig.shoot(2)
+
+    assert max(accounts(rig.rows, rig.config.schedule)) == rig.rows[-1].slot
+    assert_unbroken(rig.rows, rig.config.schedule)
 
 
 def test_a_step_back_neither_stalls_nor_overwrites(rig):

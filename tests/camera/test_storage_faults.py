@@ -47,12 +47,12 @@ def test_a_power_cut_at_each_stage_leaves_one_row_for_the_slot(
         with pytest.raises(PowerCut):
             rig.shoot()
     rig.stop()
-    rig.clock.reboot(MORNING + 1.5 * SLOT)
+    rig.clock.reboot(MORNING + 3.5 * SLOT)
 
     rig.start().shoot()
 
     assert rig.rows[:1] == first
-    assert rig.qualities == ["ok", quality, "ok"]
+    assert rig.qualities == ["ok", quality, *["off"] * (quality != "off"), "ok"]
     assert_unbroken(rig.rows, rig.config.schedule)
     assert [read_rgb(path).shape for path in rig.frames] == [(480, 640, 3)] * rig.qualities.count(
         "ok"

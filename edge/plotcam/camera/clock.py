@@ -31,7 +31,7 @@ class SystemClock:
     simulated = False
 
     def __init__(self, trust: Literal["auto", "rtc"] = "auto") -> None:
-        """With "rtc", the user vouches for a clock that the kernel cannot see, like a Witty Pi's."""
+        """With "rtc", the user vouches for a clock that the kernel cannot see."""
         self.boot = board.read_value("proc/sys/kernel/random/boot_id") or secrets.token_hex(8)
         # A PC has a battery, and a container or virtual machine has its host's time.
         self._has_rtc = trust == "rtc" or not board.is_single_board()

@@ -154,13 +154,11 @@ class Daemon:
         stack.enter_context(_only_daemon_in(station.data_dir))
         board = board_id(station.data_dir)
         frames = Frames(station.data_dir, config.storage.keep_free_mb)
+        last_shot_at = frames.newest_time(before=clock.now())  # in case the log is lost
         frames.keep_reserve()
         store = self.store = Store(station.data_dir, board, frames)
         stack.callback(store.close)
-        # A lost log forgets where it stopped, but the frames remember.
-        store.progress.accounted = store.progress.accounted or frames.newest_time(
-            before=clock.now()
-        )
+        store.progress.accounted = store.progress.accounted or last_shot_at
         models = open_models(config, self.worker)
         ledger = self.ledger = Ledger(config, clock, store, board)
         self.scorer = Scorer(config, self.worker, models, store, frames)

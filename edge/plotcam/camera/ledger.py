@@ -67,16 +67,15 @@ class Ledger:
         now = self.review()
         accounted = self._store.progress.accounted
         start = max(now - LATEST_SHOT, accounted + _INSTANT) if accounted else now - LATEST_SHOT
-        if slot := last_slot(self._schedule, start, now + _INSTANT):
-            return slot
-        self._account_for_gap(before=now + _INSTANT)
-        return None
+        slot = last_slot(self._schedule, start, now + _INSTANT)
+        self._catch_up(before=slot or now + _INSTANT)
+        return slot
 
     def nearest(self) -> datetime | None:
         """The slot that a frame taken now would stand for; None at night."""
         now = self.review()
-        if not (slot := self._nearest(now)):
-            self._account_for_gap(before=now - self._interval / 2)
+        slot = self._nearest(now)
+        self._catch_up(before=slot or now - self._interval / 2)
         return slot
 
     def next_slot(self) -> datetime | None:
@@ -101,9 +100,10 @@ class Ledger:
     def _go_back(self, now: datetime) -> None:
         """The slots from now on will come again, so no row may still call them missed."""
         self._store.progress.accounted = now - _INSTANT
-        for row in self._store.spans_across(now):
-            last = last_slot(self._schedule, row.reading.taken_at + _INSTANT, now)
-            self._store.add(row.corrected(until=last))
+        for row in self._store.spans_past(now):
+            first = row.reading.taken_at
+            last = last_slot(self._schedule, first + _INSTANT, now)
+            self._store.add(row.corrected(slot=first if first < now else None, until=last))
 
     def _repair(self, booted_at: datetime) -> None:
         rows = self._store.unrepaired(self._clock.boot)
@@ -118,9 +118,12 @@ class Ledger:
         if rows:
             log.info("repaired the times of %d rows", len(rows))
 
+    def _catch_up(self, *, before: datetime) -> None:
+        self._account_for_gap(before=before)
+        self._gap_reason = Reason.BUSY  # the only way to fall behind from here on
+
     def _account_for_gap(self, *, before: datetime) -> None:
-        reason, self._gap_reason = self._gap_reason, Reason.BUSY
-        progress = self._store.progress
+        reason, progress = self._gap_reason, self._store.progress
         if not progress.accounted:
             return
         first = next(self._schedule.between(progress.accounted + _INSTANT, before), None)

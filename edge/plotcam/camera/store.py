@@ -156,14 +156,12 @@ class Store:
             boot,
         )
 
-    def spans_across(self, moment: datetime) -> list[Row]:
-        """Stretches of misses that begin before `moment` and end after it."""
-        rows = self._rows("json_extract(message, '$.until') IS NOT NULL ORDER BY id")
-        return [
-            row
-            for row in {row.reading.capture: row for row in rows}.values()
-            if row.reading.taken_at < moment < (row.reading.until or moment)
-        ]
+    def spans_past(self, moment: datetime) -> list[Row]:
+        """Stretches of misses that, as last corrected, end after `moment`."""
+        spans = "SELECT capture FROM readings WHERE json_extract(message, '$.until') IS NOT NULL"
+        rows = self._rows(f"capture IN ({spans}) ORDER BY id")
+        newest = {row.reading.capture: row for row in rows}
+        return [row for row in newest.values() if (row.reading.until or moment) > moment]
 
     def frames_after(self, row_id: int, limit: int) -> list[tuple[int, str]]:
         """The row id and capture of the next frames."""
