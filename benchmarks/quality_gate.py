@@ -1,17 +1,20 @@
 """Measure the quality gate and the moved-view tracker on real frames, sound and spoilt.
 
-python -m benchmarks.quality_gate LABELS_CSV [--sample 40]
+python benchmarks/quality_gate.py LABELS_CSV [--sample 40]
 """
 
 import argparse
 import csv
 import random
+import sys
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
 import cv2
 import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from plotcam.core.images import read_frame
 from plotcam.wilt import WiltModel

@@ -39,6 +39,9 @@ def find_pictures(paths: Iterable[Path]) -> Iterator[Path]:
 def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
     if (real := folder.resolve()) in ancestors:  # a link that leads back up
         return
+    if not os.access(folder, os.R_OK):  # reported like an unreadable file, so the rest goes on
+        yield folder
+        return
     for name in _sorted_names(folder):
         if name.endswith("/"):
             yield from _walk(folder / name, (*ancestors, real))

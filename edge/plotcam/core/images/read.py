@@ -72,7 +72,7 @@ def _cause(error: Exception) -> str:
 
 def _read_file(path: Path) -> bytes:
     status = path.stat()
-    if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device may never end
+    if not (stat.S_ISREG(status.st_mode) or path.is_dir()):  # a pipe or a device may never end
         raise ValueError("it is not a file")
     _check_bytes(status.st_size)
     return path.read_bytes()
