@@ -135,17 +135,14 @@ def _leaflets(plants: _Plants, bases: Floats, look: _Look) -> tuple[NDArray[np.i
     lift = np.radians(look.fold_deg + 8 * fold + side * look.twist_deg * twist)[..., None]
     blade = side[:, None] * level * np.cos(lift) + up * np.sin(lift)
 
-    points = midrib[..., None, :] * _ALONG[:, None] + blade[..., None, :] * (
-        look.width * _OUT[:, None]
-    )
-    points += 0.1 * midrib[..., None, :]  # each leaflet has a short stalk of its own
+    along = _ALONG[:, None] + 0.1  # each leaflet has a short stalk of its own
+    points = midrib[..., None, :] * along + blade[..., None, :] * _OUT[:, None] * look.width
     points = points.reshape(len(bases), 6, len(_ALONG), 3) @ _TO_SCREEN
     outlines = bases[:, None, None] + points * (look.length_px * plants.size)[:, None, None, None]
 
     sunlit = np.abs(np.cross(midrib, blade) @ _SUN)
-    brightness = (0.55 + 0.6 * sunlit**2 + (0.08 + 0.15 * look.paleness) * tone) * (
-        0.7 + 0.45 * plants.height[:, None, None]
-    )
+    brightness = 0.55 + 0.6 * sunlit**2 + (0.08 + 0.15 * look.paleness) * tone
+    brightness *= 0.7 + 0.45 * plants.height[:, None, None]
     paleness = (look.paleness + 0.25 * pale).clip(-0.2, 1.2)[..., None]
     colours = (_GREEN + (_GREY_GREEN - _GREEN) * paleness) * brightness[..., None]
     return _fixed_point(outlines), colours.reshape(len(bases), 6, 3).clip(0, 245)

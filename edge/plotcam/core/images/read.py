@@ -25,6 +25,7 @@ _JPEG_REDUCTION_FLAGS = {
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
 }
+_SRGB_GAMMA = (2.4, 12.92)
 _INCOMPLETE = "the JPEG is cut short or damaged"
 
 
@@ -60,9 +61,7 @@ def read_rgb(source: Source, *, min_side_px: int | None = None) -> RGB:
 def _cause(error: Exception) -> str:
     match error:
         case UnidentifiedImageError():
-            return (
-                "it is not a JPEG, PNG, TIFF, BMP, WebP, HEIC or RAW file, or its start is damaged"
-            )
+            return "it is not a JPEG, PNG, TIFF, BMP, WebP, HEIC or RAW file, or it is damaged"
         case Image.DecompressionBombError():
             return f"it is over the limit of {MAX_PIXELS:,} pixels"
         case OSError(strerror=str(reason)):
@@ -178,9 +177,7 @@ def _develop_raw(data: bytes, min_side_px: int | None) -> RGB:
             check_pixels(raw.sizes.width, raw.sizes.height)
             short_side_px = min(raw.sizes.width, raw.sizes.height)
             halve = min_side_px is not None and short_side_px >= 2 * min_side_px
-            srgb_gamma = (2.4, 12.92)
-            return np.asarray(
-                raw.postprocess(use_camera_wb=True, half_size=halve, gamma=srgb_gamma)
-            )
+            rgb = raw.postprocess(use_camera_wb=True, half_size=halve, gamma=_SRGB_GAMMA)
+            return np.asarray(rgb)
     except rawpy.LibRawError as error:
         raise ValueError("it is damaged, or not a RAW format that LibRaw knows") from error
