@@ -68,7 +68,6 @@ install_debian_packages() {
     fi
 }
 
-# Fetch and build everything first, so that a failure here leaves the old version running.
 build_package() {
     local shared=()
     [[ $kind == hub ]] || shared=(--system-site-packages) # for Debian's picamera2

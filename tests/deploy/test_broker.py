@@ -1,22 +1,32 @@
 """deploy/broker.sh, against real Mosquittos on loopback."""
 
 import getpass
+import os
 import queue
+import re
 import signal
 import socket
 import ssl
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from cryptography import x509
+from PIL import Image
 
 from plotcam.core.link import Broker, Connected, Link
 from plotcam.core.messages import MAX_FRAME_BYTES
 from plotcam.core.topics import FROM_CAMERA, TO_CAMERA, Kind, Topic
+from plotcam.hub.deploy import Deployments
+from plotcam.hub.ingest.statuses import statuses
+from plotcam.hub.store import Store
+from plotcam.hub.views import overview
 from tests.mosquitto import MOSQUITTO, free_port, is_listening, wait_until
+from tests.rollout.variants import renamed
 
-SCRIPT = Path(__file__).parents[2] / "deploy" / "broker.sh"
+PROJECT = Path(__file__).parents[2]
+SCRIPT = PROJECT / "deploy/broker.sh"
 DENIED = "Not authorized"
 
 
@@ -228,3 +238,50 @@ def test_a_bridge_carries_one_field_both_ways_and_outlasts_an_outage(make_machin
     wait_until(lambda: set(hub.payloads("reading")) >= set(readings))
 
     assert connect(centre.login("north")).publish("plotcam/south/cam-2/reading", b"x") == DENIED
+
+
+def test_a_real_camera_and_hub_can_do_all_their_work(field, plotcam, connect, tmp_path):
+    """The hub with its unit's settings, and both with their passwords as systemd passes them."""
+    field.start()
+    viewer = connect(field.login("home"), "homeassistant/#")
+    deployments = Deployments(tmp_path / "hub")
+    (tmp_path / "frames").mkdir()
+    Image.new("RGB", (640, 480)).save(tmp_path / "frames/night.jpg")
+    (tmp_path / "camera.toml").write_text(f"""
+        station = {{field="north", camera="cam.1", latitude=0, longitude=0, timezone="UTC"}}
+        capture = {{source="replay:frames"}}
+        model = {{public_key="{deployments.public_key()}"}}
+        [mqtt]
+        url = "mqtts://127.0.0.1:{field.port}"
+        ca_file = "{field.root}/cam.1/ca.crt"
+        home_assistant = true
+    """)
+    (tmp_path / "new.onnx").write_bytes(renamed("new"))
+    model = deployments.deploy(tmp_path / "new.onnx")
+
+    settings = (PROJECT / "systemd/hub.env").read_text()
+    for installed, here in {
+        "/etc/plotcam-hub": field.root / "hub",
+        "localhost:8883": f"127.0.0.1:{field.port}",
+        "8080": 0,
+    }.items():
+        settings = re.sub(rf"{installed}\b", str(here), settings)
+    hub_environment = dict(re.findall(r"^(\w+)=(.*)", settings, re.M))
+    hub_environment["CREDENTIALS_DIRECTORY"] = str(field.root / "hub")
+    camera_environment = os.environ | {"CREDENTIALS_DIRECTORY": str(field.root / "cam.1")}
+    offers = connect(field.login("hub"), Topic("north", "cam.1", Kind.DEPLOY))
+    with (
+        subprocess.Popen(
+            [sys.executable, "-m", "plotcam.cli", "hub", "run", "--data-dir", tmp_path / "hub"],
+            env=os.environ | hub_environment,
+        ) as hub,
+        Store(tmp_path / "hub") as store,
+    ):
+        try:
+            for is_done in (lambda: offers.received, lambda: statuses(store)[0].model == model.id):
+                assert "refused" not in plotcam("once", cwd=tmp_path, env=camera_environment).stderr
+                wait_until(is_done)
+            wait_until(lambda: overview(store).readings >= 2)
+        finally:
+            hub.terminate()
+    assert viewer.payloads("config")

@@ -2,29 +2,28 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from plotcam.cli.console import Format, FormatOption, print_rows, say
-from plotcam.cli.hub_options import DataDir, group, open_store
+from plotcam.cli.console import PATH, Format, format_option, print_rows, say
+from plotcam.cli.hub_options import data_dir_option, open_store
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
     from plotcam.core.messages import Status
 
-app = group()
-
-Cameras = Annotated[
-    list[str] | None, typer.Option("--camera", metavar="NAME", help="Only this camera; repeatable.")
-]
+cameras_option = click.option(
+    "--camera", "cameras", metavar="NAME", multiple=True, help="Only this camera; repeatable."
+)
 
 _NEXT = "The running hub tells each camera when it next connects; 'plotcam hub models' shows which."
 
 
-@app.command()
-def key(data_dir: DataDir) -> None:
-    """Print the public key that cameras need to accept this hub's models; make it if need be."""
+@click.command()
+@data_dir_option
+def key(data_dir: Path) -> None:
+    """Print the key by which cameras know this hub's models. It is made on first use."""
     from plotcam.hub.deploy import Deployments
 
     public_key = Deployments(data_dir).public_key()
@@ -32,35 +31,41 @@ def key(data_dir: DataDir) -> None:
     print(public_key)
 
 
-@app.command()
-def deploy(
-    file: Annotated[Path, typer.Argument(help="A model from 'plotcam train'.")],
-    data_dir: DataDir,
-    cameras: Cameras = None,
-) -> None:
-    """Send a model to the field's cameras, those asleep or offline included."""
+@click.command()
+@click.argument("file", type=PATH)
+@data_dir_option
+@cameras_option
+def deploy(file: Path, data_dir: Path, cameras: Sequence[str]) -> None:
+    """Send the model in FILE to the field's cameras, those asleep or offline included."""
     from plotcam.hub.deploy import Deployments
 
-    chosen = _known(cameras or [], data_dir)
+    chosen = _known(cameras, data_dir)
     model = Deployments(data_dir).deploy(file, chosen)
     say(f"Deploying model {model.id} to {', '.join(chosen) or 'every camera'}.\n{_NEXT}")
 
 
-@app.command()
-def rollback(data_dir: DataDir, cameras: Cameras = None) -> None:
+@click.command()
+@data_dir_option
+@cameras_option
+def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
     """Withdraw the last deployed model: its cameras return to the one that they had before."""
     from plotcam.hub.deploy import Deployments
 
-    withdrawn = Deployments(data_dir).roll_back(_known(cameras or [], data_dir))
+    withdrawn = Deployments(data_dir).roll_back(_known(cameras, data_dir))
     say(f"Withdrawing model {', '.join(sorted(model.id for model in withdrawn))}.\n{_NEXT}")
 
 
-@app.command()
-def models(data_dir: DataDir, form: FormatOption = Format.TABLE) -> None:
+@click.command()
+@data_dir_option
+@format_option
+def models(data_dir: Path, form: Format) -> None:
     """List the model that each camera runs, the one that it should, and any refusal."""
     from plotcam.hub.deploy import COLUMNS, Deployments
 
     print_rows(COLUMNS, Deployments(data_dir).progress(_statuses(data_dir)), form)
+
+
+COMMANDS = (key, deploy, rollback, models)
 
 
 def _statuses(data_dir: Path) -> "list[Status]":
