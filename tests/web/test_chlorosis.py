@@ -77,7 +77,9 @@ def test_a_fresh_photo_with_no_exif_is_timed_by_the_hub(send, store):
 def test_a_photo_sent_twice_counts_once_but_a_second_photo_is_kept(send, store):
     for minutes in (0, 0, 1):
         send(plant(minutes=minutes), plot="A_1")
-    assert len(idc_ratings(store)) == 2
+    for hue_deg in (100, 100, 90):
+        send(plant(hue_deg), plot="A_2")
+    assert [rating.plot for rating in idc_ratings(store)] == ["A_1", "A_1", "A_2", "A_2"]
 
 
 def test_what_cannot_be_kept_says_why(send, store):

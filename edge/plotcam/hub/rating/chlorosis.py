@@ -126,7 +126,10 @@ def _keep(store: Store, plot: str, rating: int, result: Result, name: str, model
     jpeg = None if overlay is None else encode_jpeg(overlay, quality=_OVERLAY_QUALITY)
     with store.writing():
         for earlier in idc_ratings(store, plot):
-            if (earlier.file, epoch(earlier.taken_at)) == (name, epoch(taken_at)):
+            is_namesake = (earlier.file, epoch(earlier.taken_at)) == (name, epoch(taken_at))
+            # Phones call every photo image.jpg, so undated ones must also measure the same.
+            measures = earlier.yellow_pct, earlier.brown_pct, earlier.hue_deg
+            if is_namesake and (taken_at or measures == result.shares):
                 remove_idc_rating(store, earlier.id)
         return add_idc_rating(
             store,

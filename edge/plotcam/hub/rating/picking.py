@@ -40,16 +40,16 @@ def pick(pool: Sequence[Shot], earlier: Sequence[Frame], count: int) -> list[Sho
     plot_names, times_s, wilts, doubts = map(np.array, zip(*frames, strict=True))
     plots = np.unique(plot_names, return_inverse=True)[1]
     groupings = plots, (times_s % DAY_S // _BAND_S).astype(np.intp), to_ratings(wilts)
-    worth = 1 + _ranks(doubts)
-    is_taken = np.zeros(len(worth), bool)
-    near_copies = np.zeros(len(worth))
+    worth = 1 + _ranks(doubts, among=doubts[: len(pool)])
+    is_taken = np.zeros(len(frames), bool)
+    near_copies = np.zeros(len(frames))
 
     def take(index: int) -> None:
         is_taken[index] = True
         of_plot = np.flatnonzero(plots == plots[index])
         near_copies[of_plot] += abs(times_s[of_plot] - times_s[index]) < NEAR_COPY_S
 
-    for index in range(len(pool), len(worth)):
+    for index in range(len(pool), len(frames)):
         take(index)
     picked = []
     for _ in range(min(count, len(pool))):
@@ -61,9 +61,9 @@ def pick(pool: Sequence[Shot], earlier: Sequence[Frame], count: int) -> list[Sho
     return picked
 
 
-def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The share of the values that lie below each."""
-    return np.searchsorted(np.sort(values), values) / len(values)
+def _ranks(values: NDArray[np.float64], among: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each value, the share of `among` that lies below it."""
+    return np.searchsorted(np.sort(among), values) / len(among)
 
 
 def _crowding(groups: NDArray[np.intp], is_taken: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """Turning a template into a response, and figures into words."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from urllib.parse import urlencode
 
 from fastapi.responses import HTMLResponse
@@ -24,19 +24,14 @@ def render(
     return HTMLResponse(page, status)
 
 
+def compile_templates() -> None:
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+
+
 def link(path: str, **query: object) -> str:
     given = {name: value for name, value in query.items() if value is not None}
     return f"{path}?{urlencode(given)}" if given else path
-
-
-def neighbouring_days(
-    day: date | None, first: date | None, last: date | None
-) -> tuple[date | None, date | None]:
-    """The day before and the day after, as far as the season goes."""
-    if not (day and first and last):
-        return None, None
-    before, after = min(day - timedelta(1), last), max(day + timedelta(1), first)
-    return before if before >= first else None, after if after <= last else None
 
 
 def number(value: float | None, decimals: int = 1, sign: str = "", unit: str = "") -> str:

@@ -11,6 +11,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.hub.store import Store
 from plotcam.hub.web.access import Access
 from plotcam.hub.web.app import create_app
+from plotcam.hub.web.rendering import compile_templates
 
 _SHUTDOWN_GRACE_S = 3
 
@@ -19,8 +20,12 @@ _SHUTDOWN_GRACE_S = 3
 def serving(store: Store, port: int, access: Access | None = None) -> Iterator[str]:
     """Serve the hub's pages while the block runs, and yield their URL. Port 0 picks a free one."""
     access = access or Access()
+    app = create_app(store, access)
+    # Both are slow once. Better now than on somebody's first visit.
+    app.openapi()
+    compile_templates()
     config = uvicorn.Config(
-        create_app(store, access),
+        app,
         lifespan="off",
         ws="none",
         log_config=None,

@@ -12,13 +12,14 @@ from fastapi.responses import RedirectResponse
 from plotcam.hub import frames, views
 from plotcam.hub.analysis.days import Day as PlotDay
 from plotcam.hub.shots import Shot, latest_shot
-from plotcam.hub.site import Site, site_of
+from plotcam.hub.site import HOUR_S, Site, site_of
 from plotcam.hub.trial.events import Event, EventKind, events
 from plotcam.hub.trial.layout import find_plot
 from plotcam.hub.web.api.pictures import existing_shot
 from plotcam.hub.web.charts import WILT_AXIS, Chart, Point, day_axis, hour_axis
 from plotcam.hub.web.parameters import Day, RowId, Text, TheStore
-from plotcam.hub.web.rendering import link, neighbouring_days, render
+from plotcam.hub.web.rendering import link, render
+from plotcam.hub.web.timeline import Calendar, second_of_day
 
 router = APIRouter()
 
@@ -39,15 +40,11 @@ def plot_page(
         raise HTTPException(404, f"There is no plot {id!r}.")
     site = site_of(store)
     season = views.plot_season(store, id, model)
-    first, last = (season[0].day, season[-1].day) if season else (None, None)
-    day = day or last
+    calendar = Calendar(season[0].day, season[-1].day, day or season[-1].day) if season else None
+    day = calendar.day if calendar else None
     shots = views.plot_day(store, id, day, model) if day else []
     diary = events(store, id)
     pictured = existing_shot(store, shot) if shot else latest_shot(store, id)
-    earlier, later = (
-        other and link("/plot", id=id, day=other, model=model)
-        for other in neighbouring_days(day, first, last)
-    )
     return render(
         "plot",
         store,
@@ -55,8 +52,7 @@ def plot_page(
         model=model,
         models=views.overview(store).models,
         day=day,
-        earlier=earlier,
-        later=later,
+        calendar=calendar,
         traits=next((traits for traits in season if traits.day == day), None),
         shots=shots,
         hour_of=lambda at: _hour(at, site),
@@ -131,5 +127,4 @@ def _broken(points: list[Point], longest_step: float) -> list[Point]:
 
 
 def _hour(at: datetime, site: Site) -> float:
-    local = at.astimezone(site.zone)
-    return local.hour + local.minute / 60 + local.second / 3600
+    return second_of_day(at, site) / HOUR_S
