@@ -1,4 +1,4 @@
-"""How long each page takes over HTTP, on the store that `hub_scale.py build` makes.
+"""How long each page takes over HTTP, on the store that `hub_scale.py --store DIR` leaves.
 
 The first run adds a season's ratings and frames to that store, so do not give it a real one.
 """

@@ -83,6 +83,7 @@ def test_an_open_hub_answers_to_its_addresses_and_its_own_names():
         {"origin": "http://other.test"},
         {"origin": "http://127.0.0.1:9999"},
         {"origin": "null"},
+        {"origin": "http://["},
         {"sec-fetch-site": "cross-site"},
         {"sec-fetch-site": "same-site"},
     ],

@@ -208,6 +208,7 @@ def test_a_layout_is_uploaded_as_people_keep_it(client, store, data):
     content = (data / "trials/fieldbook/training_sample.csv").read_bytes()
     assert "Saved." in text_of(upload(client, content, plot="", sheet=""))
     assert (layout(store)[0].id, layout(store)[0].genotype) == ("23TRN010_0101", "Barrie")
+    assert "Plot 23TRN010_0101" in text_of(client.get("/plot?id=0101 "))
 
 
 def test_a_layout_with_unknown_headers_is_refused_until_they_are_named(client, store, trial):

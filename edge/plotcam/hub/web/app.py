@@ -1,19 +1,14 @@
-"""The application: its routes, its guard, and how it reports errors."""
+"""The application: its routes behind its guard."""
 
 import asyncio
-from http import HTTPStatus
 from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from starlette.exceptions import HTTPException
+from fastapi import FastAPI, Response
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.staticfiles import StaticFiles
 
-from plotcam.core.errors import PlotcamError
 from plotcam.hub.store import Store
-from plotcam.hub.web import colours
+from plotcam.hub.web import colours, errors
 from plotcam.hub.web.access import Access, Sessions
 from plotcam.hub.web.api import downloads, idc, pictures, rating, results, trial
 from plotcam.hub.web.guard import Guard
@@ -28,7 +23,6 @@ from plotcam.hub.web.pages import (
     sign_in,
     survey,
 )
-from plotcam.hub.web.rendering import render, sentence
 
 _PAGES = (field, plot, morning, ranking, rate, survey, setup, reference)
 _API = (results, trial, downloads, pictures, rating, idc)
@@ -48,8 +42,8 @@ def create_app(store: Store, access: Access | None = None) -> FastAPI:
         app.include_router(part.router)
     app.add_api_route("/static/scales.css", _scales, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for kind in (HTTPException, PlotcamError, RequestValidationError):
-        app.add_exception_handler(kind, _report)
+    for kind in errors.REPORTED:
+        app.add_exception_handler(kind, errors.report)
     app.add_middleware(GZipMiddleware, compresslevel=3)
     app.add_middleware(Guard, access, app.state.sessions, _UPLOAD_LIMITS_BYTES)
     return app
@@ -57,18 +51,3 @@ def create_app(store: Store, access: Access | None = None) -> FastAPI:
 
 async def _scales() -> Response:
     return Response(colours.style_sheet(), media_type="text/css")
-
-
-def _report(request: Request, error: Exception) -> Response:
-    """One sentence that names the cause: as a page for a person, as JSON for a program."""
-    match error:
-        case HTTPException():
-            status, detail = error.status_code, error.detail
-        case RequestValidationError():
-            causes = (f"{cause['loc'][-1]}: {cause['msg']}" for cause in error.errors())
-            status, detail = 422, "; ".join(causes)
-        case _:
-            status, detail = 400, sentence(str(error))
-    if "text/html" in request.headers.get("accept", ""):
-        return render("error", status=status, heading=HTTPStatus(status).phrase, detail=detail)
-    return JSONResponse({"detail": detail}, status)

@@ -2,15 +2,16 @@
 
 import base64
 from collections.abc import Mapping
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from plotcam.hub.web.access import Access, Sessions, TooManyGuessesError
+from plotcam.hub.web.errors import report, wants_page
 
 MAX_FORM_BYTES = 64_000
 SIGN_IN_PATH = "/sign-in"
@@ -51,7 +52,7 @@ class Guard:
                 app = _ask_to_sign_in(request)
             _check_size(int(request.headers.get("content-length", 0)), limit_bytes)
         except HTTPException as refusal:
-            app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+            app = report(request, refusal)
         await app(scope, _limited(receive, limit_bytes), _with_headers(send))
 
     def _check_host(self, request: Request) -> None:
@@ -86,11 +87,11 @@ def _check_same_site(request: Request) -> None:
     """Over plain HTTP on a LAN browsers send only Origin. Scripts send neither header."""
     if request.method in ("GET", "HEAD"):
         return
-    headers = request.headers
+    headers, host = request.headers, request.headers["host"]
     if "sec-fetch-site" in headers:
         is_ours = headers["sec-fetch-site"] in ("same-origin", "none")
     else:
-        is_ours = "origin" not in headers or urlsplit(headers["origin"]).netloc == headers["host"]
+        is_ours = headers.get("origin") in (None, f"http://{host}", f"https://{host}")
     if not is_ours:
         raise HTTPException(403, "Another site cannot make changes on this hub.")
 
@@ -105,7 +106,7 @@ def _basic_password(authorization: str) -> str | None:
 
 
 def _ask_to_sign_in(request: Request) -> RedirectResponse:
-    if "text/html" not in request.headers.get("accept", ""):
+    if not wants_page(request):
         # A browser would answer the challenge with a dialog of its own, in the middle of a page.
         is_our_page = "referer" in request.headers
         challenge = None if is_our_page else {"www-authenticate": 'Basic realm="plotcam"'}

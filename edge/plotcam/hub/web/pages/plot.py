@@ -13,8 +13,10 @@ from plotcam.hub import frames, views
 from plotcam.hub.analysis.days import Day as PlotDay
 from plotcam.hub.shots import Shot, latest_shot
 from plotcam.hub.site import HOUR_S, Site, site_of
+from plotcam.hub.store import Store
+from plotcam.hub.trial.assignments import Placement
 from plotcam.hub.trial.events import Event, EventKind, events
-from plotcam.hub.trial.layout import find_plot
+from plotcam.hub.trial.layout import Plot, find_plot
 from plotcam.hub.web.api.pictures import existing_shot
 from plotcam.hub.web.charts import WILT_AXIS, Chart, Point, day_axis, hour_axis
 from plotcam.hub.web.parameters import Day, RowId, Text, TheStore
@@ -36,15 +38,14 @@ class Curve(NamedTuple):
 def plot_page(
     store: TheStore, id: str, day: Day = None, model: Text = None, shot: RowId | None = None
 ) -> Response:
-    if (plot := find_plot(store, id)) is None:
-        raise HTTPException(404, f"There is no plot {id!r}.")
+    plot = _existing_plot(store, id)
     site = site_of(store)
-    season = views.plot_season(store, id, model)
+    season = views.plot_season(store, plot.id, model)
     calendar = Calendar(season[0].day, season[-1].day, day or season[-1].day) if season else None
     day = calendar.day if calendar else None
-    shots = views.plot_day(store, id, day, model) if day else []
-    diary = events(store, id)
-    pictured = existing_shot(store, shot) if shot else latest_shot(store, id)
+    shots = views.plot_day(store, plot.id, day, model) if day else []
+    diary = events(store, plot.id)
+    pictured = existing_shot(store, shot) if shot else latest_shot(store, plot.id)
     return render(
         "plot",
         store,
@@ -74,6 +75,13 @@ def fetch_frame(
     wanted = existing_shot(store, shot)
     frames.request_frames(store, wanted.camera, [wanted.capture])
     return RedirectResponse(link("/plot", id=wanted.plot, day=day, shot=shot) + "#frame", 303)
+
+
+def _existing_plot(store: Store, id: str) -> Plot:
+    """People type the number on a plot's stake, which may stand for a longer id."""
+    if plot := find_plot(store, id) or find_plot(store, Placement(store).resolve(id.strip())):
+        return plot
+    raise HTTPException(404, f"There is no plot {id!r}.")
 
 
 def _day_curve(shots: Sequence[Shot], diary: list[Event], day: date, site: Site) -> Curve:
