@@ -4,9 +4,8 @@ import zipfile
 
 import numpy as np
 import pytest
-import typer
 import xlsxwriter
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from plotcam.cli.train_idc import idc
 from plotcam.core.errors import PlotcamError
@@ -33,9 +32,7 @@ def trial(plots=20, dates=("06-20", "07-01"), spread=0.5):
 
 
 def train(*arguments):
-    app = typer.Typer()
-    app.command()(idc)
-    result = CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+    result = CliRunner().invoke(idc, [*map(str, arguments)], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result
 

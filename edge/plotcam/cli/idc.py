@@ -1,14 +1,15 @@
 """`plotcam idc`."""
 
 import os
+import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from plotcam.cli.console import Format, FormatOption, print_rows, say, with_progress
+from plotcam.cli.console import PATH, Format, format_option, print_rows, say, with_progress
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import parse_name, printable
 from plotcam.core.output import Row
@@ -17,37 +18,31 @@ if TYPE_CHECKING:
     from plotcam.core.images import DrawingFolder
     from plotcam.idc import Result
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None)
-
 COLUMNS = (
     *("file", "yellow_pct", "brown_pct", "rating", "quality", "hue_deg"),
     *("plot", "taken_at", "calibrated", "model", "detail"),
 )
 
 
-@app.command()
+@click.command()
+@click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
+@format_option
+@click.option("--model", type=PATH, metavar="FILE", help="A model other than the bundled one.")
+@click.option("--overlays", type=PATH, metavar="DIR", help="Write each photo as it was measured.")
+@click.option("--graph", type=PATH, metavar="FILE.svg", help="Draw them on the canopy graph.")
+@click.option("--jobs", type=click.IntRange(1, 64), help="Photos at a time; one per core if unset.")
 def idc(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders to search.")
-    ],
-    form: FormatOption = Format.TABLE,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model other than the bundled one.")
-    ] = None,
-    overlays: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write each photo as the rating saw it.")
-    ] = None,
-    graph: Annotated[
-        Path | None, typer.Option(metavar="FILE.svg", help="Draw the photos on the canopy graph.")
-    ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, max=64, help="Photos at a time. Default: one per core.")
-    ] = None,
+    paths: tuple[Path, ...],
+    form: Format,
+    model: Path | None,
+    overlays: Path | None,
+    graph: Path | None,
+    jobs: int | None,
 ) -> None:
-    """Rate iron deficiency chlorosis from 1 to 5. A bad photo gets the reason, and no rating.
+    """Rate iron deficiency chlorosis from 1 to 5 in photos, or in folders of them.
 
-    A photo of a ColorChecker corrects the colours of those taken after it. The exit status is 1 if
-    any file could not be read.
+    A photo of a ColorChecker corrects the colours of those taken after it. A bad photo gets the
+    reason in `quality`, and no rating. The exit status is 1 if any file could not be read.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one photo per core is faster
     import cv2
@@ -82,7 +77,7 @@ def idc(
         )
         graph.parent.mkdir(parents=True, exist_ok=True)
         graph.write_text(canopy_graph_svg(rater, marks), encoding="utf-8")
-    raise typer.Exit(1 if qualities[Quality.UNREADABLE] else 0)
+    sys.exit(1 if qualities[Quality.UNREADABLE] else 0)
 
 
 def _row(path: Path, result: "Result", model_id: str) -> Row:

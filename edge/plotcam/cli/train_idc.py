@@ -1,61 +1,60 @@
 """`plotcam train idc`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from plotcam.cli.console import Format, FormatOption, print_rows, say, with_progress
+from plotcam.cli.console import PATH, Format, format_option, print_rows, say, with_progress
+from plotcam.cli.hub_options import pairs
 from plotcam.core.errors import PlotcamError
 
+if TYPE_CHECKING:
+    from plotcam.idc.model import FeatureSet
 
+
+@click.command()
+@click.argument("ratings", type=PATH)
+@click.option("--out", type=PATH, default="idc-model.json", metavar="FILE", help="The new model.")
+@click.option("--graph", type=PATH, metavar="FILE.svg", help="Default: beside the model.")
+@click.option("--photos", type=PATH, metavar="DIR|ZIP", help="Default: beside the table.")
+@click.option("--classifier", default="ordinal-svm", help="The one to save, or 'best' by cv_mpca.")
+@click.option(
+    "--features",
+    type=click.Choice(["hue", "shares"]),
+    help="Mean hue and brown (the default), or the paper's yellow and brown.",
+)
+@click.option("--date", help="Compare on this date alone. Default: the richest in every rating.")
+@click.option("--repeats", type=click.IntRange(1, 100), default=10, help="Of 10-fold validation.")
+@click.option("--column", multiple=True, metavar="NAME=HEADER", help="Name a column's header.")
+@click.option("--sheet", metavar="NAME", help="Of a workbook.")
+@click.option("--from-name", metavar="REGEX", help="Take plot, genotype or date from each name.")
+@click.option(
+    "--share-scale", type=click.FloatRange(0.001, 100), default=1, help="Multiply a table's shares."
+)
+@click.option("--credit", help="What the data are, for the model's card.")
+@format_option
 def idc(
-    ratings: Annotated[
-        Path,
-        typer.Argument(
-            metavar="RATINGS",
-            help="A table with rating and file, plot or colour shares; or its folder.",
-        ),
-    ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The model to write.")] = Path(
-        "idc-model.json"
-    ),
-    graph: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.svg", help="The canopy graph. Default: beside the model."),
-    ] = None,
-    photos: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR|ZIP", help="Where the photos are. Default: beside the table."),
-    ] = None,
-    classifier: Annotated[
-        str, typer.Option(metavar="NAME", help="The one to save, or 'best' by cv_mpca.")
-    ] = "ordinal-svm",
-    features: Annotated[
-        Literal["hue", "shares"] | None,
-        typer.Option(help="Mean hue and brown (the default), or the paper's yellow and brown."),
-    ] = None,
-    date: Annotated[
-        str | None,
-        typer.Option(help="The date to compare alone. Default: the one richest in every rating."),
-    ] = None,
-    repeats: Annotated[int, typer.Option(min=1, max=100, help="Of 10-fold validation.")] = 10,
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=HEADER", help="Name a column's header.")
-    ] = None,
-    from_name: Annotated[
-        str | None,
-        typer.Option(metavar="REGEX", help="Take plot, genotype or date from each file's name."),
-    ] = None,
-    share_scale: Annotated[
-        float, typer.Option(min=0.001, max=100, help="Multiply a table's shares by this.")
-    ] = 1,
-    credit: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="What the data are, for the model's card.")
-    ] = None,
-    form: FormatOption = Format.TABLE,
+    ratings: Path,
+    out: Path,
+    graph: Path | None,
+    photos: Path | None,
+    classifier: str,
+    features: "FeatureSet | None",
+    date: str | None,
+    repeats: int,
+    column: tuple[str, ...],
+    sheet: str | None,
+    from_name: str | None,
+    share_scale: float,
+    credit: str | None,
+    form: Format,
 ) -> None:
-    """Compare IDC classifiers on your ratings, save one, and draw its canopy graph."""
+    """Compare IDC classifiers on your ratings, save one, and draw its canopy graph.
+
+    RATINGS is a table with a rating from 1 to 5 and each canopy's file, plot or colour shares; or
+    the folder that holds it.
+    """
     from plotcam.train.idc import compare, dataset, fit
 
     fit.check_classifier(classifier)
@@ -66,7 +65,8 @@ def idc(
         ratings,
         say,
         photos=photos,
-        columns={name: header for name, _, header in (c.partition("=") for c in column or ())},
+        columns=pairs(column, "--column"),
+        sheet=sheet,
         name_pattern=from_name,
         share_scale=share_scale,
     )

@@ -41,10 +41,10 @@ def rim(mask: Mask) -> Mask:
     return np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
 
 
-def shrunk(rgb: RGB, long_side_px: int) -> RGB:
+def shrunk(rgb: RGB, long_side_px: int, method: int = cv2.INTER_AREA) -> RGB:
     """The picture itself if it is that small already."""
     height, width = rgb.shape[:2]
     if (scale := long_side_px / max(height, width)) >= 1:
         return rgb
     size = max(1, round(width * scale)), max(1, round(height * scale))
-    return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA))
+    return np.asarray(cv2.resize(rgb, size, interpolation=method))

@@ -20,8 +20,8 @@ from plotcam.idc.overlay import Scene
 from plotcam.idc.segment import largest_component, plant_tissue
 from plotcam.idc.shares import Shares, shares_of
 
-_MIN_SHORT_SIDE_PX = 750
-_MAX_LONG_SIDE_PX = 1600
+_DECODED_SHORT_SIDE_PX = 1400  # half size keeps a JPEG's colour detail, and is as quick as less
+_LONG_SIDE_PX = 1200
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,11 @@ class Photo:
     ) -> Self:
         taken_at, camera = capture_time(source) or taken_at, exif_camera(source)
         try:
-            rgb = read_rgb(source, min_side_px=None if full_size else _MIN_SHORT_SIDE_PX)
+            rgb = read_rgb(source, min_side_px=None if full_size else _DECODED_SHORT_SIDE_PX)
         except UnreadablePictureError as error:
             return cls(taken_at, camera, fault=f"The photo cannot be read: {error.cause}.")
-        rgb = rgb if full_size else shrunk(rgb, _MAX_LONG_SIDE_PX)
+        if not full_size:  # a sample of the pixels keeps their spread of hues; an average would not
+            rgb = shrunk(rgb, _LONG_SIDE_PX, cv2.INTER_NEAREST)
         try:
             return cls(taken_at, camera, rgb, find_chart(rgb))
         except BadChartError as error:

@@ -49,12 +49,13 @@ def read_canopies(
     *,
     photos: Path | None = None,
     columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
     name_pattern: str | None = None,
     share_scale: float = 1,
 ) -> list[Canopy]:
     """`path` is a table, or a folder that holds one. What is left out is told to `say`."""
     path = _table_in(path) if path.is_dir() else path
-    table = read_table(path, COLUMNS, ["rating"], columns)
+    table = read_table(path, COLUMNS, ["rating"], columns, sheet)
     records = [record for record in table if record.text("rating")]
     if not records:
         raise PlotcamError(f"{path} has no ratings")
