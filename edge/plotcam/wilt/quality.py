@@ -9,7 +9,7 @@ from plotcam.wilt.region import WHOLE_FRAME, Region
 
 NO_CANOPY = "no_canopy"
 
-_MIN_COVER = 0.25
+_MIN_COVER = 0.22
 
 
 class Inspection(NamedTuple):
