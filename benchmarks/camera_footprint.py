@@ -57,14 +57,16 @@ def time_once(plotcam, folder, mqtt, runs):
     print(f"once, start to exit: median {median_s:.2f} s, worst {max(times_s):.2f} s (target 1.5)")
 
 
-def measure_memory(plotcam, folder, mqtt):
-    config = write_config(folder, capture={"colour_shares": True}, mqtt=mqtt)
+def measure_memory(plotcam, folder, mqtt, colour_shares):
+    """The sum of two peaks, so pages that the two processes share count twice."""
+    config = write_config(folder, capture={"colour_shares": colour_shares}, mqtt=mqtt)
     with running(plotcam, config) as daemon:
         time.sleep(5)
         (child,) = daemon.children()
         peaks = peak_mb(daemon), peak_mb(child)
     print(
-        f"peak resident memory: daemon {peaks[0]:.0f} + child {peaks[1]:.0f} "
+        f"peak resident memory{' with colour shares' * colour_shares}: "
+        f"daemon {peaks[0]:.0f} + child {peaks[1]:.0f} "
         f"= {sum(peaks):.0f} MB (target 150)"
     )
 
@@ -96,7 +98,8 @@ def main():
         mqtt = {"url": broker.url}
         try:
             time_once(plotcam, folders[0], mqtt, options.runs)
-            measure_memory(plotcam, folders[1], mqtt)
+            for colour_shares in (False, True):
+                measure_memory(plotcam, folders[1], mqtt, colour_shares)
             measure_idling(plotcam, folders[2], mqtt, options.idle_s)
         finally:
             broker.kill()

@@ -12,7 +12,7 @@ import trustme
 from plotcam.camera.check import Checkup
 from plotcam.camera.jobs import Reason
 from plotcam.camera.outbox import BATCH_ROWS, RETRY_AFTER_REFUSAL_S
-from plotcam.core.link import Broker, Connected, Link
+from plotcam.core.link import Broker, Connected, Link, Received
 from plotcam.core.messages import Status, StreamWant, Want, decode, encode
 from plotcam.core.reading import Reading
 from tests.camera.rig import TOPICS, readings_of
@@ -122,11 +122,20 @@ def test_rows_dropped_by_a_full_queue_come_again_on_request(make_rig, make_broke
     fill(rig, 25)
     rig.deliver()
     assert is_sent(rig)
-    client = connect(broker.url, f"{TOPICS}/reading")
+    back = Link(Broker(broker.url), "hub", heard.append, session_expiry_s=600)
+    back.start()
 
-    want(client, rig.rows[0].stream, have=10, missing=[(11, 25)])
+    def arrived():
+        return [decode(event.payload, Reading) for event in heard if isinstance(event, Received)]
 
-    rig.until(lambda: readings_of(client) == rig.rows[10:])
+    try:
+        wait_until(lambda: len(arrived()) >= 10)
+        assert arrived() == rig.rows[:10]
+        want(connect(broker.url), rig.rows[0].stream, have=10, missing=[(11, 25)])
+
+        rig.until(lambda: arrived() == rig.rows)
+    finally:
+        back.stop()
 
 
 def test_a_dead_hubs_want_is_served_once_and_a_new_one_again(online, broker, connect):

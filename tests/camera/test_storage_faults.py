@@ -136,6 +136,20 @@ def test_frames_shot_under_anothers_write_lock_are_recorded_later(rig, monkeypat
     ]
 
 
+def test_a_failing_scorer_is_tried_once_on_the_frames_that_a_lock_left(rig, monkeypatch):
+    monkeypatch.setattr(store, "_LOCK_WAIT_MS", 0)
+    with closing(sqlite3.connect(rig.restart().data_dir / LOG_NAME)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        rig.shoot(3).stop()
+    tries = []
+    with monkeypatch.context() as patch:
+        patch.setattr(worker, "assess", lambda *_: tries.append(1) or 1 / 0)
+        rig.start().settle()
+    assert (rig.qualities, len(tries)) == (["unscored"] * 3, 1)
+
+    assert rig.shoot().qualities[3:] == ["ok"] * 4
+
+
 @pytest.fixture
 def card(monkeypatch, tmp_path):
     """A 32 GB card whose free space is `room` less the frames on it."""

@@ -29,6 +29,7 @@ from plotcam.core.reading import ClockState, Reading
 
 HEARTBEAT_S = 30.0
 _COMMIT_RETRY_S = 2.0
+_DRAINING_COMMIT_S = 5
 _STAY_WARM_S = 10  # starting a child takes a Pi seconds, so between close slots one stays
 
 
@@ -59,7 +60,7 @@ class Daemon:
     ) -> None:
         """Open the data folder and start connecting. With no `make_link`, as the config says."""
         self.config, self.clock, self.worker, self.bell = config, clock, worker, bell or Bell()
-        self._unsynced_shot_at_s = 0.0
+        self._unsynced_shot_at_s = self._committed_at_s = 0.0
         self._has_recovered = False
         with ExitStack() as stack:
             self._assemble(stack, make_link)
@@ -98,14 +99,14 @@ class Daemon:
         is_trusted = self.clock.state() != ClockState.UNSYNCED
         self.recorder.record(self.ledger.nearest() if is_trusted else None)
         row = self.store.waiting[-1]
-        self._commit()
+        self.commit()
         return (self.store.history(row.reading.capture) or [row])[-1].reading
 
     def repair(self) -> None:
         """Repair unsynced rows if the clock has been set, and shoot nothing."""
         if self.clock.state() != ClockState.UNSYNCED:
             self.ledger.review()
-            self._commit()
+            self.commit()
 
     def rescore(self) -> None:
         if self.scorer.may_rescore and not self.store.waiting:
@@ -113,14 +114,23 @@ class Daemon:
 
     def communicate(self) -> None:
         """Commit, so that there is something to send; talk; and commit what came of it."""
-        self._commit()
-        if self.uplink:
-            self.uplink.step()
-            if self.uplink.model_changed:
-                self.uplink.model_changed = False
+        if self.store.waiting:
+            self.commit()
+        if uplink := self.uplink:
+            uplink.step()
+            if uplink.model_changed:
+                uplink.model_changed = False
                 self.scorer.on_deployment()
-                self.uplink.step()
-            self._commit()
+                uplink.step()
+        # A commit for each batch of a backlog would wear the card, to save a few repeats.
+        is_draining = uplink and uplink.is_sending
+        if not is_draining or self.clock.uptime_s() > self._committed_at_s + _DRAINING_COMMIT_S:
+            self.commit()
+
+    def commit(self) -> None:
+        self._committed_at_s = self.clock.uptime_s()
+        if self.store.commit():
+            self.recorder.forget_notes()
 
     def _shoot_if_due(self) -> bool:
         self._recover()
@@ -140,11 +150,7 @@ class Daemon:
         if not self._has_recovered:
             self._has_recovered = True
             self.recorder.recover()
-            self._commit()
-
-    def _commit(self) -> None:
-        if self.store.commit():
-            self.recorder.forget_notes()
+            self.commit()
 
     def _assemble(self, stack: ExitStack, make_link: MakeLink | None) -> None:
         config, clock, station = self.config, self.clock, self.config.station

@@ -71,6 +71,7 @@ class Recorder:
 
     def recover(self) -> None:
         """Enter the rows that the last run left unfinished."""
+        may_score = True  # a scorer that hung on each of many frames would starve the watchdog
         for path in sorted(self._notes.iterdir()):
             self._has_notes = True
             try:
@@ -78,7 +79,9 @@ class Recorder:
             except (ValueError, msgspec.DecodeError):
                 continue  # cut short, so its shot never began
             if not self._store.history(row.reading.capture):
-                self._enter(self._completed(row))
+                row = self._completed(row, may_score=may_score)
+                may_score = row.reading.quality != Reason.UNSCORED and may_score
+                self._enter(row)
 
     def forget_notes(self) -> None:
         """Call once every row is committed."""
@@ -98,13 +101,14 @@ class Recorder:
                 raise
             self._worker.shoot(job)
 
-    def _completed(self, miss: Row) -> Row:
+    def _completed(self, miss: Row, *, may_score: bool = True) -> Row:
         """The capture's final row: the miss as it stands, unless a frame was saved."""
         self._store.progress.shots += 1
         if not (path := self._frames.find(miss.reading.capture)):
             self._frames.discard(miss.reading.capture)
             return miss
-        return replace(_changed(miss, missed=False, **self._judge(path)), kind=RowKind.FRAME)
+        verdict = self._judge(path) if may_score else {"quality": Reason.UNSCORED}
+        return replace(_changed(miss, missed=False, **verdict), kind=RowKind.FRAME)
 
     def _judge(self, path: Path) -> dict[str, Any]:
         store = self._store

@@ -143,6 +143,7 @@ def _say_farewell(daemon: Daemon, next_wake: datetime | None) -> None:
     _communicate_until(
         daemon, lambda: not uplink or not uplink.is_connected or uplink.is_idle, deadline
     )
+    daemon.commit()
 
 
 def _communicate_until(daemon: Daemon, is_done: Callable[[], bool], deadline: float) -> None:

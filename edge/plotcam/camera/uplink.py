@@ -70,9 +70,13 @@ class Uplink:
         return self.is_connected and str(self._topic(Kind.STATUS)) not in self._unanswered.values()
 
     @property
+    def is_sending(self) -> bool:
+        return self._outbox.is_sending
+
+    @property
     def is_idle(self) -> bool:
         """Whether the broker has answered all that we have to say."""
-        busy = self._unanswered or self._outbox.is_sending or self._to_answer or self._models.busy
+        busy = self._unanswered or self.is_sending or self._to_answer or self._models.busy
         return self.is_connected and not busy
 
     def step(self) -> None:
@@ -89,7 +93,7 @@ class Uplink:
             self._tell_latest()
             self._answer_request()
             # Held back so that it announces no row ahead of its arrival, unless it is the last.
-            if not self._outbox.is_sending or self._reporter.is_leaving:
+            if not self.is_sending or self._reporter.is_leaving:
                 self._tell_status()
 
     def _enqueue(self, event: Event) -> None:

@@ -27,7 +27,7 @@ def to_jpeg(picture: RGB | Path, job: Shoot) -> bytes:
     quarter_turns = job.rotate_deg // 90
     if isinstance(picture, Path):
         rgb = read_rgb(picture)
-        if not quarter_turns and (jpeg := replay.restamped(picture, rgb, job.taken_at)):
+        if not quarter_turns and (jpeg := replay.restamped(picture, rgb.shape, job.taken_at)):
             return jpeg
         picture = rgb
     upright = np.ascontiguousarray(np.rot90(picture, -quarter_turns))

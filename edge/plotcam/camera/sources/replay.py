@@ -1,12 +1,14 @@
 """A folder of pictures in place of a camera."""
 
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 
-import numpy as np
+from PIL import Image
+from PIL.ExifTags import Base
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, find_pictures, read_rgb
+from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, find_pictures
 from plotcam.core.images.exif import exif_with_time
 
 _START_OF_JPEG = b"\xff\xd8"
@@ -21,19 +23,20 @@ def picture_number(folder: Path, number: int) -> Path:
     return pictures[number % len(pictures)]
 
 
-def restamped(path: Path, rgb: RGB, taken_at: datetime) -> bytes | None:
-    """The JPEG with only its time changed, if it is a frame already.
+def restamped(path: Path, shape: tuple[int, ...], taken_at: datetime) -> bytes | None:
+    """The JPEG with only its time changed, if it is an upright frame already.
 
     Compressing it a second time would move its score away from what `plotcam score` gives it.
     """
-    if rgb.shape[:2] != (FRAME_HEIGHT, FRAME_WIDTH):
+    if shape[:2] != (FRAME_HEIGHT, FRAME_WIDTH):
         return None
     data = path.read_bytes()
     if not data.startswith(_START_OF_JPEG):
+        return None
+    if Image.open(BytesIO(data), formats=["JPEG"]).getexif().get(Base.Orientation, 1) != 1:
         return None
     start = len(_START_OF_JPEG)
     while data[start : start + 2] in (_JFIF, _EXIF):
         start += 2 + int.from_bytes(data[start + 2 : start + 4])
     exif = exif_with_time(taken_at)
-    jpeg = _START_OF_JPEG + _EXIF + (len(exif) + 2).to_bytes(2) + exif + data[start:]
-    return jpeg if np.array_equal(read_rgb(jpeg), rgb) else None  # the old EXIF may have turned it
+    return _START_OF_JPEG + _EXIF + (len(exif) + 2).to_bytes(2) + exif + data[start:]
