@@ -37,7 +37,7 @@ def test_hue_drift_that_leaves_grey_alone_is_corrected(rate):
     hue, saturation, value = Hsv.of(beside_the_plant(chart()))
     drifted = cv2.cvtColor(cv2.merge([(hue + 8) % 360, saturation, value]), cv2.COLOR_HSV2RGB)
     result = rate(np.rint(drifted).astype(np.uint8))
-    assert result.chart.drifts_deg == pytest.approx((8, 8, 8), abs=1)
+    assert result.chart.drifts_deg == pytest.approx((8,) * 4, abs=1)
     assert result.hue_deg == pytest.approx(74.7, abs=0.7)
 
 
@@ -132,14 +132,14 @@ def test_a_calibration_survives_json_and_applies_to_uploaded_bytes(rate):
     ],
 )
 def test_a_chart_that_does_not_fit_the_photo_is_not_applied(taken_at, camera, why):
-    calibration = Calibration(gains=(1, 1, 1), drifts_deg=(0, 0, 0), taken_at=NOON, camera="A")
+    calibration = Calibration(gains=(1, 1, 1), drifts_deg=(0,) * 4, taken_at=NOON, camera="A")
     applied, notice = carry(calibration, taken_at, camera)
     assert applied is None
     assert why in notice
 
 
 def test_each_camera_has_its_own_latest_chart():
-    first = Calibration(gains=(1, 1, 1), drifts_deg=(0, 0, 0), taken_at=NOON, camera="A")
+    first = Calibration(gains=(1, 1, 1), drifts_deg=(0,) * 4, taken_at=NOON, camera="A")
     second = msgspec.structs.replace(first, taken_at=NOON + timedelta(minutes=1), camera="B")
     later = (NOON + timedelta(minutes=2)).replace(tzinfo=UTC)
     assert [latest_before([first, second], later, c) for c in "ABC"] == [first, second, None]

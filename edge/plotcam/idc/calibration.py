@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from plotcam.core.images import RGB
 from plotcam.idc.hues import Hsv, Plane
@@ -27,14 +28,15 @@ REFERENCE: Plane = np.array([
 
 _COLOURED = slice(0, 18)
 _MID_GREYS = slice(19, 23)  # white often clips, and black is noisy
-_BROWN_YELLOW_GREEN = [0, 15, 13]
-_YELLOW = 15
+# Brown, yellow, yellow-green and green. The paper does without the third, but ratings part at
+# about its hue, and cameras shift it by up to 14 degrees more than its neighbours suggest.
+_ANCHORS = [0, 15, 10, 13]
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _CLIPPED = 254.5
 
 # Set a little beyond what photos of whole, evenly lit charts give.
 _MAX_HUE_ERROR_DEG = 28
-_MAX_DRIFT_DEG = (14, 12, 24)
+_MAX_DRIFT_DEG = (14, 12, 12, 24)
 _MAX_CLIPPED_SQUARES = 8
 _MIN_CONTRAST = 0.55  # the slope of log brightness against the reference's
 _MAX_SQUARE_SHADE = 0.4  # in log brightness
@@ -50,15 +52,15 @@ class BadChartError(ValueError):
 class Calibration(Struct, frozen=True, kw_only=True):
     v: Literal[1] = 1
     gains: tuple[float, float, float]  # for red, green and blue
-    drifts_deg: tuple[float, float, float]  # of brown, yellow and green, once white-balanced
+    drifts_deg: tuple[float, float, float, float]  # of the anchors, once white-balanced
     taken_at: datetime | None = None
     camera: str | None = None
 
     def corrected(self, rgb: RGB) -> Hsv:
         balanced = cv2.transform(rgb.astype(np.float32), np.diag(self.gains))
         hsv = Hsv.of(np.asarray(balanced, np.float32))
-        true_deg = _hues_deg(REFERENCE)[_BROWN_YELLOW_GREEN]
-        # The drift is interpolated between the three squares, and held beyond them.
+        true_deg = _hues_deg(REFERENCE)[_ANCHORS]
+        # The drift is interpolated between the anchors, and held beyond them.
         drift_deg = np.interp(hsv.hue_deg, true_deg + self.drifts_deg, self.drifts_deg)
         return hsv._replace(hue_deg=hsv.hue_deg - drift_deg.astype(np.float32))
 
@@ -109,7 +111,7 @@ def calibrate(squares: Plane) -> Calibration:
     """From the 24 squares' colours. Raises BadChartError unless they are a ColorChecker's."""
     clipped = squares.max(axis=1) > _CLIPPED
     greys = squares[_MID_GREYS][~clipped[_MID_GREYS]]
-    if len(greys) < 2 or clipped.sum() > _MAX_CLIPPED_SQUARES:
+    if len(greys) < 2 or clipped[_ANCHORS].sum() > 2 or clipped.sum() > _MAX_CLIPPED_SQUARES:
         raise BadChartError("it is overexposed")
     grey = greys.mean(axis=0) + 1e-3
     gains = (grey @ _LUMA) / grey
@@ -121,12 +123,12 @@ def calibrate(squares: Plane) -> Calibration:
     if greys.max() < _MIN_GREY_VALUE:
         raise BadChartError("it is too dark")
     _check_lighting(balanced)
-    if clipped[_YELLOW]:  # its hue is false, so take the drift between its neighbours'
-        errors_deg[_YELLOW] = errors_deg[_BROWN_YELLOW_GREEN[::2]] @ (2 / 3, 1 / 3)
-    drifts_deg = errors_deg[_BROWN_YELLOW_GREEN]
+    # A clipped square's hue is false, so it takes the drift between its neighbours.
+    true_deg, sound = _hues_deg(REFERENCE), [index for index in _ANCHORS if not clipped[index]]
+    drifts_deg = np.interp(true_deg[_ANCHORS], true_deg[sound], errors_deg[sound])
     if (abs(drifts_deg) > _MAX_DRIFT_DEG).any() or abs(np.log(gains)).max() > np.log(_MAX_GAIN):
         raise BadChartError("its colours are too far off to correct")
-    return Calibration(gains=_triple(gains), drifts_deg=_triple(drifts_deg))
+    return Calibration(gains=_rounded(gains), drifts_deg=_rounded(drifts_deg))
 
 
 def _check_lighting(squares: Plane) -> None:
@@ -145,6 +147,5 @@ def _hues_deg(colours: Plane) -> Plane:
     return np.asarray(Hsv.of(colours[None]).hue_deg[0])
 
 
-def _triple(figures: Plane) -> tuple[float, float, float]:
-    first, second, third = (round(float(figure), 4) for figure in figures)
-    return first, second, third
+def _rounded(figures: NDArray[np.floating]) -> tuple[Any, ...]:
+    return tuple(round(float(figure), 4) for figure in figures)

@@ -80,8 +80,11 @@ def _is_plant(hue_deg: Plane, canopy: Mask, is_cut_out: bool) -> bool:
     share = canopy.mean()
     if share < MIN_CANOPY_SHARE or np.median(hue_deg[canopy]) > _MAX_LEAF_DEG:
         return False
-    on_soil = _MIN_DEAD_PLANT_SHARE if is_dead(hue_deg[canopy]) else _MIN_PLANT_SHARE
-    return bool(is_cut_out or share >= on_soil)
+    if is_cut_out:
+        return True
+    if is_dead(hue_deg[canopy]):  # with no green to vouch for it, it must be what was aimed at
+        return bool(share >= _MIN_DEAD_PLANT_SHARE and not rim(canopy).any())
+    return bool(share >= _MIN_PLANT_SHARE)
 
 
 def _white(rgb: RGB) -> Mask:

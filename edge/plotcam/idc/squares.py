@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from plotcam.core.images import RGB
 from plotcam.idc.hues import GREEN_UNTIL_DEG, Hsv, Plane, shrunk
 
-_SEARCH_SIDE_PX = 800
+_SEARCH_SIDE_PX = 1200
 _MIN_AREA_PX = 25
 _MAX_ELONGATION = 2.0
 _MIN_FILL = 0.8  # of the enclosing rectangle
