@@ -12,6 +12,7 @@ from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.exports import export_table
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_status
+from plotcam.hub.morning import morning_list
 from plotcam.hub.trial.layout import import_layout
 
 FIELD = "sandhills"
@@ -122,3 +123,13 @@ def simulate_trial(store, **options):
     record_readings(store, trial.readings())
     refresh_days(store)
     return trial
+
+
+def held(store):
+    return store.value("SELECT count(*) FROM readings")
+
+
+def problems(store):
+    """The kinds of problem on the morning list, by camera."""
+    visits = morning_list(store).visits
+    return {visit.camera: [problem.kind for problem in visit.problems] for visit in visits}

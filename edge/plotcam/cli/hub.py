@@ -20,7 +20,7 @@ from plotcam.core.errors import PlotcamError
         hub_import.import_,
         hub_export.export,
         *hub_trial.COMMANDS,
-        *getattr(hub_field, "COMMANDS", ()),
+        *hub_field.COMMANDS,
     ]
 )
 def hub() -> None:

@@ -38,13 +38,21 @@ def import_() -> None:
 @_columns_option
 @_sheet_option
 @click.option("--replace", is_flag=True, help="Drop the plots that the file lacks.")
+@click.option(
+    "--id-from-place", is_flag=True, help="For a file with no ids: call plots [REP-]ROW-COLUMN."
+)
 def plots(
-    file: Path, data_dir: Path, columns: tuple[str, ...], sheet: str | None, replace: bool
+    file: Path,
+    data_dir: Path,
+    columns: tuple[str, ...],
+    sheet: str | None,
+    replace: bool,
+    id_from_place: bool,
 ) -> None:
     """The trial's layout: plot, and any of genotype, treatment, site, rep, block, row, column."""
     from plotcam.hub.trial.layout import import_layout_table, read_layout
 
-    table = read_layout(file, pairs(columns, "--column"), sheet)
+    table = read_layout(file, pairs(columns, "--column"), sheet, id_from_place)
     with open_store(data_dir, create=True) as store:
         count = import_layout_table(store, table, replace)
     used = (f"{name}={table.header[at]}" for name, at in table.positions.items() if name != "alias")

@@ -59,10 +59,3 @@ def written_time(store: "Store", text: str, option: str) -> datetime:
         hint = ": add the offset, or give --timezone" if "no UTC offset" in str(error) else ""
         raise PlotcamError(f"{option} {error}{hint}") from error
     raise PlotcamError(f"{option} needs a time, such as '2026-08-13 14:30'")
-
-
-import typer  # noqa  # SHIM
-from typing import Annotated  # noqa  # SHIM
-
-DataDir = Annotated[Path, typer.Option("--data-dir")]  # SHIM
-group = typer.Typer  # SHIM

@@ -12,7 +12,7 @@ import msgspec
 from plotcam.core.messages import Health, State, Status
 from plotcam.core.reading import OK, ClockState
 from plotcam.hub.ingest.statuses import stored_status
-from plotcam.hub.site import DAY_S, HOUR_S, Site, site_of
+from plotcam.hub.site import DAY_S, HOUR_S, Site, observe_site
 from plotcam.hub.store import Store, epoch, moment
 from plotcam.hub.trial.assignments import Placement, Source
 from plotcam.hub.trial.layout import Plot, layout, natural_key, plots
@@ -26,8 +26,9 @@ RECENT_S = 2 * DAY_S  # how long a move or a clash stays on the list
 
 _GRACE_S = 300  # to boot, score and connect
 _LENS_FAULTS = {"fogged", "blurred", "covered"}
-_NOT_FAULTS = ("dark", "off", "clock_step", "clock_unsynced")  # nightfall, or others' business
-_RECENT_ROWS = 60
+_NOT_FAULTS = {"off", "clock_step", "clock_unsynced"}  # other checks speak for these
+_DUSK_S = 2 * HOUR_S
+_RECENT_ROWS = 24
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class _Checker:
                 self._now_s - RECENT_S,
             )
         )
-        self.site = site_of(store)
+        self.site = observe_site(store)
         self.plots = {plot.id: plot for plot in plots(store)}
 
     def check(self, camera: _Camera) -> CameraCheck | None:
@@ -196,20 +197,24 @@ class _Checker:
 
     def _spoilt_frames(self, camera: _Camera, plot: str) -> dict[str, str]:
         """One bad frame is weather. Several in a row are the lens, the cable or the camera."""
-        rows = self._store.rows(
-            f"""SELECT at, quality FROM (
-                    SELECT at, quality FROM readings WHERE current AND plot = ? AND at <= ?
-                    AND +stream_id IN (SELECT value FROM json_each(?))
-                    ORDER BY at DESC LIMIT {_RECENT_ROWS}
-                ) WHERE quality NOT IN {_NOT_FAULTS} LIMIT {SPOILT_FRAMES}""",
-            *(plot, self._now_s + CLOCK_ERROR_S, str([stream.id for stream in camera.streams])),
+        recent = self._store.rows(
+            """SELECT at, quality FROM readings WHERE current AND plot = ? AND at <= ?
+               AND +stream_id IN (SELECT value FROM json_each(?)) ORDER BY at DESC LIMIT ?""",
+            *(plot, self._now_s + CLOCK_ERROR_S, str([s.id for s in camera.streams]), _RECENT_ROWS),
         )
+        rows = list(islice((row for row in recent if self._tells_of_camera(*row)), SPOILT_FRAMES))
         qualities = [quality for _, quality in rows]
         if len(rows) < SPOILT_FRAMES or OK in qualities:
             return {}
         usual = max(qualities, key=qualities.count)
         kind = "fogged" if usual in _LENS_FAULTS else "failing"
         return {kind: f"{usual.replace('_', ' ')} since {self._when(rows[-1][0])} or before"}
+
+    def _tells_of_camera(self, at: int, quality: str) -> bool:
+        if quality == "dark":
+            sunrise, sunset = self.site.daylight(self.site.day_of(at))
+            return sunrise + _DUSK_S < at < sunset - _DUSK_S
+        return quality not in _NOT_FAULTS
 
     def _move(self, camera: _Camera) -> str | None:
         at = max((stream.moved_at or 0 for stream in camera.streams), default=0)

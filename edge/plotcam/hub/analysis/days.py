@@ -71,7 +71,7 @@ class Series(NamedTuple):
 
 
 def all_series(store: Store) -> list[Series]:
-    """The one to rank comes first: real before simulated, then the fullest, then the newest."""
+    """The one to rank comes first: real before simulated, then the fullest, then that in use."""
     return [Series(*row) for row in store.setting("series") or []]
 
 
@@ -139,7 +139,8 @@ def _settled_site(store: Store) -> Site:
 def _list_series(store: Store) -> None:
     series = store.rows(
         """SELECT model, simulated, count(midday_mean) FROM days WHERE usable > 0
-           GROUP BY simulated, model ORDER BY simulated, count(midday_mean) DESC, max(day) DESC"""
+           GROUP BY simulated, model ORDER BY simulated, count(midday_mean) DESC,
+               model IS (SELECT model FROM readings WHERE wilt NOT NULL ORDER BY id DESC) DESC"""
     )
     store.set_setting("series", [(model, bool(fake), days) for model, fake, days in series])
 

@@ -10,7 +10,7 @@ from plotcam.core.files import write_atomically
 from plotcam.core.output import Row, csv_chunks
 from plotcam.hub.frames import frame_state
 from plotcam.hub.ratings import Rating, ratings
-from plotcam.hub.site import site_of
+from plotcam.hub.site import observe_site
 from plotcam.hub.store import Store
 
 LABELS_NAME = "labels.csv"
@@ -33,7 +33,7 @@ def write_dataset(store: Store, folder: Path) -> int:
     if not by_picture:
         raise PlotcamError("the hub holds no rated frame yet: rate some, or import ratings")
     (folder / "frames").mkdir(parents=True, exist_ok=True)
-    zone = site_of(store).zone
+    zone = observe_site(store).zone
     rows: list[Row] = []
     for path, given in sorted(by_picture.items(), key=lambda item: item[1][0].at):
         first, file = given[0], f"frames/{path.name}"

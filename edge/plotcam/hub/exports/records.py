@@ -13,7 +13,7 @@ from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.idc_ratings import IdcRating, idc_ratings
 from plotcam.hub.morning import morning_list
 from plotcam.hub.ratings import Rating, ratings
-from plotcam.hub.site import site_of
+from plotcam.hub.site import observe_site
 from plotcam.hub.store import Store, moment
 from plotcam.hub.trial.assignments import Assignment, assignments
 from plotcam.hub.trial.events import Event, events
@@ -26,7 +26,7 @@ _FOR_EVER = 2**62
 
 def readings_table(store: Store, options: ExportOptions) -> Table:
     """`plot` is after assignments, and `camera_plot` what the camera's config said."""
-    site = site_of(store)
+    site = observe_site(store)
     condition = "at >= ?1 AND at < ?2 AND (?3 IS NULL OR model = ?3)"
     parameters: list[object] = [
         site.bounds(options.since)[0] if options.since else -_FOR_EVER,
@@ -72,7 +72,7 @@ def plots_table(store: Store, _: ExportOptions) -> Table:
 
 
 def cameras_table(store: Store, _: ExportOptions) -> Table:
-    morning, zone = morning_list(store), site_of(store).zone
+    morning, zone = morning_list(store), observe_site(store).zone
     columns = "camera", "plot", "row", "column", "state", "heard_at", "model", "problems", "details"
     return columns, [
         (
@@ -105,7 +105,7 @@ def idc_table(store: Store, options: ExportOptions) -> Table:
 
 def _table_of(store: Store, kind: type, items: Iterable[object], omit: str = "") -> Table:
     """A column for each field of a dataclass, with times by the field's clock."""
-    zone = site_of(store).zone
+    zone = observe_site(store).zone
 
     def cell(value: Any) -> object:
         return value.astimezone(zone) if isinstance(value, datetime) else value

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import NameFacts, parse_name
-from plotcam.core.images import encode_jpeg, exif_time, read_frame
+from plotcam.core.images import encode_jpeg, exif_time, find_pictures, read_frame
 from plotcam.core.parallel import map_in_order
 from plotcam.core.reading import ClockState, Reading
 from plotcam.hub.frames import store_frame
@@ -20,7 +20,6 @@ from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, checked_plot
 from plotcam.hub.trial.layout import plots
 from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import Assessment, assess
-from plotcam.wilt.batch import pictures_to_score
 
 FIELD = "imported"
 CAMERA = STREAM = "folder"
@@ -60,7 +59,7 @@ def import_frames(
     """
     known_plots = {one.id for one in plots(store)}
     job = _Job(store, model, known_zone(store), known_plots, plot, with_frames)
-    for result in map_in_order(job.prepare, pictures_to_score(list(paths)), None):
+    for result in map_in_order(job.prepare, find_pictures(paths), None):
         yield _record(store, result, model) if isinstance(result, _Frame) else result
 
 

@@ -27,7 +27,7 @@ COLUMNS: Columns = {
     "plot": layout.PLOT_HEADERS,
     "alias": layout.COLUMNS["alias"],
     "trait": ("trait", "variable", "observationVariableName"),
-    "rating": ("value", "rating", "wilt", "wilt_rating", "wilt_score", "wilting", "score"),
+    "rating": ("value", "rating", "wilt", "score"),
     "date": ("date", "day"),
     "time": ("timestamp", "observationTimeStamp", "datetime", "taken_at", "time"),
     "rater": ("person", "rater", "collector", "observer", "scorer"),
@@ -57,7 +57,8 @@ def import_ratings(
     `at` supplies what the file lacks: the time of day, or the date and time. A rating that was
     imported before is replaced.
     """
-    table = _wilt_ratings(read_table(path, COLUMNS, ["plot"], overrides, sheet), trait)
+    table = read_table(path, COLUMNS, ["plot"], overrides, sheet)
+    table = _wilt_ratings(table, trait, is_named="rating" in (overrides or {}))
     times = _times(store, table, at, day_first)
     placement, matches = Placement(store), Matches()
     with store.writing():
@@ -76,14 +77,14 @@ def import_ratings(
     return matches
 
 
-def _wilt_ratings(table: Table, trait: str | None) -> Table:
-    """The rows that hold a rating of wilt, with that as their `rating`."""
+def _wilt_ratings(table: Table, trait: str | None, is_named: bool) -> Table:
+    """The rows that rate wilt, with that as their `rating`, unless the user named the column."""
     records = table.records
     if table.has("trait") and table.has("rating"):
         names = list(dict.fromkeys(record["trait"] for record in records))
-        chosen = names[0] if len(names) == 1 and not trait else _wilt_trait(table, names, trait)
+        chosen = _wilt_trait(table, names, trait)
         records = [record for record in records if record["trait"] == chosen]
-    elif trait or not table.has("rating"):
+    elif trait or not table.has("rating") or (not is_named and _about_wilt(table.header)):
         column = table.header.index(_wilt_trait(table, table.header, trait))
         positions = {**table.positions, "rating": column}
         records = [replace(record, positions=positions) for record in records]
@@ -97,13 +98,17 @@ def _wilt_trait(table: Table, names: list[str], trait: str | None) -> str:
     if trait:
         found = [name for name in names if header_key(name) == header_key(trait)]
     else:
-        found = [name for name in names if "wilt" in name.casefold()]
+        found = _about_wilt(names)
     if len(found) != 1:
         raise PlotcamError(
             f"cannot tell which trait of {table.source} is wilt: "
             f"give --trait one of {', '.join(filter(None, names))[:300]}"
         )
     return found[0]
+
+
+def _about_wilt(names: list[str]) -> list[str]:
+    return [name for name in names if "wilt" in name.casefold()]
 
 
 def _times(store: Store, table: Table, at: str | None, day_first: bool | None) -> list[datetime]:

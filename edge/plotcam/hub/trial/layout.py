@@ -118,8 +118,14 @@ def import_layout(
     return import_layout_table(store, read_layout(path, overrides, sheet), replace)
 
 
-def read_layout(path: Path, overrides: Mapping[str, str] | None, sheet: str | None) -> Table:
-    return read_table(path, COLUMNS, ["plot"], overrides, sheet)
+def read_layout(
+    path: Path, overrides: Mapping[str, str] | None, sheet: str | None, id_from_place: bool = False
+) -> Table:
+    """With `id_from_place`, each plot is called `[<rep>-]<row>-<column>`."""
+    if not id_from_place:
+        return read_table(path, COLUMNS, ["plot"], overrides, sheet)
+    columns = {name: COLUMNS[name] for name in COLUMNS if name not in ("plot", "alias")}
+    return read_table(path, columns, ["row", "column"], overrides, sheet)
 
 
 def import_layout_table(store: Store, table: Table, replace: bool = False) -> int:
@@ -177,14 +183,18 @@ def _plots_in(table: Table) -> list[tuple[Plot, str | None]]:
 
 
 def _plot_in(record: Record, row_column: str) -> Plot:
+    row, column = _position(record, row_column), _position(record, "column")
     id = record.identifier("plot")
+    if "plot" not in record.positions and None not in (row, column):
+        id = "-".join(filter(None, (record.text("rep"), str(row), str(column))))
     if id is None or len(id) > MAX_ID_CHARS:
         raise record.error(f"every plot needs an id of 1 to {MAX_ID_CHARS} characters")
     genotype = record.text("genotype") and record.identifier("genotype")
-    names = genotype, *map(record.text, ("treatment", "site", "rep", "block"))
+    treatment, site, rep, block = map(record.text, ("treatment", "site", "rep", "block"))
+    names = genotype, treatment, site, rep, block
     if any(len(name or "") > MAX_NAME_CHARS for name in names):
         raise record.error(f"a name may have {MAX_NAME_CHARS} characters at most")
-    return Plot(id, *names, _position(record, row_column), _position(record, "column"))  # type: ignore[arg-type,call-arg]
+    return Plot(id, *names, row, column)
 
 
 def _position(record: Record, column: str) -> int | None:

@@ -1,0 +1,231 @@
+"""The ranking recovers what was put in, and declines when it cannot know."""
+
+import random
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from statsmodels.regression.mixed_linear_model import MixedLM
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.analysis import mixed
+from plotcam.hub.analysis.genotypes import Observation, rank_treatments
+from plotcam.hub.analysis.ranking import MIN_WILT, idc_ranking, refit_rankings, wilt_ranking
+from plotcam.hub.idc_ratings import add_idc_rating, import_idc_ratings, remove_idc_rating
+from plotcam.hub.ingest.readings import record_readings
+from plotcam.hub.trial.layout import Plot, import_layout
+from tests.hub.trial import DAY, NOON, Trial, exported, simulate_trial
+
+
+def rank(values, **plot_fields):
+    """`values` maps a genotype to its plots' values, one for each block, on one day."""
+    cells = [(name, str(n), v) for name, row in values.items() for n, v in enumerate(row)]
+    plots = [Plot(name + block, name, block=block, **plot_fields) for name, block, _ in cells]
+    observed = [Observation(name + block, "d", value, value) for name, block, value in cells]
+    [ranking] = rank_treatments(observed, plots, MIN_WILT)
+    return ranking
+
+
+def order(ranking):
+    return [entry.genotype for entry in ranking.genotypes]
+
+
+def balanced_trial(seed, genotypes=20, blocks=3):
+    draw = np.random.default_rng(seed)
+    effects, block_effects = draw.normal(0, 0.4, genotypes), draw.normal(0, 0.5, blocks)
+    which, block = (codes.ravel() for codes in np.indices((genotypes, blocks)))
+    values = 2 + effects[which] + block_effects[block] + draw.normal(0, 0.3, len(which))
+    return values, which, block, 2 + effects + block_effects.mean()
+
+
+def test_known_effects_are_recovered_through_missing_data(store):
+    trial = simulate_trial(store, genotypes=15, blocks=3, days=4, lost_share=0.2)
+    assert sum(day["midday_mean"] is None for day in exported(store, "days")) > 20
+    [ranking] = wilt_ranking(store).treatments
+    true = [trial.effects[name] for name in order(ranking)]
+    slope, _ = np.polyfit(true, [entry.estimate for entry in ranking.genotypes], 1)
+    assert np.corrcoef(true, [entry.estimate for entry in ranking.genotypes])[0, 1] > 0.95
+    assert slope == pytest.approx(1, abs=0.15)
+    assert [entry.rank for entry in ranking.genotypes] == list(range(1, 16))
+
+
+def test_a_balanced_fit_is_the_textbook_one():
+    values, which, block, _ = balanced_trial(1)
+    grid = values.reshape(20, 3)
+    errors = grid - grid.mean(0) - grid.mean(1)[:, None] + grid.mean()
+    heritability = 1 - (errors**2).sum() / (19 * 2) / (3 * grid.mean(1).var(ddof=1))
+    fit = mixed.fit_genotypes(values, which, block)
+    assert fit.heritability == pytest.approx(heritability, abs=0.002)
+    shrunk = grid.mean() + heritability * (grid.mean(1) - grid.mean())
+    assert fit.estimates == pytest.approx(shrunk, abs=0.002)
+
+
+def test_an_unbalanced_fit_has_statsmodels_own_effects():
+    values, which, block, _ = balanced_trial(2)
+    kept = np.arange(60) % 7 > 0
+    values, which, block = values[kept], which[kept], block[kept]
+    theirs = MixedLM(values, np.eye(3)[block], which).fit().random_effects
+    fit = mixed.fit_genotypes(values, which, block)
+    assert fit.estimates - fit.mean == pytest.approx(
+        [e.iloc[0] for e in theirs.values()], abs=0.002
+    )
+
+
+def test_intervals_hold_the_truth_95_times_in_100():
+    hits = []
+    for seed in range(25):
+        *trial, truth = balanced_trial(seed)
+        fit = mixed.fit_genotypes(*trial)
+        hits += list(abs(fit.estimates - truth) <= fit.margins)
+    assert 0.92 <= np.mean(hits) <= 0.98
+
+
+def test_missing_the_hard_days_is_no_advantage():
+    levels, weather = {"a": 1.0, "b": 1.2, "c": 1.4, "d": 1.6}, [0, 0.1, 1.5, 1.6]
+    plots = [Plot(f"{name}{n}", name, rep=str(n)) for name in levels for n in range(2)]
+    observed = [
+        Observation(plot.id, str(day), levels[plot.genotype] + effect, 2)
+        for plot in plots
+        for day, effect in enumerate(weather)
+        if plot.genotype != "d" or day < 2
+    ]
+    [ranking] = rank_treatments(observed, plots, MIN_WILT)
+    assert [(g.genotype, g.estimate) for g in ranking.genotypes] == [
+        (name, round(level + 0.8, 3)) for name, level in levels.items()
+    ]
+    assert min(ranking.genotypes, key=lambda entry: entry.raw_mean).genotype == "d"
+
+
+def test_a_good_line_in_a_dry_block_is_not_punished():
+    draw = random.Random(1)
+    cells = [("good", 1.0, "dry")] * 2 + [("poor", 1.5, "wet")] * 2
+    cells += [(f"check{n}", 0.5 + n / 2, block) for n in range(5) for block in ("dry", "wet")]
+    plots = [Plot(str(n), name, block=block) for n, (name, _, block) in enumerate(cells)]
+    observed = [
+        Observation(str(n), "d", level + (block == "dry") + draw.gauss(0, 0.03), 2)
+        for n, (_, level, block) in enumerate(cells)
+    ]
+    by_name = {g.genotype: g for g in rank_treatments(observed, plots, MIN_WILT)[0].genotypes}
+    assert by_name["good"].raw_mean > by_name["poor"].raw_mean
+    assert by_name["poor"].estimate - by_name["good"].estimate == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"a": [0.1, 0.2], "b": [0.3, 0.3], "c": [0.0, 0.1]}, "too little stress"),
+        ({"a": [1], "b": [2], "c": [3]}, "too little replication"),
+        ({"a": [1, 1.1], "b": [2], "c": [3]}, "too little replication"),
+        ({"a": [1, 2, 3]}, "fewer than two"),
+        ({"a": [1, 2, 3], "b": [2, 3, 1], "c": [3, 1, 2]}, "differ no more"),
+        ({"a": [2, 2], "b": [2, 2], "c": [2, 2]}, "differ no more"),
+    ],
+)
+def test_it_says_when_it_cannot_rank(values, cause):
+    ranking = rank(values)
+    assert cause in ranking.refusal
+    assert [(g.rank, g.estimate) for g in ranking.genotypes] == [(None, None)] * len(values)
+    assert ranking.genotypes[0].raw_mean == pytest.approx(np.mean(values["a"]))
+
+
+@pytest.mark.parametrize("noise", [0, 1e-5, 1e-3, 0.03])
+def test_replicates_may_agree_as_closely_as_they_like(noise):
+    draw = random.Random(1)
+    levels = {"a": 3, "b": 1, "c": 2}
+    ranking = rank({k: [v + draw.gauss(0, noise) for _ in range(3)] for k, v in levels.items()})
+    assert [g.estimate for g in ranking.genotypes] == pytest.approx([1, 2, 3], abs=0.05)
+    assert ranking.heritability > 0.99
+
+
+def test_treatments_are_ranked_apart():
+    plots, observed = [], []
+    for treatment, levels in (("dry", (1, 2, 3)), ("late", (3, 2, 1)), ("wet", (0, 0.1, 0.2))):
+        for name, level in zip("abc", levels, strict=True):
+            for rep in "12":
+                plots.append(Plot(treatment + name + rep, name, treatment, rep=rep))
+                observed.append(Observation(plots[-1].id, "d", level, level))
+    dry, late, wet = rank_treatments(observed, plots, MIN_WILT)
+    assert (order(dry), order(late)) == (list("abc"), list("cba"))
+    assert "too little stress" in wet.refusal
+
+
+def rescored(trial, share, **changes):
+    """The trial's readings again, upside down, for the first `share` of its rows."""
+    rows = list(Trial(genotypes=trial.genotypes, days=trial.days).readings())
+    rows = rows[: int(len(rows) * share)]
+    return [replace(r, seq=r.seq + 1000, wilt=4 - r.wilt, **changes) for r in rows]
+
+
+def test_a_season_is_ranked_on_one_model_and_moves_once_it_is_rescored(store):
+    trial = simulate_trial(store, genotypes=4, days=2)
+    before = wilt_ranking(store)
+    record_readings(store, rescored(trial, 0.5, model="m2"))
+    halfway = wilt_ranking(store)
+    assert (halfway.model, halfway.treatments) == ("m1", before.treatments)
+    assert "m2" in halfway.notes[0]
+    record_readings(store, rescored(trial, 1, model="m2"))
+    after = wilt_ranking(store)
+    assert (after.model, order(after.treatments[0])) == ("m2", order(before.treatments[0])[::-1])
+    assert wilt_ranking(store, model="m1").treatments == before.treatments
+    with pytest.raises(PlotcamError, match="m2, m1"):
+        wilt_ranking(store, model="m3")
+
+
+def test_simulated_readings_are_ranked_alone_and_never_beside_real_ones(store):
+    trial = simulate_trial(store, genotypes=4, days=1, simulated=True)
+    alone = wilt_ranking(store)
+    assert (alone.simulated, alone.notes) == (True, ["These readings are simulated."])
+    record_readings(store, rescored(trial, 1, stream="real"))
+    real = wilt_ranking(store)
+    assert (real.simulated, real.notes) == (False, ["Simulated readings are left out."])
+    assert order(real.treatments[0]) == order(alone.treatments[0])[::-1]
+
+
+def test_a_fit_is_kept_until_its_data_change(store, table):
+    trial = simulate_trial(store, genotypes=4, days=1)
+    first = wilt_ranking(store)
+    store.now = lambda: NOON
+    assert wilt_ranking(store) == first
+
+    store.refits_in_background = True
+    next_day = Trial(genotypes=4, days=1, first_day=DAY + timedelta(days=1))
+    record_readings(store, next_day.readings(seq=100))
+    assert wilt_ranking(store, stale_ok=True) == first
+    assert wilt_ranking(store).treatments[0].days == 2
+
+    refit_rankings(store)
+    import_layout(store, table(trial.layout_csv().replace("G1", "Renamed")))
+    assert "Renamed" in order(wilt_ranking(store, stale_ok=True).treatments[0])
+    assert wilt_ranking(store, until=DAY).treatments[0].days == 1
+
+
+def test_idc_is_ranked_by_visit_though_a_walk_takes_two_days(store, table):
+    levels = {"a": 4, "b": 1, "c": 3}
+    plots = [(f"{name}{rep}", name, rep) for rep in range(3) for name in levels]
+    import_layout(store, table("plot,line,rep\n" + "".join(f"{p},{g},{r}\n" for p, g, r in plots)))
+    for plot, name, rep in plots:
+        add_idc_rating(store, plot, levels[name], taken_at=NOON + timedelta(days=rep // 2))
+    slip = add_idc_rating(store, "b0", 5, taken_at=NOON)
+    assert idc_ranking(store).treatments[0].genotypes[0].raw_mean > 1
+    remove_idc_rating(store, slip)
+    [ranking] = idc_ranking(store).treatments
+    assert [(g.genotype, g.estimate, g.plots) for g in ranking.genotypes] == [
+        ("b", 1, 3),
+        ("c", 3, 3),
+        ("a", 4, 3),
+    ]
+
+
+def test_the_nebraska_trial_is_ranked(store, data):
+    trial = data / "trials/nebraska-idc.xlsx"
+    assert import_layout(store, trial) == 1758
+    rated = import_idc_ratings(store, trial)
+    assert import_idc_ratings(store, trial) == rated == len(exported(store, "idc"))
+    [ranking] = idc_ranking(store).treatments
+    assert (len(ranking.genotypes), ranking.plots, ranking.refusal) == (265, rated, None)
+    assert 0.3 < ranking.heritability < 0.9
+    pairs = np.array([(entry.estimate, entry.raw_mean) for entry in ranking.genotypes])
+    assert np.corrcoef(pairs.T)[0, 1] > 0.8
+    margins = {entry.plots: entry.high - entry.low for entry in ranking.genotypes}
+    assert margins[max(margins)] < margins[min(margins)] / 2  # the checks are known best

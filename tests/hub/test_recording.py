@@ -1,0 +1,163 @@
+"""Each reading is stored once, corrections replace what they correct, and gaps are found."""
+
+import json
+import tempfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.messages import encode
+from plotcam.core.ranges import merged
+from plotcam.core.reading import MAX_SEQ, ClockState
+from plotcam.hub.ingest.readings import Tally, record_readings
+from plotcam.hub.ingest.statuses import record_status
+from plotcam.hub.ingest.wants import QUIET_S, WantTimer, coarsened, want_of, without
+from plotcam.hub.morning import morning_list
+from plotcam.hub.store import DATABASE_NAME, Store
+from plotcam.hub.trial.assignments import set_field
+from tests.hub.trial import FIELD, NOON, day_of_readings, exported, held, reading, status
+
+CAMERA = FIELD, "cam-1"
+
+
+def current(store):
+    return [row["seq"] for row in exported(store, "readings") if row["current"]]
+
+
+def numbers(ranges):
+    return {number for first, last in ranges for number in range(first, last + 1)}
+
+
+def test_a_repeat_is_not_stored_again(store):
+    tally = record_readings(store, [reading(1), reading(2), reading(1)])
+    assert tally == Tally(new=2, repeats=1)
+    assert record_readings(store, [reading(2)]) == Tally(repeats=1)
+    assert held(store) == 2
+
+
+def test_a_repeat_may_spell_its_times_in_another_zone(store):
+    local = datetime.fromisoformat("2026-08-10T13:15:00-04:00")
+    assert record_readings(store, [reading(1), reading(1, local)]) == Tally(new=1, repeats=1)
+
+
+def test_one_key_with_two_contents_keeps_both(store):
+    record_readings(store, [reading(1, wilt=1.0), reading(1, wilt=3.0), reading(1, wilt=3.0)])
+    assert [(r["wilt"], r["disputed"]) for r in exported(store, "readings")] == [(1.0, True)]
+    assert [row["wilt"] for row in exported(store, "clashes")] == [3.0]
+
+
+CORRECTIONS = [
+    reading(1, capture="a", quality="unscored", model=None),
+    reading(2, capture="a", wilt=1.0),
+    reading(3, capture="a", wilt=2.0, model="m2"),
+    reading(4, capture="a", wilt=1.0, clock=ClockState.REPAIRED),
+    reading(5, capture="a", quality="off", missed=True, model=None),
+    reading(6, capture="b", quality="off", missed=True, model=None),
+]
+
+
+@settings(max_examples=20)
+@given(st.permutations(CORRECTIONS), st.integers(0, 6))
+def test_in_any_order_the_last_row_of_each_model_counts_and_a_frame_beats_a_miss(rows, split):
+    with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
+        record_readings(store, rows[:split])
+        record_readings(store, rows[split:])
+        assert current(store) == [3, 4, 6]
+
+
+def test_a_repaired_time_moves_the_reading_to_its_true_day(store):
+    record_status(store, status())
+    wrong = reading(1, NOON - timedelta(days=3), slot=None, clock=ClockState.UNSYNCED)
+    record_readings(store, [wrong])
+    assert [(str(d["day"]), d["usable"]) for d in exported(store, "days")] == [("2026-08-07", 0)]
+    record_readings(store, [reading(2, capture="c1", clock=ClockState.REPAIRED)])
+    assert [(str(d["day"]), d["usable"]) for d in exported(store, "days")] == [("2026-08-10", 1)]
+
+
+@pytest.mark.parametrize("year", [1, 1970, 9999])
+def test_an_absurd_time_is_kept_but_makes_no_day(store, year):
+    record_readings(store, [reading(1, datetime(year, 1, 1, tzinfo=UTC))])
+    assert len(exported(store, "readings")) == 1
+    assert exported(store, "days") == []
+    assert len(exported(store, "cameras")) == 1
+
+
+def test_another_fields_plots_are_kept_but_never_pooled(store):
+    record_readings(store, day_of_readings(1.0) + day_of_readings(3.0, field="north"))
+    assert {row["field"] for row in exported(store, "readings")} == {FIELD, "north"}
+    assert [day["midday_mean"] for day in exported(store, "days")] == [1.0]
+    assert any("north" in notice for notice in morning_list(store).notices)
+    set_field(store, "north")
+    assert [day["midday_mean"] for day in exported(store, "days")] == [3.0]
+
+
+def test_a_real_field_takes_over_from_a_simulated_one(store):
+    record_readings(store, day_of_readings(1.0, field="demo", simulated=True))
+    record_readings(store, day_of_readings(3.0))
+    assert [day["midday_mean"] for day in exported(store, "days")] == [3.0]
+
+
+def test_a_want_names_gaps_and_the_tail_but_not_what_is_gone(store):
+    record_readings(store, map(reading, (3, 4, 8)))
+    record_status(store, status(streams={"s1": 11, "s0": 2}, gone={"s1": [(6, 6)]}))
+    streams = want_of(store, CAMERA).streams
+    assert (streams["s1"].have, streams["s1"].missing) == (8, [(1, 2), (5, 5), (7, 7), (9, 11)])
+    assert (streams["s0"].have, streams["s0"].missing) == (0, [(1, 2)])
+
+
+def test_a_clone_cannot_write_off_the_rows_of_its_original(store):
+    record_readings(store, [reading(3, board="a")])
+    record_status(store, status(board="b", gone={"s1": [(1, 2)]}))
+    assert want_of(store, CAMERA).streams["s1"].missing == [(1, 2)]
+
+
+def test_a_want_stays_under_a_kilobyte(store):
+    seqs = range(MAX_SEQ - 300, MAX_SEQ, 2)
+    record_readings(store, [reading(n, stream=f"{s}" * 64) for s in range(9) for n in seqs])
+    timer = WantTimer(store)
+    timer.connected(0)
+    [(_, want)] = timer.due(1)
+    assert want.streams
+    assert len(encode(want)) < 1000
+
+
+@given(st.sets(st.integers(1, 60)), st.sets(st.integers(1, 60)), st.integers(1, 8))
+def test_ranges_lose_no_number(wanted, gone, limit):
+    ranges = list(without(merged((n, n) for n in wanted), merged((n, n) for n in gone)))
+    assert numbers(ranges) == wanted - gone
+    assert len(coarsened(ranges, limit)) <= limit
+    assert numbers(coarsened(ranges, limit)) >= wanted - gone
+
+
+def test_an_unmet_want_is_repeated_ever_less_often_and_a_met_one_never(store):
+    record_readings(store, [reading(2)])
+    timer = WantTimer(store)
+    timer.heard(CAMERA, 0)
+    assert not list(timer.due(QUIET_S / 2))
+    asked = [(second, want.id) for second in range(1, 60) for _, want in timer.due(second)]
+    assert [second for second, _ in asked] == [1, 6, 16, 36]
+    assert len({id for _, id in asked}) == 4
+
+    record_readings(store, [reading(1)])
+    timer.heard(CAMERA, 60)
+    wants = [want for second in range(61, 3000) for _, want in timer.due(second)]
+    assert [json.loads(encode(want))["streams"] for want in wants] == [
+        {"s1": {"have": 2, "missing": []}}
+    ]
+
+
+def test_a_store_from_a_later_release_is_refused(store):
+    store.write("INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('hub', 'later')")
+    with pytest.raises(PlotcamError, match="newer plotcam"):
+        Store(store.data_dir)
+
+
+def test_a_damaged_store_is_named_and_left_alone(tmp_path):
+    (tmp_path / DATABASE_NAME).write_bytes(b"not a database" * 100)
+    with pytest.raises(PlotcamError, match="restore a backup"):
+        Store(tmp_path)
+    assert (tmp_path / DATABASE_NAME).read_bytes() == b"not a database" * 100
