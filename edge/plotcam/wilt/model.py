@@ -104,7 +104,11 @@ class WiltModel:
     def score(self, rgb: NDArray[np.uint8]) -> Score:
         """Rate an H x W x 3 uint8 RGB picture of any size."""
         pooled, patches = self._session.run(["wilt", "patches"], {"frame": _as_frame(rgb)})
-        wilt, margin = round(float(pooled), 3), self.manifest.margin
+        return self.score_of(float(pooled), patches)
+
+    def score_of(self, wilt: float, patches: Floats) -> Score:
+        """Give a wilt, of a frame or of some of its patches, its rating and its interval."""
+        wilt, margin = round(wilt, 3), self.manifest.margin
         low, high = max(wilt - margin, 0.0), min(wilt + margin, float(WORST_RATING))
         return Score(wilt, rating_of(wilt), patches, round(low, 3), round(high, 3))
 
@@ -134,6 +138,7 @@ def open_session(data: bytes, threads: int = 1) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # its plan holds 2.5 MB more, for little speed
     options.log_severity_level = 4  # failures are raised, and need not be printed as well
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(

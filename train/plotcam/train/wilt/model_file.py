@@ -1,9 +1,12 @@
 """Writing the model file that `plotcam.wilt.WiltModel` reads."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+import numpy as np
 import onnx
+from numpy.typing import ArrayLike, NDArray
 
 from plotcam.wilt.grid import PatchGrid
 from plotcam.wilt.model import (
@@ -15,6 +18,10 @@ from plotcam.wilt.model import (
     checksum_field,
     open_session,
 )
+
+# The arrays that adapting needs are stored under these prefixes.
+HEAD = "head."
+STATISTICS = "statistics."
 
 
 def seal(graph: onnx.ModelProto, grid: PatchGrid, margin: float, card: dict[str, Any]) -> bytes:
@@ -34,3 +41,20 @@ def with_card(data: bytes, **entries: Any) -> bytes:
     manifest = WiltModel.from_bytes(data).manifest
     manifest.card |= entries
     return with_manifest(onnx.load_from_string(data), manifest)
+
+
+def arrays_of(graph: onnx.ModelProto, prefix: str) -> dict[str, NDArray[np.float32]]:
+    """The stored arrays whose names start with `prefix`, by the rest of the name."""
+    return {
+        tensor.name.removeprefix(prefix): onnx.numpy_helper.to_array(tensor).copy()
+        for tensor in graph.graph.initializer
+        if tensor.name.startswith(prefix)
+    }
+
+
+def store_arrays(graph: onnx.ModelProto, prefix: str, arrays: Mapping[str, ArrayLike]) -> None:
+    """Add arrays to the graph, in place of any of the same name."""
+    stored = {tensor.name: tensor for tensor in graph.graph.initializer}
+    for name, array in arrays.items():
+        tensor = stored.get(prefix + name) or graph.graph.initializer.add()
+        tensor.CopyFrom(onnx.numpy_helper.from_array(np.asarray(array), prefix + name))

@@ -1,0 +1,113 @@
+"""The options that the wilt commands of `plotcam train` share, and what they stand for."""
+
+import re
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from functools import reduce
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from plotcam.cli.console import PATH
+from plotcam.cli.hub_options import pairs
+from plotcam.core.errors import PlotcamError
+from plotcam.train.wilt.options import (
+    Binary,
+    Network,
+    Pooling,
+    Settings,
+    Source,
+    SplitKind,
+    SplitPlan,
+)
+from plotcam.wilt.grid import PatchGrid
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def _choice(name: str, default: StrEnum, meaning: str) -> Callable[[Any], Any]:
+    kind = type(default)
+    return click.option(
+        name,
+        type=click.Choice([member.value for member in kind], case_sensitive=False),
+        default=default.value,
+        callback=lambda context, option, value: kind(value),
+        help=meaning,
+    )
+
+
+source_options = _together(
+    click.option("--frames", type=PATH, help="Where the files are. Default: beside the table."),
+    click.option("--column", multiple=True, metavar="NAME=HEADER", help="Name a column's header."),
+    click.option("--sheet", metavar="NAME", help="Of a workbook."),
+)
+training_options = _together(
+    _choice("--network", Network.MOBILE, "Ours, or one of the paper's three."),
+    _choice("--pooling", Pooling.MEAN, "Of the patches' scores."),
+    _choice("--split", SplitKind.PLOTS, "What is held out."),
+    click.option(
+        "--test-plot", multiple=True, help="Hold this plot out. Default: the most varied fifth."
+    ),
+    click.option("--folds", type=click.IntRange(2), help="Default: the fold column, or else 5."),
+    click.option("--epochs", type=click.IntRange(0), help="Default: the network's own."),
+    click.option(
+        "--learning-rate", type=click.FloatRange(0, min_open=True), help="Default: its own."
+    ),
+    click.option("--pretrained/--no-pretrained", default=True, help="Start from ImageNet weights."),
+    click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="The first seed."),
+    click.option(
+        "--seeds", type=click.IntRange(1, 100), default=1, help="Repeat, for a mean and a spread."
+    ),
+)
+credit_option = click.option("--credit", help="What the data are, for the model's card.")
+
+
+def source_of(
+    labels: Path, frames: Path | None, column: Sequence[str], sheet: str | None
+) -> Source:
+    return Source(str(labels), str(frames) if frames else None, pairs(column, "--column"), sheet)
+
+
+def settings_of(
+    split: SplitKind,
+    test_plot: tuple[str, ...],
+    folds: int | None,
+    seed: int,
+    seeds: int,
+    **others: Any,
+) -> Settings:
+    """From the values of `training_options`, and any other fields of the settings."""
+    plan = SplitPlan(split, test_plot, folds)
+    return Settings(split=plan, seeds=tuple(range(seed, seed + seeds)), **others)
+
+
+def grid_of(patch: str, overlap: float) -> PatchGrid:
+    if not (sides := re.fullmatch(r"(\d+)[xX](\d+)", patch)):
+        raise PlotcamError(f"--patch takes height x width, such as 80x120, not {patch}")
+    return PatchGrid(int(sides[1]), int(sides[2]), overlap)
+
+
+def binary_of(positive: str | None, negative: str | None) -> Binary | None:
+    if not (positive or negative):
+        return None
+    sides = [positive or "", negative or ""]
+    if not all(re.fullmatch(r"[0-4](, ?[0-4])*", text) for text in sides):
+        raise PlotcamError("binary bags need --positive and --negative, each like 4 or 4,3")
+    return Binary(*(tuple(map(int, text.split(","))) for text in sides))
+
+
+def model_path(name: str) -> Path:
+    from plotcam.wilt.model import BUNDLED
+
+    return BUNDLED if name == "bundled" else Path(name)
+
+
+def check_writable(out: Path) -> None:
+    """Before the training, not after it."""
+    if out.is_dir() or not out.parent.is_dir():
+        raise PlotcamError(f"cannot write {out}: --out must be a file in a folder that exists")

@@ -1,0 +1,162 @@
+import csv
+import io
+import json
+import shutil
+
+import pytest
+import torch
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.images import read_frame
+from plotcam.train.wilt import run
+from plotcam.train.wilt.options import Binary, Settings, Source
+from plotcam.wilt import WiltModel
+
+
+def table_of(result):
+    return list(csv.DictReader(io.StringIO(result.stdout)))
+
+
+def figures_of(result):
+    return {row["figure"]: row for row in table_of(result)}
+
+
+@pytest.fixture(scope="module")
+def labels(few_rows, write_table):
+    return write_table(few_rows)
+
+
+def test_train_export_and_evaluate(train, labels, few_rows, tmp_path):
+    folder, file = tmp_path / "run", tmp_path / "wilt.onnx"
+    options = ["--epochs", 1, "--test-plot", "4-228", "--format", "csv"]
+    trained = train("wilt", labels, "--run-dir", folder, *options)
+    assert "Whole plots were held out: plot 4-228" in trained.stderr
+    report = (folder / "report.md").read_text()
+    for picture in ("confusion.png", "scores.png", "losses.png"):
+        assert picture in report
+        assert (folder / picture).read_bytes().startswith(b"\x89PNG")
+
+    exported = train("export", folder, "--out", file, "--credit", "ours", "--format", "csv")
+    assert exported.stdout == trained.stdout
+    model = WiltModel.load(file)
+    assert model.card["data"]["plots"] == ["10-87", "3-106", "4-228"]
+    assert model.card["data"]["credit"] == "ours"
+    assert model.card["metrics"]["mae"] == float(figures_of(trained)["mae"]["mean"])
+    held_out = WiltModel.load(folder / "seed-0/without-plot-4-228/model.onnx")
+    assert held_out.card["data"]["plots"] == ["10-87", "3-106"]
+    scores = list(csv.DictReader(io.StringIO((folder / "scores.csv").read_text())))
+    assert [float(row["score"]) for row in scores] == [
+        held_out.score(read_frame(row["file"])).wilt for row in few_rows[4:8]
+    ]
+
+    evaluated = train("evaluate", labels, "--model", file, "--format", "csv")
+    assert "OPTIMISTIC" in evaluated.stderr
+    assert float(figures_of(evaluated)["mae"]["mean"]) < 0.5  # it has learned its own frames
+
+
+def test_an_interrupted_run_ends_as_an_unbroken_one(few_rows, write_table, tmp_path):
+    source = Source(str(write_table(few_rows[3:9])))
+    settings = Settings(epochs=2, binary=Binary((3, 4), (0, 1)))
+    epochs_begun = []
+
+    def cut_once(items, label, total=None):
+        if "epoch" in label:
+            epochs_begun.append(label[-6])
+            if len(epochs_begun) == 2:
+                raise KeyboardInterrupt
+        return items
+
+    run.Run.start(source, settings, tmp_path / "whole").validate()
+    with pytest.raises(KeyboardInterrupt):
+        run.Run.start(source, settings, tmp_path / "cut", cut_once).validate()
+    run.Run.start(source, settings, tmp_path / "cut", cut_once).validate()
+    assert epochs_begun == ["1", "2", "2"]
+    whole, cut = (torch.load(path)["network"] for path in tmp_path.glob("*/*/*/checkpoint.pt"))
+    torch.testing.assert_close(cut, whole, rtol=0, atol=0)
+    with pytest.raises(PlotcamError, match="other settings or data"):
+        run.Run.start(source, Settings(), tmp_path / "cut")
+
+
+def test_the_papers_network_exports_and_adapts(train, labels, few_rows, write_table, tmp_path):
+    shape = ["--network", "paper", "--pooling", "attention", "--patch", "24x400", "--overlap", 0]
+    train("wilt", write_table(few_rows[2:6]), *shape, "--epochs", 1, "--run-dir", tmp_path / "run")
+    [file] = tmp_path.glob("run/*/*/model.onnx")
+    [outcome] = (json.loads(path.read_text()) for path in tmp_path.glob("run/*/*/outcome.json"))
+    assert outcome["scores"] == pytest.approx(outcome["float_scores"], abs=0.05)
+    train("wilt", labels, "--from", file, "--out", tmp_path / "adapted.onnx")
+    frame = read_frame(few_rows[0]["file"])
+    old, new = (WiltModel.load(path).score(frame) for path in (file, tmp_path / "adapted.onnx"))
+    assert new.patches.shape == (20, 1)
+    assert new.wilt != old.wilt
+
+
+def test_a_binary_baseline_over_two_seeds(train, few_rows, write_table, tmp_path):
+    table = write_table([row | {"rating": 4 * (n % 2)} for n, row in enumerate(few_rows[:8])])
+    result = train(
+        *("wilt", table, "--network", "densenet121", "--no-pretrained", "--epochs", 0),
+        *("--positive", 4, "--negative", 0, "--split", "random", "--seeds", 2),
+        *("--run-dir", tmp_path, "--format", "csv"),
+    )
+    assert "OPTIMISTIC" in result.stderr
+    assert "OPTIMISTIC" in (tmp_path / "report.md").read_text()
+    assert figures_of(result)["accuracy"]["sd"] != ""
+    assert not list(tmp_path.rglob("*.onnx"))
+
+
+def test_sweep_trains_each_grid(train, few_rows, write_table, tmp_path):
+    grids = ["--patch", "120x160", "--overlap", 0, "--overlap", 0.4, "--epochs", 0]
+    result = train(
+        "sweep", write_table(few_rows[1:7]), *grids, "--run-dir", tmp_path, "--format", "csv"
+    )
+    assert [row["patches"] for row in table_of(result)] == ["16", "36"]
+    shapes = {WiltModel.load(path).grid.shape for path in tmp_path.rglob("model.onnx")}
+    assert shapes == {(4, 4), (6, 6)}
+    assert (tmp_path / "sweep.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--network vit --out m.onnx", "for comparison"),
+        ("--positive 4 --negative 0 --out m.onnx", "for comparison"),
+        ("--positive 4", "--negative"),
+        ("--positive 4,3 --negative 3", "both positive and negative"),
+        ("--patch 80", "height x width"),
+        ("--patch 500x80", "a patch must be"),
+        ("--out nowhere/m.onnx", "folder that exists"),
+        ("--folds 3", "needs --split folds"),
+        ("--from bundled --epochs 3", "--epochs does not go with --from"),
+        ("--from gone.onnx", "cannot read the model"),
+    ],
+)
+def test_a_bad_request_is_refused_before_any_work(
+    train, labels, options, cause, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(PlotcamError, match=cause):
+        train("wilt", labels, *options.split())
+    assert not list(tmp_path.iterdir())
+
+
+def test_raters_in_columns_or_in_rows(train, tmp_path):
+    (tmp_path / "wide.csv").write_text("file,Ann,Bo\na,0,0\nb,2,3\nc,4,4\nd,1,\n")
+    (tmp_path / "long.csv").write_text(
+        "file,rater,rating\na,Ann,0\nb,Ann,2\nc,Ann,4\na,Bo,0\nb,Bo,3\nc,Bo,4\na,Bo,1\n"
+    )
+    options = ["--model", "none", "--format", "csv"]
+    [wide] = table_of(
+        train("agreement", tmp_path / "wide.csv", "--rater=Ann", "--rater=Bo", *options)
+    )
+    long, repeats = table_of(train("agreement", tmp_path / "long.csv", *options))
+    assert wide == long
+    assert (wide["frames"], wide["mae"], wide["kappa"]) == ("3", "0.333", "0.941")
+    assert (repeats["second"], repeats["frames"], repeats["bias"]) == ("Bo, again", "1", "1.0")
+
+
+def test_renamed_frames_in_class_folders_are_matched_by_content(train, labels, few_rows, tmp_path):
+    for number, row in enumerate(few_rows[:4]):
+        (tmp_path / row["rating"]).mkdir(exist_ok=True)
+        shutil.copy(row["file"], tmp_path / row["rating"] / f"{number}.jpg")
+    raters, model, _ = table_of(train("agreement", labels, tmp_path, "--format", "csv"))
+    assert (raters["frames"], raters["accuracy"]) == ("4", "1.0")
+    assert (model["frames"], model["second"]) == ("12", f"model {WiltModel.load().id}")

@@ -1,0 +1,68 @@
+"""Rated frames, decoded once and kept on disk so that a set of any size fits."""
+
+import hashlib
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, UnreadablePictureError, read_frame
+from plotcam.core.parallel import map_in_order
+from plotcam.train.wilt.labels import Label, refuse
+from plotcam.train.wilt.options import Binary, Progress, no_progress
+
+
+@dataclass(frozen=True)
+class Dataset:
+    labels: Sequence[Label]
+    frames: NDArray[np.uint8]  # one for each label
+    digests: Sequence[bytes]  # of each frame's pixels
+
+    @cached_property
+    def ratings(self) -> NDArray[np.int64]:
+        return np.array([label.rating for label in self.labels])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any picture, rating, plot or fold, but not with where the files lie."""
+        facts = [(label.rating, label.plot, label.fold) for label in self.labels]
+        return hashlib.sha256(b"".join(self.digests) + repr(facts).encode()).hexdigest()
+
+
+def load_dataset(labels: Sequence[Label], progress: Progress = no_progress) -> Dataset:
+    with tempfile.TemporaryFile() as file:
+        frames = np.memmap(file, np.uint8, "w+", shape=(len(labels), FRAME_HEIGHT, FRAME_WIDTH, 3))
+    problems = {}
+
+    def load(index: int) -> bytes:
+        try:
+            frames[index] = read_frame(labels[index].path)
+        except UnreadablePictureError as error:
+            problems[index] = f"{labels[index].where}: {error}"
+        return hashlib.sha256(frames[index].data).digest()
+
+    digests = list(progress(map_in_order(load, range(len(labels))), "Reading", len(labels)))
+    refuse([problems[index] for index in sorted(problems)])
+    return Dataset(labels, frames, digests)
+
+
+def as_binary(labels: Sequence[Label], binary: Binary) -> list[Label]:
+    """The frames of the two sets of ratings, now rated 1 if positive and 0 if negative."""
+    for side in (binary.positive, binary.negative):
+        if not any(label.rating in side for label in labels):
+            raise PlotcamError(f"no frame is rated {' or '.join(map(str, side))}")
+    return [
+        replace(label, rating=int(label.rating in binary.positive))
+        for label in labels
+        if label.rating in binary.positive + binary.negative
+    ]
+
+
+def balancing_weights(ratings: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Shares that add up to 1, halfway between equal frames and equal classes."""
+    weights = np.bincount(ratings)[ratings] ** -0.5
+    return np.asarray(weights / weights.sum())

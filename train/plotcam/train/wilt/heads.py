@@ -1,0 +1,113 @@
+"""Heads: from embeddings (batch x patches x features) to the scores of patches and of bags."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from plotcam.train.wilt.options import Network, Pooling, Settings
+from plotcam.wilt.grid import PatchGrid
+from plotcam.wilt.model import WORST_RATING
+
+_ATTENTION_UNITS = 128
+_HUBER_RATINGS = 0.5
+_BLUR_PX = 45  # one patch alone holds too few leaves to be rated
+
+
+class Head(nn.Module):
+    """The paper's: a sigmoid for each patch, pooled by equation 1, 2 or 3, and squared error."""
+
+    top = float(WORST_RATING)
+
+    def __init__(self, features: int, pooling: Pooling, grid: PatchGrid) -> None:
+        super().__init__()
+        self.pooling, self.grid = pooling, grid
+        self.linear = nn.Linear(features, 1)
+        if pooling is Pooling.ATTENTION:
+            self.attention = nn.Sequential(
+                nn.Linear(features, _ATTENTION_UNITS, bias=False),
+                nn.Tanh(),
+                nn.Linear(_ATTENTION_UNITS, 1, bias=False),
+            )
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        """Each bag's score."""
+        logits = _per_patch(self.linear, embeddings)
+        if self.pooling is Pooling.ATTENTION:
+            # The last layer is linear, so to weigh its outputs is to weigh the embeddings.
+            weights = _per_patch(self.attention, embeddings).softmax(1)
+            return self.squash((weights * logits).sum(1))
+        scores = self.squash(logits)
+        return scores.amax(1) if self.pooling is Pooling.MAX else scores.mean(1)
+
+    def explain(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        """Each bag's score and its patches', all within the scale."""
+        return self(embeddings), self.squash(_per_patch(self.linear, embeddings))
+
+    def squash(self, logits: Tensor) -> Tensor:
+        return self.top * logits.sigmoid()
+
+    def losses(self, scores: Tensor, ratings: Tensor) -> Tensor:
+        return (scores - ratings) ** 2
+
+
+class BinaryHead(Head):
+    """The chance that a bag is positive, as in Ilse et al. (2018)."""
+
+    top = 1.0
+
+    def losses(self, scores: Tensor, ratings: Tensor) -> Tensor:
+        chances = scores.clamp(1e-6, 1 - 1e-6)
+        return -torch.where(ratings > 0, chances, 1 - chances).log()
+
+
+class OpenEndedHead(Head):
+    """Patches may score beyond the scale until they are pooled.
+
+    To bound them first would pull every frame towards the middle, and few would reach 0 or 4.
+    """
+
+    blur: Tensor
+
+    def __init__(self, features: int, pooling: Pooling, grid: PatchGrid) -> None:
+        super().__init__(features, pooling, grid)
+        blur = torch.kron(_blur_along(grid.tops), _blur_along(grid.lefts))
+        self.register_buffer("blur", blur, persistent=False)
+
+    def squash(self, logits: Tensor) -> Tensor:
+        return logits
+
+    def explain(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        bags, patches = super().explain(embeddings)
+        bags = bags.clamp(0, self.top)
+        if self.pooling is not Pooling.MEAN:
+            return bags, patches.clamp(0, self.top)
+        return bags, self._with_mean((patches @ self.blur).clamp(0, self.top), bags[:, None])
+
+    def losses(self, scores: Tensor, ratings: Tensor) -> Tensor:
+        """Huber's, except that to overshoot an end of the scale is no error."""
+        beyond = ((ratings == 0) & (scores < 0)) | ((ratings == self.top) & (scores > self.top))
+        aim = torch.where(beyond, scores.detach(), ratings.float())
+        return functional.smooth_l1_loss(scores, aim, reduction="none", beta=_HUBER_RATINGS)
+
+    def _with_mean(self, patches: Tensor, wanted: Tensor) -> Tensor:
+        """Draw the patches towards one end of the scale, until their mean is the bag's score."""
+        mean = patches.mean(1, keepdim=True)
+        end = torch.where(wanted > mean, self.top, 0.0)
+        return end + (patches - end) * ((wanted - end).abs() / (mean - end).abs().clamp(min=1e-6))
+
+
+def head_for(settings: Settings, features: int) -> Head:
+    kind = OpenEndedHead if settings.network is Network.MOBILE else Head
+    return (BinaryHead if settings.binary else kind)(features, settings.pooling, settings.grid)
+
+
+def _per_patch(layer: nn.Module, embeddings: Tensor) -> Tensor:
+    values: Tensor = layer(embeddings.flatten(0, 1))
+    return values.reshape(-1, embeddings.shape[1])
+
+
+def _blur_along(starts: range) -> Tensor:
+    """Diffusion between neighbours, which leaves the mean as it was."""
+    neighbours = (torch.arange(len(starts)) - torch.arange(len(starts))[:, None]).abs() == 1
+    laplacian = neighbours.float() - neighbours.sum(1).diag()
+    return torch.matrix_exp(laplacian * (_BLUR_PX / starts.step) ** 2 / 2)

@@ -1,0 +1,156 @@
+"""Rated frames as people have them: a table, or folders named `0/` to `4/`."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import parse_name
+from plotcam.core.images import find_pictures
+from plotcam.core.tables import Record, read_table
+from plotcam.train.wilt.options import Source
+from plotcam.wilt.model import WORST_RATING
+
+log = logging.getLogger(__name__)
+
+COLUMNS = {
+    "file": ["file", "filename", "fullID", "path", "image", "frame", "photo", "picture"],
+    "rating": ["rating", "annotation", "label", "class", "wilt", "score"],
+    "plot": ["plot", "plot id", "treatment_camera"],
+    "time": ["time", "taken_at", "timestamp", "datetime", "date"],
+    "fold": ["fold"],
+    "rater": ["rater", "person", "annotator"],
+}
+
+_TOTAL_WILT = 5  # the experts' scale has it; the paper, and so plotcam, joins it to 4
+_MOST_PROBLEMS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class Label:
+    path: Path
+    rating: int
+    where: str  # the line or file that gave it, for messages
+    plot: str | None = None
+    time: datetime | None = None
+    fold: str | None = None
+    rater: str | None = None
+
+
+def load_labels(source: Source, need_files: bool = True) -> list[Label]:
+    """Every rated frame. Without `need_files`, a table's paths are left as it spells them."""
+    path = Path(source.path)
+    labels = _from_folders(path) if path.is_dir() else _from_table(source, need_files)
+    if not labels:
+        raise PlotcamError(f"{path} has no rated frames")
+    return labels
+
+
+def describe(labels: Sequence[Label]) -> dict[str, object]:
+    """For a model's card."""
+    ratings = [label.rating for label in labels]
+    return {
+        "frames": len(labels),
+        "frames_by_rating": [ratings.count(rating) for rating in range(WORST_RATING + 1)],
+        "plots": sorted({label.plot for label in labels if label.plot}),
+    }
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Report all problems at once, so that one round of mending is enough."""
+    if len(problems) > _MOST_PROBLEMS_SHOWN:
+        more = len(problems) - _MOST_PROBLEMS_SHOWN
+        problems = [*problems[:_MOST_PROBLEMS_SHOWN], f"and {more} more"]
+    if problems:
+        raise PlotcamError("\n  ".join(["the labels need mending:", *problems]))
+
+
+def _from_folders(root: Path) -> list[Label]:
+    folders = sorted(path for path in root.iterdir() if path.is_dir() and path.name.isdecimal())
+    if not folders:
+        raise PlotcamError(f"{root} has no folders named 0 to 4: give those, or a table of ratings")
+    refuse([f"{path}: ratings run from 0 to 5" for path in folders if int(path.name) > _TOTAL_WILT])
+    return _completed(
+        [
+            Label(path, int(folder.name), str(path))
+            for folder in folders
+            for path in find_pictures([folder])
+        ]
+    )
+
+
+def _from_table(source: Source, need_files: bool) -> list[Label]:
+    path = Path(source.path)
+    table = read_table(path, COLUMNS, ["file", "rating"], source.columns, source.sheet)
+    finder = _FileFinder(Path(source.frames or path.parent))
+    labels, problems = [], []
+    for record, time in zip(table, table.times("time", UTC), strict=True):
+        try:
+            if (rating := read_rating(record)) is not None:
+                file = finder.find(record) if need_files else Path(_file_name(record))
+                where, plot = f"{record.source}, line {record.line}", record.identifier("plot")
+                fold, rater = record.text("fold"), record.text("rater")
+                labels.append(Label(file, rating, where, plot, time, fold, rater))
+        except PlotcamError as error:
+            problems.append(str(error))
+    refuse(problems)
+    if unrated := len(table.records) - len(labels):
+        log.info("%d rows have no rating, and are left out", unrated)
+    return _completed(labels)
+
+
+def read_rating(record: Record) -> int | None:
+    rating = record.number("rating")
+    if rating is not None and rating not in range(_TOTAL_WILT + 1):
+        raise record.error(f"rating {record['rating']} is not a whole number from 0 to 5")
+    return None if rating is None else int(rating)
+
+
+def _file_name(record: Record) -> str:
+    if not record["file"]:
+        raise record.error("the rating has no file")
+    return record["file"].replace("\\", "/")
+
+
+def _completed(labels: list[Label]) -> list[Label]:
+    """Join rating 5 to 4, and take a missing plot or time from the file's name."""
+    if joined := sum(label.rating == _TOTAL_WILT for label in labels):
+        log.info("rating 5 joins rating 4 (%d frames)", joined)
+    return [
+        replace(
+            label,
+            rating=min(label.rating, WORST_RATING),
+            plot=label.plot or named.plot,
+            time=label.time or named.in_zone(UTC),
+        )
+        for label in labels
+        for named in [parse_name(label.path)]
+    ]
+
+
+class _FileFinder:
+    """Finds a file by its path from `root`, or by a bare name that occurs once under `root`."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._by_name: dict[str, list[Path]] | None = None
+
+    def find(self, record: Record) -> Path:
+        name = _file_name(record)
+        if (self._root / name).is_file():
+            return self._root / name
+        matches = [] if "/" in name else self._named(name)
+        if len(matches) > 1:
+            raise record.error(f"{name} could be {matches[0]} or {matches[1]}: give its path")
+        if not matches:
+            raise record.error(f"{name} is not in {self._root}")
+        return matches[0]
+
+    def _named(self, name: str) -> list[Path]:
+        if self._by_name is None:
+            self._by_name = {}
+            for path in find_pictures([self._root]):
+                self._by_name.setdefault(path.name, []).append(path)
+        return self._by_name.get(name, [])
