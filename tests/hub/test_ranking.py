@@ -14,6 +14,7 @@ from plotcam.hub.analysis.genotypes import Observation, rank_treatments
 from plotcam.hub.analysis.ranking import MIN_WILT, idc_ranking, refit_rankings, wilt_ranking
 from plotcam.hub.idc_ratings import add_idc_rating, import_idc_ratings, remove_idc_rating
 from plotcam.hub.ingest.readings import record_readings
+from plotcam.hub.ingest.statuses import record_status
 from plotcam.hub.trial.layout import Plot, import_layout
 from tests.hub.trial import DAY, NOON, Trial, exported, simulate_trial
 
@@ -170,6 +171,21 @@ def test_a_season_is_ranked_on_one_model_and_moves_once_it_is_rescored(store):
     assert wilt_ranking(store, model="m1").treatments == before.treatments
     with pytest.raises(PlotcamError, match="m2, m1"):
         wilt_ranking(store, model="m3")
+
+
+def test_the_ranking_follows_the_cameras_model_once_that_has_caught_up(store):
+    trial = simulate_trial(store, genotypes=4, days=2)
+
+    def ranked_once_cameras_run(model):
+        for one in trial.statuses():
+            record_status(store, replace(one, model=model))
+        return wilt_ranking(store).model
+
+    record_readings(store, rescored(trial, 0.5, model="m2"))
+    assert ranked_once_cameras_run("m2") == "m1"
+    record_readings(store, rescored(trial, 1, model="m2"))
+    assert ranked_once_cameras_run("m2") == "m2"
+    assert ranked_once_cameras_run("m1") == "m1"
 
 
 def test_simulated_readings_are_ranked_alone_and_never_beside_real_ones(store):

@@ -41,8 +41,19 @@ class IdcRating:
 def idc_ratings(store: Store, plot: str | None = None) -> list[IdcRating]:
     """In the order in which they were stored."""
     return [
-        IdcRating(id, name, rating, moment(at), *rest, photo and store.data_dir / photo)  # type: ignore[call-arg]
-        for id, name, rating, at, *rest, photo in store.rows(
+        IdcRating(
+            id,
+            name,
+            rating,
+            moment(at),
+            yellow,
+            brown,
+            hue,
+            file,
+            model,
+            photo and store.data_dir / photo,
+        )
+        for id, name, rating, at, yellow, brown, hue, file, model, photo in store.rows(
             "SELECT * FROM idc_ratings WHERE ?1 IS NULL OR plot = ?1 ORDER BY id", plot
         )
     ]

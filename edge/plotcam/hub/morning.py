@@ -135,7 +135,9 @@ class _Checker:
         """None for a camera that has been taken down."""
         status, last = camera.status, camera.streams[-1] if camera.streams else None
         declared = last.declared_plot if last else status and status.plot
-        source = Source(0, "", camera.name, status and status.board, from_folder=True)
+        source = Source(
+            0, self.site.field, camera.name, status.board if status else None, from_folder=False
+        )
         plot_id = self._placement.plot_of(source, self._now_s, declared or None)
         if plot_id is None:
             return None

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from plotcam.core.errors import PlotcamError
+from plotcam.hub.analysis.series import chosen_series
 from plotcam.hub.shots import shot
 from plotcam.hub.store import Store, epoch, moment
 
@@ -31,10 +32,14 @@ class Rating:
 
 
 def ratings(store: Store, rater: str | None = None, model: str | None = None) -> list[Rating]:
-    """Oldest first, each with `model`'s score of its frame, or else the newest score."""
+    """Oldest first, each with `model`'s score of its frame.
+
+    With no `model`, that is the ranked model's score if the frame has one, or else its newest.
+    """
+    ranked = chosen_series(store)
     return [
-        Rating(*row[:5], moment(row[5]), *row[6:8], moment(row[8]), *row[9:])  # type: ignore[call-arg,arg-type]
-        for row in store.rows(
+        Rating(id, shot_id, camera, capture, plot, moment(at), who, given, moment(when), *rest)
+        for id, shot_id, camera, capture, plot, at, who, given, when, *rest in store.rows(
             """SELECT ratings.id, rated.id, camera, rated.capture,
                    coalesce(scored.plot, rated.plot), coalesce(scored.at, rated.at),
                    rater, rating, rated_at, source, scored.wilt, scored.model
@@ -44,10 +49,10 @@ def ratings(store: Store, rater: str | None = None, model: str | None = None) ->
                LEFT JOIN readings AS scored ON scored.id = (
                    SELECT id FROM readings INDEXED BY readings_by_capture
                    WHERE current AND stream_id = rated.stream_id AND capture = rated.capture
-                   AND (?2 IS NULL OR model = ?2) ORDER BY seq DESC LIMIT 1
+                   AND (?2 IS NULL OR model = ?2) ORDER BY model IS ?3 DESC, seq DESC LIMIT 1
                )
                WHERE ?1 IS NULL OR rater = ?1 ORDER BY ratings.id""",
-            *(rater, model),
+            *(rater, model, ranked and ranked.model),
         )
     ]
 

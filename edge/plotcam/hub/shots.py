@@ -28,8 +28,20 @@ class Shot:
 def select_shots(store: Store, condition: str, *parameters: object) -> list[Shot]:
     """`condition` may name the columns of `readings`, and go on with ORDER BY and LIMIT."""
     return [
-        Shot(id, camera, capture, plot, moment(at), quality, *scores, bool(fake), bool(held))  # type: ignore[call-arg,arg-type]
-        for id, camera, capture, plot, at, quality, *scores, fake, held in store.rows(
+        Shot(
+            id,
+            camera,
+            capture,
+            plot,
+            moment(at),
+            quality,
+            wilt,
+            low,
+            high,
+            model,
+            *map(bool, flags),
+        )
+        for id, camera, capture, plot, at, quality, wilt, low, high, model, *flags in store.rows(
             f"""SELECT id, camera, capture, plot, at, quality, wilt, body ->> 'wilt_low',
                     body ->> 'wilt_high', model, simulated, EXISTS (
                         SELECT 1 FROM frames WHERE file IS NOT NULL

@@ -119,7 +119,7 @@ def observe_site(store: Store) -> Site:
         field,
     )
     schedule = msgspec.json.decode(text, type=Schedule) if text else None
-    zone = store.setting("timezone") or (schedule and schedule.timezone)
+    zone = store.setting("timezone") or (schedule.timezone if schedule else None)
     site = Site(field=field, timezone=zone, schedule=schedule, zone_is_guessed=not zone)
     return site if schedule else _inferred(site, store)
 

@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from plotcam.hub.analysis.days import SELECT_DAYS, Day, all_series, day_from
-from plotcam.hub.analysis.ranking import TRAITS, checked_trait, chosen_series
+from plotcam.hub.analysis.days import SELECT_DAYS, Day, day_from
+from plotcam.hub.analysis.ranking import TRAITS, checked_trait
+from plotcam.hub.analysis.series import all_series, chosen_series
 from plotcam.hub.shots import Shot, select_shots
 from plotcam.hub.site import HOUR_S, site_of
 from plotcam.hub.store import Store, epoch, moment

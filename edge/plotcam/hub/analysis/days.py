@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from plotcam.hub.analysis.alerts import Alert, raise_alert
+from plotcam.hub.analysis.series import all_series, count_series
 from plotcam.hub.analysis.staleness import outdate_rankings
 from plotcam.hub.analysis.traits import Score, Traits, day_traits, usual_interval_s, wilted_spells
 from plotcam.hub.site import DAY_S, Site, observe_site, site_of
@@ -62,19 +63,6 @@ def day_from(row: Sequence[Any], site: Site) -> Day:
     )
 
 
-class Series(NamedTuple):
-    """Scores that may be pooled."""
-
-    model: str
-    simulated: bool
-    days: int  # plot-days with a midday mean
-
-
-def all_series(store: Store) -> list[Series]:
-    """The one to rank comes first: real before simulated, then the fullest, then that in use."""
-    return [Series(*row) for row in store.setting("series") or []]
-
-
 class _Row(NamedTuple):
     at: int
     stream_id: int
@@ -114,7 +102,7 @@ def refresh_some_days(store: Store) -> bool:
             )
         database.executemany("DELETE FROM stale_days WHERE plot = ? AND utc_day = ?", marks)
         if not _stale_marks(store) or not all_series(store):
-            _list_series(store)
+            count_series(store)
         outdate_rankings(store)
     return True
 
@@ -134,15 +122,6 @@ def _settled_site(store: Store) -> Site:
                 FROM days, json_each('[-1, 0, 1]') AS shift"""
         )
     return site
-
-
-def _list_series(store: Store) -> None:
-    series = store.rows(
-        """SELECT model, simulated, count(midday_mean) FROM days WHERE usable > 0
-           GROUP BY simulated, model ORDER BY simulated, count(midday_mean) DESC,
-               model IS (SELECT model FROM readings WHERE wilt NOT NULL ORDER BY id DESC) DESC"""
-    )
-    store.set_setting("series", [(model, bool(fake), days) for model, fake, days in series])
 
 
 class _DayMaker:

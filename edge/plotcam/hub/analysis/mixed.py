@@ -68,7 +68,7 @@ def fit_genotypes(values: Floats, genotypes: Codes, blocks: Codes) -> GenotypeFi
     shares = np.zeros((count, block_count))
     np.add.at(shares, (genotypes, blocks), 1)
     absorbed = shares / diagonal[:, None]
-    inverse = np.linalg.inv(fixed.T @ fixed - shares.T @ absorbed)
+    inverse = np.linalg.inv(fixed.T @ fixed - shares.T @ absorbed).astype(np.float64)
     totals = np.bincount(genotypes, values)
     block_effects = inverse @ (fixed.T @ values - absorbed.T @ totals)
     effects = totals / diagonal - absorbed @ block_effects

@@ -9,8 +9,9 @@ from statistics import fmean
 import msgspec
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.analysis.days import Series, all_series, refresh_days
+from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.analysis.genotypes import Observation, TreatmentRanking, rank_treatments
+from plotcam.hub.analysis.series import Series, all_series, chosen_series
 from plotcam.hub.analysis.staleness import revision
 from plotcam.hub.site import DAY_S, site_of
 from plotcam.hub.store import Store
@@ -75,19 +76,6 @@ def checked_trait(trait: str, traits: Collection[str] = TRAITS) -> str:
     if trait not in traits:
         raise PlotcamError(f"there is no trait {trait!r}: choose from {', '.join(traits)}")
     return trait
-
-
-def chosen_series(store: Store, model: str | None = None) -> Series | None:
-    """The scores to use: `model`'s, or else the fullest. Real ones shut out simulated ones."""
-    series = all_series(store)
-    eligible = [one for one in series if one.simulated == series[0].simulated]
-    if model is None:
-        return eligible[0] if eligible else None
-    for one in eligible:
-        if one.model == model:
-            return one
-    known = ", ".join(one.model for one in eligible) or "none"
-    raise PlotcamError(f"no day has been scored by the model {model!r}; the hub has: {known}")
 
 
 def _ranking(store: Store, query: _Query, stale_ok: bool) -> Ranking:

@@ -8,7 +8,8 @@ from statistics import fmean
 
 from plotcam.hub.analysis.days import SELECT_DAYS, Day, day_from, refresh_days
 from plotcam.hub.analysis.genotypes import GenotypeRank
-from plotcam.hub.analysis.ranking import Ranking, chosen_series, idc_ranking, wilt_ranking
+from plotcam.hub.analysis.ranking import Ranking, idc_ranking, wilt_ranking
+from plotcam.hub.analysis.series import chosen_series
 from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.site import site_of
 from plotcam.hub.store import Store

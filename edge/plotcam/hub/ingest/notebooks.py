@@ -64,7 +64,7 @@ def import_ratings(
     with store.writing():
         for record, rated_at in zip(table, times, strict=True):
             rating = record.number("rating")
-            if rating not in SCALE:
+            if rating is None or rating not in SCALE:
                 raise record.error(f"a rating of wilt is 0, 1, 2, 3 or 4, not {record['rating']}")
             names = filter(None, (record.identifier("plot"), record["alias"]))
             if shot := _nearest(store, map(placement.resolve, names), rated_at, within_min):

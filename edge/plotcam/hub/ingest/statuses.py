@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from plotcam.core.messages import State, Status
 from plotcam.core.ranges import merged
+from plotcam.hub.analysis.series import note_model_in_use
 from plotcam.hub.ingest.readings import source_of
 from plotcam.hub.store import Store, epoch
 
@@ -21,11 +22,16 @@ def record_status(store: Store, status: Status, *, is_prompt: bool = False) -> N
     )
     key = status.field, status.camera
     with store.writing():
+        old_model = store.value(
+            "SELECT status ->> 'model' FROM cameras WHERE field = ? AND name = ?", *key
+        )
         store.write(
             """INSERT INTO cameras (field, name, schedule, status) VALUES (?, ?, ?, ?) ON CONFLICT
                DO UPDATE SET schedule = coalesce(excluded.schedule, schedule), status = ?4""",
             *(*key, schedule and _json(schedule), _json(status)),
         )
+        if status.model != old_model:
+            note_model_in_use(store)
         if is_prompt and status.at and status.state != State.LOST:
             store.write(
                 "UPDATE cameras SET clock_error_s = ? WHERE field = ? AND name = ?",

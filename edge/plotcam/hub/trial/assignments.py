@@ -29,7 +29,7 @@ class Source(NamedTuple):
     """A row of `streams`, as far as it decides the plot."""
 
     id: int
-    field: str
+    field: str | None
     camera: str
     board: str | None
     from_folder: bool

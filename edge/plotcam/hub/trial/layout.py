@@ -152,6 +152,10 @@ def import_layout_table(store: Store, table: Table, replace: bool = False) -> in
         )
         if _aliases(store) != aliases_before:
             place_readings(store)
+            for named in ("events", "idc_ratings"):
+                database.execute(
+                    f"UPDATE {named} SET plot = plots.id FROM plots WHERE {named}.plot = alias"
+                )
         outdate_excluded_days(store, "treatment IS NOT NULL")
         forget_rankings(store)
     return len(found)
