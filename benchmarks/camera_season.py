@@ -30,8 +30,9 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from plotcam.camera import recorder, store, worker
-from plotcam.camera.clock import SimulatedClock
+from plotcam.camera import worker
+from plotcam.camera.host.clock import SimulatedClock
+from plotcam.camera.record import recorder, store
 from plotcam.core.errors import PlotcamError
 from plotcam.core.log import LOG_NAME, read_log
 from plotcam.core.reading import ClockState

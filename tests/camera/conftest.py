@@ -32,8 +32,8 @@ def online(make_rig, broker):
 def pi(tmp_path, monkeypatch):
     """Stand a folder in for a Pi's /sys and /proc. Returns a function that writes a file there."""
     root = tmp_path / "root"
-    monkeypatch.setattr("plotcam.camera.board.ROOT", root)
-    monkeypatch.setattr("plotcam.camera.clock._kernel_is_synced", lambda: False)
+    monkeypatch.setattr("plotcam.camera.host.board.ROOT", root)
+    monkeypatch.setattr("plotcam.camera.host.clock._kernel_is_synced", lambda: False)
 
     def write(path, text):
         (root / path).parent.mkdir(parents=True, exist_ok=True)

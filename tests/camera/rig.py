@@ -9,9 +9,9 @@ from functools import cache
 import msgspec
 import numpy as np
 
-from plotcam.camera.clock import SimulatedClock
 from plotcam.camera.config import parse_config
 from plotcam.camera.daemon import Daemon
+from plotcam.camera.host.clock import SimulatedClock
 from plotcam.camera.worker import LocalWorker
 from plotcam.core.images import encode_jpeg
 from plotcam.core.log import LOG_NAME, read_log

@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 
 from plotcam.camera.alarm import Alarm, SlotTrigger
-from plotcam.camera.clock import SimulatedClock, SystemClock
-from plotcam.camera.ledger import last_slot
+from plotcam.camera.host.clock import SimulatedClock, SystemClock
+from plotcam.camera.record.ledger import last_slot
 from plotcam.core.errors import PlotcamError
 from plotcam.core.reading import ClockState
 from tests.camera.rig import (

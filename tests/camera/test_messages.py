@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from plotcam.camera import discovery, recorder, worker
+from plotcam.camera import worker
+from plotcam.camera.record import recorder
 from plotcam.camera.simulation import SimulatedCamera, SimulatedField
-from plotcam.camera.status import fitted
+from plotcam.camera.uplink import discovery
+from plotcam.camera.uplink.status import fitted
 from plotcam.core.images import read_rgb
 from plotcam.core.messages import Request, Rollout, Status, decode, decode_frame, encode
 from plotcam.core.reading import MAX_SEQ, Reading

@@ -11,7 +11,7 @@ import trustme
 
 from plotcam.camera.check import Checkup
 from plotcam.camera.jobs import Reason
-from plotcam.camera.outbox import BATCH_ROWS, RETRY_AFTER_REFUSAL_S
+from plotcam.camera.uplink.outbox import BATCH_ROWS, RETRY_AFTER_REFUSAL_S
 from plotcam.core.link import Broker, Connected, Link, Received
 from plotcam.core.messages import Status, StreamWant, Want, decode, encode
 from plotcam.core.reading import Reading

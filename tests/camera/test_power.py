@@ -5,7 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from plotcam.camera import power, service
+from plotcam.camera import service
+from plotcam.camera.host import power
 from plotcam.core.errors import PlotcamError
 from plotcam.core.reading import ClockState
 from tests.camera.rig import MORNING, SLOT, assert_unbroken, make_config

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plotcam.camera.clock import SimulatedClock
-from plotcam.camera.outbox import BATCH_ROWS, RETRY_AFTER_REFUSAL_S, Outbox
-from plotcam.camera.store import Progress
+from plotcam.camera.host.clock import SimulatedClock
+from plotcam.camera.record.store import Progress
+from plotcam.camera.uplink.outbox import BATCH_ROWS, RETRY_AFTER_REFUSAL_S, Outbox
 from plotcam.core.link import Acknowledged
 from plotcam.core.messages import StreamWant, Want
 

@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from plotcam.camera import recorder, store, worker
+from plotcam.camera import worker
+from plotcam.camera.record import recorder, store
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import read_rgb
 from plotcam.core.log import LOG_NAME, find_logs, frame_path, read_log

@@ -7,7 +7,7 @@ from typing import Self
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from plotcam.camera.clock import Clock, StepDetector
+from plotcam.camera.host.clock import Clock, StepDetector
 from plotcam.core.slots import Schedule
 
 

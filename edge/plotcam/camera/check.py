@@ -14,12 +14,12 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from plotcam.camera import board, power
-from plotcam.camera.clock import Clock
 from plotcam.camera.config import Config
-from plotcam.camera.frames import Frames
+from plotcam.camera.host import board, power
+from plotcam.camera.host.clock import Clock
 from plotcam.camera.jobs import Assess, SelfTest, Worker
-from plotcam.camera.scorer import open_models
+from plotcam.camera.record.frames import Frames
+from plotcam.camera.record.scorer import open_models
 from plotcam.core.errors import PlotcamError
 from plotcam.core.link import Acknowledged, Connected, Disconnected, Event, Link
 from plotcam.core.log import LOG_NAME, read_log

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
-from plotcam.camera import board
+from plotcam.camera.host import board
 from plotcam.camera.jobs import Shoot
 from plotcam.core.errors import PlotcamError
 from plotcam.core.link import Broker

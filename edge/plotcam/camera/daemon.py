@@ -12,17 +12,17 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Self
 
-from plotcam.camera.board import board_id
-from plotcam.camera.clock import Clock
 from plotcam.camera.config import Config
-from plotcam.camera.frames import Frames
+from plotcam.camera.host.board import board_id
+from plotcam.camera.host.clock import Clock
 from plotcam.camera.jobs import Worker
-from plotcam.camera.ledger import Ledger
-from plotcam.camera.recorder import Recorder
-from plotcam.camera.scorer import Scorer, open_models
-from plotcam.camera.status import Reporter
-from plotcam.camera.store import Store
-from plotcam.camera.uplink import MakeLink, Uplink
+from plotcam.camera.record.frames import Frames
+from plotcam.camera.record.ledger import Ledger
+from plotcam.camera.record.recorder import Recorder
+from plotcam.camera.record.scorer import Scorer, open_models
+from plotcam.camera.record.store import Store
+from plotcam.camera.uplink.session import MakeLink, Uplink
+from plotcam.camera.uplink.status import Reporter
 from plotcam.core.errors import PlotcamError
 from plotcam.core.link import Link
 from plotcam.core.reading import ClockState, Reading

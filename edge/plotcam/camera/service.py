@@ -7,9 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from plotcam.camera import power
 from plotcam.camera.daemon import Daemon
-from plotcam.camera.systemd import notify
+from plotcam.camera.host import power
+from plotcam.camera.host.systemd import notify
 from plotcam.core.errors import PlotcamError
 from plotcam.core.reading import ClockState, Reading
 

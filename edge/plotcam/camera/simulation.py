@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from plotcam.camera.clock import SimulatedClock
 from plotcam.camera.config import Config
 from plotcam.camera.daemon import Bell, Daemon
+from plotcam.camera.host.clock import SimulatedClock
 from plotcam.camera.jobs import Shoot
 from plotcam.camera.worker import LocalWorker
 from plotcam.core.errors import PlotcamError

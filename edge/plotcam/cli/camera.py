@@ -67,7 +67,7 @@ def check(path: Path | None, form: Format) -> None:
     """Test the camera, model, clock, disk, power and broker. Exit with 1 if any fails."""
     from plotcam.camera.check import Checkup, Finding, Verdict
     from plotcam.camera.child import ChildWorker
-    from plotcam.camera.clock import SystemClock
+    from plotcam.camera.host.clock import SystemClock
 
     config = _load(path)
     config.check_inputs()
@@ -110,7 +110,7 @@ def schedule(path: Path | None, day: str | None, days: int, witty_pi: bool) -> N
     zone = config.schedule.zone
     first = _parse_day(day) if day else datetime.now(zone).date()
     if witty_pi:
-        from plotcam.camera.power import witty_pi_script
+        from plotcam.camera.host.power import witty_pi_script
 
         lines = witty_pi_script(config, first, days)
     else:
@@ -145,8 +145,8 @@ def _open_daemon(path: Path | None) -> "Daemon":
     log_to_stderr()
     worker = ChildWorker()
     worker.wake()  # its imports overlap ours
-    from plotcam.camera.clock import SystemClock
     from plotcam.camera.daemon import Daemon
+    from plotcam.camera.host.clock import SystemClock
 
     return Daemon(config, SystemClock(config.station.clock), worker)
 

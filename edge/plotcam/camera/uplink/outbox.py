@@ -8,8 +8,8 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from plotcam.camera.clock import Clock
-from plotcam.camera.store import Store
+from plotcam.camera.host.clock import Clock
+from plotcam.camera.record.store import Store
 from plotcam.core.link import Acknowledged, Link
 from plotcam.core.messages import SeqRange, Want
 from plotcam.core.ranges import merged

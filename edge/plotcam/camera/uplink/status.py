@@ -9,13 +9,13 @@ from importlib import metadata
 
 from msgspec.structs import replace
 
-from plotcam.camera import board
-from plotcam.camera.clock import Clock
 from plotcam.camera.config import Config
-from plotcam.camera.frames import Frames
-from plotcam.camera.ledger import Ledger
+from plotcam.camera.host import board
+from plotcam.camera.host.clock import Clock
 from plotcam.camera.models import Models
-from plotcam.camera.store import Store
+from plotcam.camera.record.frames import Frames
+from plotcam.camera.record.ledger import Ledger
+from plotcam.camera.record.store import Store
 from plotcam.core.messages import Health, SeqRange, State, Status, encode
 from plotcam.core.reading import ClockState
 

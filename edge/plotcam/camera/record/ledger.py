@@ -7,10 +7,10 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from plotcam.camera.clock import Clock, StepDetector
 from plotcam.camera.config import Config
+from plotcam.camera.host.clock import Clock, StepDetector
 from plotcam.camera.jobs import Reason
-from plotcam.camera.store import Row, RowKind, Store
+from plotcam.camera.record.store import Row, RowKind, Store
 from plotcam.core.log import new_capture
 from plotcam.core.reading import ClockState, Reading
 from plotcam.core.slots import Schedule

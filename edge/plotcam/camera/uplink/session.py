@@ -5,15 +5,15 @@ from collections import deque
 from collections.abc import Callable
 from queue import SimpleQueue
 
-from plotcam.camera import discovery
-from plotcam.camera.clock import Clock
 from plotcam.camera.config import Config
-from plotcam.camera.frames import Frames
+from plotcam.camera.host.clock import Clock
 from plotcam.camera.jobs import JobError
 from plotcam.camera.models import Models
-from plotcam.camera.outbox import Outbox
-from plotcam.camera.status import Reporter
-from plotcam.camera.store import Store
+from plotcam.camera.record.frames import Frames
+from plotcam.camera.record.store import Store
+from plotcam.camera.uplink import discovery
+from plotcam.camera.uplink.outbox import Outbox
+from plotcam.camera.uplink.status import Reporter
 from plotcam.core.errors import PlotcamError
 from plotcam.core.link import Acknowledged, Connected, Disconnected, Event, Link, Received
 from plotcam.core.messages import FrameHeader, Request, State, Want, decode, encode, encode_frame

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 
-from plotcam.camera import board
 from plotcam.camera.config import Config
+from plotcam.camera.host import board
 from plotcam.core.errors import PlotcamError
 
 WAKE_ALARM = "sys/class/rtc/rtc0/wakealarm"

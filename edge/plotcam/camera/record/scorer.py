@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from plotcam.camera.config import Config
-from plotcam.camera.frames import Frames
 from plotcam.camera.jobs import Assess, Assessed, JobError, Reason, SelfTest, Worker
 from plotcam.camera.models import Models
-from plotcam.camera.store import Store
+from plotcam.camera.record.frames import Frames
+from plotcam.camera.record.store import Store
 from plotcam.core.reading import OK
 
 log = logging.getLogger(__name__)

@@ -18,7 +18,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from plotcam.camera.frames import Frames
+from plotcam.camera.record.frames import Frames
 from plotcam.core.database import Database, Migrations, open_database
 from plotcam.core.errors import PlotcamError
 from plotcam.core.log import LOG_NAME

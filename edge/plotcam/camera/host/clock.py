@@ -7,7 +7,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from typing import Literal, Protocol
 
-from plotcam.camera import board
+from plotcam.camera.host import board
 from plotcam.core.reading import ClockState
 
 _RTC_TOLERANCE_S = 120

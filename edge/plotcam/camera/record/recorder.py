@@ -13,13 +13,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from plotcam.camera.clock import Clock
 from plotcam.camera.config import Config
-from plotcam.camera.frames import Frames
+from plotcam.camera.host.clock import Clock
 from plotcam.camera.jobs import JobError, Reason, Worker
-from plotcam.camera.ledger import Ledger
-from plotcam.camera.scorer import Scorer, reading_fields
-from plotcam.camera.store import Row, RowKind, Store
+from plotcam.camera.record.frames import Frames
+from plotcam.camera.record.ledger import Ledger
+from plotcam.camera.record.scorer import Scorer, reading_fields
+from plotcam.camera.record.store import Row, RowKind, Store
 from plotcam.core.files import write_atomically
 from plotcam.core.reading import MAX_DETAIL_CHARS, OK
 
@@ -103,8 +103,12 @@ class Recorder:
 
     def _completed(self, miss: Row, *, may_score: bool = True) -> Row:
         """The capture's final row: the miss as it stands, unless a frame was saved."""
-        self._store.progress.shots += 1
-        if not (path := self._frames.find(miss.reading.capture)):
+        path = self._frames.find(miss.reading.capture)
+        if (
+            path or miss.reading.quality != Reason.INTERRUPTED
+        ):  # a power cut skips no replayed frame
+            self._store.progress.shots += 1
+        if not path:
             self._frames.discard(miss.reading.capture)
             return miss
         verdict = self._judge(path) if may_score else {"quality": Reason.UNSCORED}

@@ -1,0 +1,1 @@
+"""The computer that the camera runs on: its identity, health, clock and power."""

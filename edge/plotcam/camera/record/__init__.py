@@ -1,0 +1,1 @@
+"""From a slot to its row in the log, and its frame on the card."""
