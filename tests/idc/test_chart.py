@@ -146,10 +146,12 @@ def test_each_camera_has_its_own_latest_chart():
 
 
 def test_without_the_detector_plants_are_rated_and_a_chart_names_the_extra(
-    monkeypatch, tmp_path, model, rate
+    data, monkeypatch, tmp_path, model, rate
 ):
     monkeypatch.delattr(cv2, "mcc")
     assert rate(PLOT).rating == 2
+    with pytest.raises(PlotcamError, match="'photos' extra"):
+        rate_photo(data / "charts/plantcv/partial_card_rgb.png", model)
     for minutes, picture in enumerate([PLOT, CHART_SHOT, PLOT, PLOT]):
         (tmp_path / f"{minutes}.jpg").write_bytes(file_bytes(picture, minutes))
     with pytest.raises(PlotcamError, match="'photos' extra"):

@@ -36,7 +36,7 @@ _CLIPPED = 254.5
 
 # Set a little beyond what photos of whole, evenly lit charts give.
 _MAX_HUE_ERROR_DEG = 28
-_MAX_DRIFT_DEG = (14, 12, 12, 24)
+_MAX_DRIFT_DEG = (18, 12, 12, 24)  # small enough that the anchors keep their order
 _MAX_CLIPPED_SQUARES = 8
 _MIN_CONTRAST = 0.55  # the slope of log brightness against the reference's
 _MAX_SQUARE_SHADE = 0.4  # in log brightness

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plotcam.core.images import RGB
-from plotcam.idc.hues import GREEN_UNTIL_DEG, Hsv, Plane, shrunk
+from plotcam.idc.hues import Hsv, Plane, shrunk
 
-_SEARCH_SIDE_PX = 1200
+_SEARCH_SIDES_PX = (1200, 400)  # the second finds a large chart in a soft or noisy photo
 _MIN_AREA_PX = 25
 _MAX_ELONGATION = 2.0
 _MIN_FILL = 0.8  # of the enclosing rectangle
@@ -19,13 +19,21 @@ _MAX_SIZE_RATIO = 1.6
 _REACH_SIDES = 9
 _MIN_SQUARES = 6
 _VIVID_SATURATION = 0.25
+_BLUE_FROM_DEG = 170
 _BLUE_UNTIL_DEG = 260
 _RED_UNTIL_DEG = 10
 
 
 def find_squares(rgb: RGB) -> Plane | None:
     """The corners (N x 2) of like-sized neighbouring squares in colours that no field has."""
-    small = shrunk(rgb, _SEARCH_SIDE_PX)
+    for side_px in _SEARCH_SIDES_PX:
+        small = shrunk(rgb, side_px)
+        if (corners := _cluster(small)) is not None:
+            return np.asarray(corners * (rgb.shape[1] / small.shape[1]), np.float32)
+    return None
+
+
+def _cluster(small: RGB) -> Plane | None:
     boxes = _even_rectangles(small)
     if len(boxes) < _MIN_SQUARES:
         return None
@@ -40,14 +48,12 @@ def find_squares(rgb: RGB) -> Plane | None:
         cluster = near & (abs(np.log(sides / sides[seed])) < np.log(_MAX_SIZE_RATIO))
         if blue[cluster].any() and leafy[cluster].any() and cluster.sum() > best.sum():
             best = cluster
-    if best.sum() < _MIN_SQUARES:
-        return None
-    return np.asarray(boxes[best].reshape(-1, 2) * (rgb.shape[1] / small.shape[1]), np.float32)
+    return boxes[best].reshape(-1, 2) if best.sum() >= _MIN_SQUARES else None
 
 
 def _colour_families(colours: Hsv) -> NDArray[np.bool_]:
-    blue = colours.between(GREEN_UNTIL_DEG, _BLUE_UNTIL_DEG)
-    leafy = colours.between(_RED_UNTIL_DEG, GREEN_UNTIL_DEG)
+    blue = colours.between(_BLUE_FROM_DEG, _BLUE_UNTIL_DEG)
+    leafy = colours.between(_RED_UNTIL_DEG, _BLUE_FROM_DEG)
     families = np.concatenate([blue, ~blue & ~leafy, leafy])
     return np.asarray(families & (colours.saturation > _VIVID_SATURATION))
 

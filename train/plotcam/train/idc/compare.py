@@ -50,7 +50,7 @@ def ratings_of(canopies: Sequence[Canopy]) -> Ratings:
 
 def plots_of(canopies: Sequence[Canopy]) -> list[str]:
     """A canopy of no known plot is a plot of its own."""
-    return [canopy.plot or f"\n{index}" for index, canopy in enumerate(canopies)]
+    return [canopy.plot or canopy.name or f"row {index}" for index, canopy in enumerate(canopies)]
 
 
 def _can_compare(canopies: Sequence[Canopy]) -> bool:
