@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import click
-import typer
 
 from plotcam.core.output import Row, cell_text, csv_chunks, json_chunks
 
@@ -23,8 +22,6 @@ class Format(StrEnum):
     CSV = "csv"
     JSON = "json"
 
-
-FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 PATH = click.Path(path_type=Path, readable=False)  # whoever opens it reports what is wrong
 

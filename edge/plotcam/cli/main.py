@@ -50,10 +50,6 @@ def _run(arguments: list[str]) -> None:
         needs_extra(command.extra, f"plotcam {options.command}") if command.extra else nullcontext()
     ):
         module = importlib.import_module(f"plotcam.cli.{command.module}")
-        if hasattr(module, "app"):
-            from typer.main import get_group
-
-            get_group(module.app).main(arguments, prog_name="plotcam")
         getattr(module, options.command).main(
             arguments[1:],
             prog_name=f"plotcam {options.command}",
