@@ -317,3 +317,38 @@ def test_two_pis_from_one_card_neither_evict_nor_imitate_each_other(
     assert len({(row.stream, row.seq) for row in readings_of(client)}) == 5
     assert len({(row.stream, row.board) for row in readings_of(client)}) == 2
     assert "already connected" not in broker.log.read_text()
+
+
+def test_a_renamed_camera_sends_what_was_unsent_under_its_new_name(
+    online, make_rig, broker, connect
+):
+    online.shoot().deliver().stop()
+    offline = make_rig(clock=online.clock).shoot()
+    offline.stop()
+    unsent = offline.rows[-1]
+    client = connect(broker.url, "plotcam/sandhills/cam-08/#")
+
+    rig = make_rig(clock=online.clock, station={"camera": "cam-08"}, mqtt={"url": broker.url})
+    rig.deliver().restart().shoot().deliver()
+
+    again, fresh = wait_until(lambda: len(readings_of(client)) == 2 and readings_of(client))
+    assert (again.camera, again.seq, again.capture) == ("cam-08", 1, unsent.capture)
+    assert rig.rows[2:] == [again, fresh]
+    wait_until(lambda: last_status(client).streams == {fresh.stream: 2})
+    assert [decode(payload, Reading) for payload in client.payloads("latest")] == [fresh]
+
+
+def test_a_clone_with_a_name_of_its_own_claims_none_of_the_originals_rows(
+    pi, make_rig, broker, connect
+):
+    original = make_rig().shoot(2)
+    original.stop()
+    pi("sys/firmware/devicetree/base/serial-number", "10000000ffffffff\0")
+    client = connect(broker.url, "plotcam/#")
+
+    clone = make_rig(clock=original.clock, station={"camera": "cam-08"}, mqtt={"url": broker.url})
+    clone.shoot().deliver()
+
+    (row,) = wait_until(lambda: readings_of(client))
+    assert (row.camera, row.seq, len(clone.rows)) == ("cam-08", 1, 3)
+    wait_until(lambda: last_status(client).streams == {row.stream: 1})

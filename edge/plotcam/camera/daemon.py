@@ -20,7 +20,7 @@ from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.ledger import Ledger
 from plotcam.camera.record.recorder import Recorder
 from plotcam.camera.record.scorer import Scorer, open_models
-from plotcam.camera.record.store import Store
+from plotcam.camera.record.store import Identity, Store
 from plotcam.camera.uplink.session import MakeLink, Uplink
 from plotcam.camera.uplink.status import Reporter
 from plotcam.core.errors import PlotcamError
@@ -158,21 +158,21 @@ class Daemon:
         stack.callback(self.worker.rest)
         station.data_dir.mkdir(parents=True, exist_ok=True)
         stack.enter_context(_only_daemon_in(station.data_dir))
-        board = board_id(station.data_dir)
+        identity = Identity(station.field, station.camera, board_id(station.data_dir))
         frames = Frames(station.data_dir, config.storage.keep_free_mb)
         last_shot_at = frames.newest_time(before=clock.now())  # in case the log is lost
         frames.keep_reserve()
-        store = self.store = Store(station.data_dir, board, frames)
+        store = self.store = Store(station.data_dir, identity, frames)
         stack.callback(store.close)
         store.progress.accounted = store.progress.accounted or last_shot_at
         models = open_models(config, self.worker)
-        ledger = self.ledger = Ledger(config, clock, store, board)
+        ledger = self.ledger = Ledger(config, clock, store)
         self.scorer = Scorer(config, self.worker, models, store, frames)
         self.recorder = Recorder(config, clock, self.worker, self.scorer, ledger, store, frames)
-        self.reporter = Reporter(config, board, clock, ledger, store, frames, models)
+        self.reporter = Reporter(config, clock, ledger, store, frames, models)
         self.uplink: Uplink | None = None
         if broker and not make_link:
-            make_link = partial(Link, broker, f"plotcam-{station.field}-{station.camera}-{board}")
+            make_link = partial(Link, broker, "-".join(("plotcam", *identity)))
         if make_link:
             self.uplink = Uplink(
                 config,

@@ -22,10 +22,10 @@ _INSTANT = timedelta(milliseconds=1)
 
 
 class Ledger:
-    def __init__(self, config: Config, clock: Clock, store: Store, board: str) -> None:
-        self._station, self._schedule = config.station, config.schedule
+    def __init__(self, config: Config, clock: Clock, store: Store) -> None:
+        self._plot, self._schedule = config.station.plot, config.schedule
         self._interval = timedelta(seconds=config.capture.interval_s)
-        self._clock, self._store, self._board = clock, store, board
+        self._clock, self._store = clock, store
         self._steps = StepDetector(clock)
         self.simulated = clock.simulated or config.capture.replay_folder is not None
         self._may_need_repair = True
@@ -36,10 +36,8 @@ class Ledger:
     def new_miss(self, slot: datetime | None, at: datetime, reason: Reason) -> Row:
         """The row of a capture that has no frame, or none yet."""
         reading = Reading(
-            field=self._station.field,
-            camera=self._station.camera,
-            plot=self._station.plot,
-            board=self._board,
+            **self._store.identity._asdict(),
+            plot=self._plot,
             stream=self._store.stream,
             seq=self._store.streams.get(self._store.stream, 0) + 1,
             capture=new_capture(at),

@@ -62,7 +62,10 @@ class Scorer:
             except JobError as error:
                 if not (deployed and error.model_refused):
                     raise
-                self._models.reject(deployed, str(error))
+                try:
+                    self._models.reject(deployed, str(error))
+                except OSError:  # it cannot be noted on a full card, so try again next slot
+                    raise error from None
             else:
                 self._note_model(result.model)
                 return result
@@ -95,7 +98,8 @@ class Scorer:
             or reading.quality not in (OK, Reason.UNSCORED)
             for reading in readings
         )
-        return self._frames.find(capture) if readings and not is_settled else None
+        is_own = bool(readings) and self._store.is_own(readings[-1])
+        return self._frames.find(capture) if is_own and not is_settled else None
 
     def _rescore(self, capture: str, path: Path) -> bool:
         """Return whether this frame is done with."""

@@ -12,7 +12,7 @@ from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -46,6 +46,12 @@ def create_log(database: Database) -> None:
     readings.create_index(["kind"])
     database.execute("CREATE INDEX unsynced ON readings (boot) WHERE boot IS NOT NULL")
     database.create_table("state", {"key": str, "value": bytes}, pk="key")
+
+
+class Identity(NamedTuple):
+    field: str
+    camera: str
+    board: str
 
 
 class RowKind(StrEnum):
@@ -85,15 +91,15 @@ class _DamageError(Exception):
 
 
 class Store:
-    def __init__(self, data_dir: Path, board: str, frames: Frames) -> None:
+    def __init__(self, data_dir: Path, identity: Identity, frames: Frames) -> None:
         self._path = data_dir / LOG_NAME
-        self._board = board
+        self.identity = identity
         self._frames = frames
         self._waiting: list[Row] = []
         self._complaint = ""
         self.progress = Progress()
         self.view = b""  # the view tracker's state
-        self.streams: dict[str, int] = {}  # oldest first, each with its last seq
+        self.streams: dict[str, int] = {}  # its own, oldest first, each with its last seq
         self.start_stream()
         try:
             self._open()
@@ -109,6 +115,10 @@ class Store:
 
     def start_stream(self) -> None:
         self.stream = secrets.token_hex(4)
+
+    def is_own(self, reading: Reading) -> bool:
+        """False for a row from before a renaming, or from the camera that this card copies."""
+        return (reading.field, reading.camera) == (self.identity.field, self.identity.camera)
 
     def add(self, row: Row) -> None:
         self._waiting.append(row)
@@ -179,11 +189,25 @@ class Store:
         if "progress" in self._saved:
             self.progress = msgspec.json.decode(self._saved["progress"], type=Progress)
             self.view = self._saved["view"]
-        query = "SELECT stream, max(seq) FROM readings GROUP BY stream ORDER BY min(id)"
-        self.streams = dict(database.execute(query))
+        self.streams = {}
+        for row in self._rows("id IN (SELECT max(id) FROM readings GROUP BY stream) ORDER BY id"):
+            self._take_up(row.reading)
+
+    def _take_up(self, last: Reading) -> None:
+        """Go on with the stream that ends in `last`, as far as it is this camera's."""
+        is_this_board = last.board == self.identity.board
+        if self.is_own(last):
+            self.streams[last.stream] = last.seq
+        elif is_this_board:  # renamed: the hub takes no row under another name than its topic's
+            sent = self.progress.sent.get(last.stream, 0)
+            unsent = self._rows("stream = ? AND seq > ? ORDER BY seq", last.stream, sent)
+            self._waiting += [row.corrected() for row in unsent]
+            self.progress.sent[last.stream] = last.seq
         # On another board this card may be a clone, whose twin goes on with the old stream.
-        if (last := self.newest()) and last.reading.board == self._board:
-            self.stream = last.reading.stream
+        if self.is_own(last) and is_this_board:
+            self.stream = last.stream
+        else:
+            self.start_stream()
 
     def _write(self) -> None:
         state = {"progress": msgspec.json.encode(self.progress), "view": self.view}
@@ -202,7 +226,7 @@ class Store:
         self._saved, self._waiting = state, []
 
     def _record(self, row: Row, seq: int) -> dict[str, object]:
-        reading = replace(row.reading, stream=self.stream, seq=seq, board=self._board)
+        reading = replace(row.reading, stream=self.stream, seq=seq, **self.identity._asdict())
         return {
             "stream": reading.stream,
             "seq": seq,

@@ -166,7 +166,7 @@ class Uplink:
         return encode_frame(FrameHeader(request=request, capture=capture, taken_at=taken_at), jpeg)
 
     def _tell_latest(self) -> None:
-        if row := self._store.newest_frame():
+        if (row := self._store.newest_frame()) and self._store.is_own(row.reading):
             self._tell(self._topic(Kind.LATEST), row.reading.capture, lambda: encode(row.reading))
 
     def _tell_status(self) -> None:

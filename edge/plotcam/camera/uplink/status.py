@@ -28,14 +28,13 @@ class Reporter:
     def __init__(
         self,
         config: Config,
-        board_id: str,
         clock: Clock,
         ledger: Ledger,
         store: Store,
         frames: Frames,
         models: Models,
     ) -> None:
-        self._config, self._board_id, self._clock = config, board_id, clock
+        self._config, self._clock = config, clock
         self._ledger, self._store, self._frames, self._models = ledger, store, frames, models
         self._last_word: tuple[State, datetime | None] | None = None
 
@@ -57,9 +56,7 @@ class Reporter:
         streams = list(store.streams)[::-1]
         streams.sort(key=lambda name: (name != store.stream, name in known_to_hub))
         return Status(
-            field=station.field,
-            camera=station.camera,
-            board=self._board_id,
+            **store.identity._asdict(),
             plot=station.plot,
             state=state,
             next_wake=next_wake,
