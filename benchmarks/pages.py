@@ -59,9 +59,10 @@ def requests(store):
 
 
 def time_ms(client, method, path, body):
-    started_s = time.perf_counter()
+    """By the wall clock, and in CPU time, which a busy machine does not inflate."""
+    started_s, started_cpu_s = time.perf_counter(), time.process_time()
     client.request(method, path, json=body).raise_for_status()
-    return 1000 * (time.perf_counter() - started_s)
+    return 1000 * (time.perf_counter() - started_s), 1000 * (time.process_time() - started_cpu_s)
 
 
 def main():
@@ -76,17 +77,21 @@ def main():
     store.now = lambda: overview.latest_at
     if not ratings(store):
         add_ratings(store)
+    store.write("DELETE FROM rankings")  # so that no earlier run has fitted one
     print(f"{overview.cameras:,} cameras, {overview.readings:,} readings")
     with running_hub(store, None) as hub, httpx.Client(base_url=hub.url, trust_env=False) as client:
         hub.settle()
-        print(f"{'ms':52}{'first':>8}{'median':>8}{'worst':>8}")
+        print(f"{'ms':52}{'first':>8}{'median':>8}{'worst':>8}{'CPU max':>8}")
         worst_ms = 0
         for method, path, body in requests(store):
-            took_ms = [time_ms(client, method, path, body) for _ in range(options.repeats)]
-            figures = took_ms[0], statistics.median(took_ms), max(took_ms)
+            runs = [time_ms(client, method, path, body) for _ in range(options.repeats)]
+            took_ms, cpu_ms = zip(*runs, strict=True)
+            figures = took_ms[0], statistics.median(took_ms), max(took_ms), max(cpu_ms)
             print(f"{path + ' ' + str(body or ''):52}" + "".join(f"{ms:8.0f}" for ms in figures))
             worst_ms = max(worst_ms, *took_ms)
-    print(f"slowest answer: {worst_ms:.0f} ms (target: under {TARGET_MS})")
+        fitted_ms, _ = time_ms(client, "GET", f"/ranking?since={overview.first_day}", None)
+    print(f"a ranking over a new range of days, fitted on request: {fitted_ms:.0f} ms")
+    print(f"slowest other answer: {worst_ms:.0f} ms (target: under {TARGET_MS})")
 
 
 if __name__ == "__main__":

@@ -67,6 +67,15 @@ def test_reps_that_number_their_rows_afresh_get_a_grid_each():
     ]
 
 
+def test_a_long_field_wraps_into_even_strips():
+    strips = arrange([Plot(f"{r}/{c}", row=r, column=c) for r in (1, 2) for c in range(1, 61)])
+    assert [(strip.columns[0], len(ids(strip))) for strip in strips] == [
+        (1, 40),
+        (21, 40),
+        (41, 40),
+    ]
+
+
 def test_places_that_would_be_all_gaps_become_tiles():
     [section] = arrange([Plot(str(n), row=n, column=n) for n in range(50)])
     assert isinstance(section, Tiles)

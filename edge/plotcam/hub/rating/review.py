@@ -7,7 +7,7 @@ from itertools import combinations
 from statistics import fmean
 
 from plotcam.core.metrics import Agreement, agreement, to_ratings
-from plotcam.hub.analysis.ranking import chosen_series
+from plotcam.hub.analysis.series import chosen_series
 from plotcam.hub.ratings import Rating, ratings
 from plotcam.hub.store import Store
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub import frames
-from plotcam.hub.analysis.ranking import chosen_series
+from plotcam.hub.analysis.series import chosen_series
 from plotcam.hub.rating.picking import Frame, pick
 from plotcam.hub.shots import sample_shots
 from plotcam.hub.site import HOUR_S, site_of
@@ -16,7 +16,7 @@ STOCK = 12  # frames kept ready or on their way
 
 _BUDGET_SETTING = "rating_budget_bytes"
 _ASSUMED_FRAME_BYTES = 250_000  # until one has come
-_SAMPLE_SIZE = 1500
+_SAMPLE_SIZE = 500  # each is a read from anywhere in the store
 _PATIENCE_S = HOUR_S  # after this, ask other cameras too
 
 _ASKED_FOR = """

@@ -2,14 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from plotcam.hub.trial.layout import Plot
 
 _MIN_FILL = 0.1  # a grid emptier than this is all gaps
-_MAX_LABELS = 12  # along one side
+_MAX_LABELS = 12  # across
+_STRIP_COLUMNS = (25, 60)  # for a field of few rows, and of many
 
 
 class Placed(NamedTuple):
@@ -60,7 +61,7 @@ def _grids(
     """Trials often number rows afresh in each site or rep, so split until no two share a place."""
     places = {(plot.row or 0, plot.column or 0): plot for plot in plots}
     if len(places) == len(plots):
-        return [_grid(title, places) or Tiles(title, plots)]
+        return [*_strips(title, places)] or [Tiles(title, plots)]
     if not groupings:
         return [Tiles(title, plots)]
     groups = _grouped(plots, groupings[0])
@@ -75,16 +76,26 @@ def _grids(
     ]
 
 
-def _grid(title: str, places: dict[tuple[int, int], Plot]) -> Grid | None:
+def _strips(title: str, places: dict[tuple[int, int], Plot]) -> Iterator[Grid]:
+    """A long field wraps like text, or its plots would be specks. One of mostly gaps gives none."""
+    row_count = len({row for row, _ in places})
     columns = sorted({column for _, column in places})
+    if len(places) < _MIN_FILL * row_count * len(columns):
+        return
+    widest = min(max(2 * row_count, _STRIP_COLUMNS[0]), _STRIP_COLUMNS[1])
+    width = math.ceil(len(columns) / math.ceil(len(columns) / widest))
+    for start in range(0, len(columns), width):
+        yield _grid("" if start else title, columns[start : start + width], places)
+
+
+def _grid(title: str, columns: list[int], places: dict[tuple[int, int], Plot]) -> Grid:
     position = {column: index for index, column in enumerate(columns)}
     rows: dict[int, list[Placed]] = defaultdict(list)
     next_free: dict[int, int] = defaultdict(int)
-    for (row, column), plot in sorted(places.items()):
-        rows[row].append(Placed(position[column] - next_free[row], plot))
+    for row, column in sorted(place for place in places if place[1] in position):
+        rows[row].append(Placed(position[column] - next_free[row], places[row, column]))
         next_free[row] = position[column] + 1
-    is_too_sparse = len(places) < _MIN_FILL * len(rows) * len(columns)
-    return None if is_too_sparse else Grid(title, columns, dict(rows))
+    return Grid(title, columns, dict(rows))
 
 
 def _grouped(plots: Sequence[Plot], name_of: Callable[[Plot], str]) -> dict[str, list[Plot]]:
