@@ -96,9 +96,9 @@ def _tones(quarter: Pixels, small: RGB) -> Tones:
 
 def _detail(grey: Pixels, half: Pixels, quarter: Pixels) -> Detail:
     # Noise adds the same to the change at every distance, so a difference of two is free of it.
-    changes = [[_change(half, n * dy, n * dx) for n in (1, 2, 4)] for dy, dx in _DIRECTIONS]
+    changes = [[_change(half, n * dy, n * dx, 3) for n in (1, 2, 4)] for dy, dx in _DIRECTIONS]
     rises = [(mid - near, max(far - near, 1e-6)) for near, mid, far in changes]
-    grains = [_change(grey, dy, dx) / _change(grey, 3 * dy, 3 * dx) for dy, dx in _DIRECTIONS[:2]]
+    grains = [_change(grey, y, x, 7) / _change(grey, 3 * y, 3 * x, 7) for y, x in _DIRECTIONS[:2]]
     return Detail(
         contrast=min(far for _, far in rises) ** 0.5 / (cv2.mean(quarter)[0] + 1),
         sharpness=min(max(mid, 0) / far for mid, far in rises),
@@ -120,7 +120,7 @@ def _blank_share(quarter: Pixels) -> float:
 
 def _lines(grey: Pixels, small: RGB, region: Region) -> Lines:
     opponent = np.asarray(cv2.transform(small, _OPPONENT_COLOURS), np.uint8)
-    both_ways = _lines_through(region, grey)
+    both_ways = [lines[::3] for lines in _lines_through(region, grey)]  # a third is enough
     changes = [_column_changes(lines, 1) for lines in both_ways]
     return Lines(
         band=max(map(_band, _lines_through(region, opponent))),
@@ -187,11 +187,11 @@ def _halved(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
 
 
-def _change(grey: Pixels, dy: int, dx: int) -> float:
-    """The mean square difference between pixels that lie (dy, dx) apart."""
+def _change(grey: Pixels, dy: int, dx: int, row_step: int) -> float:
+    """The mean square difference between pixels that lie (dy, dx) apart, on some rows."""
     height, width = grey.shape
-    here = grey[dy:, max(dx, 0) : width + min(dx, 0)]
-    there = grey[: height - dy, max(-dx, 0) : width + min(-dx, 0)]
+    here = grey[dy::row_step, max(dx, 0) : width + min(dx, 0)]
+    there = grey[: height - dy : row_step, max(-dx, 0) : width + min(-dx, 0)]
     return float(cv2.norm(here, there, cv2.NORM_L2SQR) / here.size + 1e-6)
 
 
