@@ -24,7 +24,7 @@ LONG = (
     '"p1","height","81","2026-08-10 13:16:45.379-04:00","Ana","",1\n'
     '"p1","Wilting","3","2026-08-10 13:19:02.001-04:00","Ana","",1\n'
     '"p1","Wilting","NA","2026-08-10 14:00:00.000-04:00"," ","",2\n'
-    '"p1","Wilting","2","2026-08-10 14:11:00.000-04:00"," ","",3\n'
+    '"p1","WILTING","2","2026-08-10 14:11:00.000-04:00"," ","",3\n'
     '"p1","Wilting","1","2026-08-10 23:00:00.000-04:00","Ana","",4\n'
     '"p9","Wilting","1","2026-08-10 13:00:00.000-04:00","Ana","",1\n'
 )
@@ -157,8 +157,8 @@ def test_other_notebooks(store, table, text, options):
         ("plot,wilt\np1,3\n", "--at '2026"),
         ("plot,date,wilt\np1,2026-08-10,3\n", "--at 14:30"),
         ("plot,wilt_am,wilt_pm\np1,1,3\n", "--trait one of plot, wilt_am, wilt_pm"),
-        (LONG.replace('"Wilting","2"', '"Wilting","7"'), "line 5: a rating of wilt is 0"),
-        (LONG.replace("Wilting", "CW"), "--trait one of height, CW"),
+        (LONG.replace('"2"', '"7"'), "line 5: a rating of wilt is 0"),
+        (LONG.replace("Wilting", "CW").replace("WILTING", "CW"), "--trait one of height, CW"),
         ("plot,trait,value,timestamp\np1,lodging,3,2026-08-10T17:15Z\n", "--trait one of lodging"),
     ],
 )

@@ -32,6 +32,7 @@ AWKWARD_IDS = ["007", "5-27", "A_1", "=1+1", "<b>", "1e3", "NA", "'; DROP TABLE 
         CLEAN.replace("\n", ",,\n"),
         "TRT,Range,Row,Replicate,Variety,Plot No.\ndry,1,1,1,Hill,007\nDry,2,1,1,PI 416937,5-27\n",
         "Plot,Line,Rep,Range,Col,Trt\n007,Hill,1,R1,A,dry\n5-27,PI 416937,1,R1,B,dry\n",
+        CLEAN.replace("1,1,2,dry", "1.0,1.0,2.0,Dry."),
         CLEAN + "007,Hill,1,1,1,dry\n",
     ],
 )

@@ -115,8 +115,6 @@ def test_an_empty_hub_rebuilds_itself_from_a_camera_on_a_power_timer(
     config = write_config(tmp_path, mqtt={"url": broker.url})
     plotcam("once", "--config", config)
     listener = connect(broker.url, f"{TOPICS}/want")
-    # With its one row retained as `latest`, there would be nothing to ask for.
-    listener.publish(f"{TOPICS}/latest", b"", retain=True)
     hub.start(broker)
     wait_until(lambda: listener.payloads("want"))
     assert held(store) == 0
@@ -156,6 +154,20 @@ def test_junk_is_counted_and_skipped(store, hub, broker, connect):
     client.publish(READING, json.dumps(good | {"added_later": 1}).encode())
     wait_until(lambda: held(store))
     assert store.counters() == {"malformed": 5 * len(junk) + 1}
+
+
+def test_a_message_that_breaks_the_hubs_code_holds_up_no_other(
+    store, hub, broker, connect, monkeypatch
+):
+    monkeypatch.setattr("plotcam.hub.ingest.inbox.record_status", None)
+    hub.start(broker)
+    hub.stop()
+    client = connect(broker.url)
+    client.publish("plotcam/sandhills/cam-1/status", encode(status()))
+    client.publish(READING, encode(reading()))
+    hub.start(broker)
+    wait_until(lambda: held(store))
+    assert store.counters() == {"malformed": 1}
 
 
 def test_a_camera_cannot_speak_for_another(store, hub, broker, connect):

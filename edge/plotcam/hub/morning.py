@@ -14,7 +14,7 @@ from plotcam.core.reading import OK, ClockState
 from plotcam.hub.ingest.statuses import stored_status
 from plotcam.hub.site import DAY_S, HOUR_S, Site, observe_site
 from plotcam.hub.store import Store, epoch, moment
-from plotcam.hub.trial.assignments import Placement, Source
+from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, Placement, Source
 from plotcam.hub.trial.layout import Plot, layout, natural_key, plots
 
 SILENT_SLOTS = 3
@@ -144,6 +144,7 @@ class _Checker:
         plot = self.plots.get(plot_id, Plot(plot_id))
         is_placed = plot_id in self._listed or plot_id != camera.name or bool(declared)
         health = status.health if status else Health()
+        wake = status.next_wake if status else None
         findings = {
             "silent": self._silence(camera),
             **self._spoilt_frames(camera, plot_id),
@@ -160,7 +161,7 @@ class _Checker:
             column=plot.column,
             state=status.state.value if status else "unknown",
             heard_at=moment(camera.heard_at),
-            next_wake=status.next_wake if status else None,
+            next_wake=wake if wake and epoch(wake) in PLAUSIBLE_TIMES else None,
             model=(status and status.model) or (last and last.model) or None,
             health=msgspec.to_builtins(health),
             problems=[Problem(kind, detail) for kind, detail in findings.items() if detail],
@@ -170,7 +171,9 @@ class _Checker:
         """Asleep is not dead: only slots that were due count, from the promised wake if any."""
         status = camera.status
         signs = [camera.heard_at, status and epoch(status.at)]
-        last_s = max((at for at in signs if at and at <= self._now_s), default=None)
+        last_s = max(
+            (at for at in signs if at and PLAUSIBLE_TIMES.start < at <= self._now_s), default=None
+        )
         if last_s is None:  # known only from its card
             return "its connection dropped" if status and status.state == State.LOST else None
         due_s = last_s + 1

@@ -19,6 +19,7 @@ HOUR_S = 3600
 DAY_S = 86_400
 
 _USUAL_NOON_H = 12.5  # by the clock: between standard and summer time
+_LATEST_NOON_H = 14
 _LONGEST_HALF_DAY_H = 8
 _FINEST_SUN_STEP_S = 300
 
@@ -60,10 +61,11 @@ class Site(Struct, frozen=True, kw_only=True):
         return epoch(start), epoch(start + timedelta(days=1))
 
     def noon(self, day: date) -> float:
-        """Mean solar noon; or half past twelve, if the longitude is unknown."""
+        """Mean solar noon; with no longitude, the middle of the cameras' hours, within reason."""
         start, end = self.bounds(day)
         if self.schedule is None:
-            return end - (24 - _USUAL_NOON_H) * HOUR_S
+            hour = min(max(sum(self.shooting_hours) / 2, _USUAL_NOON_H), _LATEST_NOON_H)
+            return end - (24 - hour) * HOUR_S
         return start + ((0.5 - self.schedule.longitude / 360) * DAY_S - start) % DAY_S
 
     def daylight(self, day: date) -> Window:

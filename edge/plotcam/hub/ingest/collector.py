@@ -3,16 +3,19 @@
 import logging
 import queue
 import secrets
+import sqlite3
 import threading
 import time
 from contextlib import suppress
 
+from plotcam.core.errors import PlotcamError
 from plotcam.core.link import Acknowledged, Broker, Connected, Disconnected, Event, Link, Received
 from plotcam.core.messages import MAX_FRAME_BYTES
 from plotcam.core.topics import FROM_CAMERA, Topic
 from plotcam.hub.ingest.inbox import take_messages
 from plotcam.hub.ingest.outbox import Outbox
 from plotcam.hub.ingest.readings import BATCH_READINGS
+from plotcam.hub.ingest.wants import Camera
 from plotcam.hub.store import LinkState, Store
 
 log = logging.getLogger(__name__)
@@ -112,7 +115,7 @@ class Collector:
     def _store_messages(self) -> None:
         since_s = self._connected_at_s
         are_prompt = since_s is not None and time.monotonic() - since_s > _BACKLOG_S
-        senders = take_messages(self._store, self._unstored, are_prompt=are_prompt)
+        senders = self._stored(self._unstored, are_prompt)
         now_s = time.monotonic()
         if len(self._unstored) >= _BUSY_BATCH:
             self._busy_at_s = now_s
@@ -121,6 +124,22 @@ class Collector:
         self._unstored = []
         for camera in senders:
             self._outbox.wants.heard(camera, now_s)
+
+    def _stored(self, messages: list[Received], are_prompt: bool) -> set[Camera]:
+        """A fault of the disk may pass. Any other lies with a message: find it, and skip it."""
+        try:
+            return take_messages(self._store, messages, are_prompt=are_prompt)
+        except (sqlite3.OperationalError, OSError, PlotcamError):
+            raise
+        except Exception as error:
+            if type(error) is sqlite3.DatabaseError:  # the file is damaged
+                raise
+            if half := len(messages) // 2:
+                first = self._stored(messages[:half], are_prompt)
+                return first | self._stored(messages[half:], are_prompt)
+            log.exception("skipped a message on %r", messages[0].topic)
+            self._store.count("malformed")
+            return set()
 
 
 def _client_id(store: Store, field: str | None) -> str:

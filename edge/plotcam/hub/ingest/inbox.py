@@ -10,7 +10,7 @@ from plotcam.core.reading import Reading
 from plotcam.core.topics import FROM_CAMERA, Kind, Topic
 from plotcam.hub.frames import PREVIEW, fail_frame, frame_state, store_frame
 from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.ingest.statuses import record_heard, record_status
+from plotcam.hub.ingest.statuses import record_heard, record_latest, record_status
 from plotcam.hub.ingest.wants import Camera
 from plotcam.hub.store import Store
 
@@ -93,9 +93,11 @@ def take_messages(store: Store, messages: Iterable[Received], *, are_prompt: boo
 def _store_batch(store: Store, batch: _Batch, live: set[Camera], are_prompt: bool) -> None:
     tally = record_readings(store, batch.readings)
     store.count("repeats", tally.repeats)
-    if clashes := tally.clashes + record_readings(store, batch.latest).clashes:
-        store.count("clashes", clashes)
-        log.warning("%d readings clash with stored ones: see 'plotcam hub export clashes'", clashes)
+    store.count("clashes", tally.clashes)
+    if tally.clashes:
+        log.warning("%d readings clash: see 'plotcam hub export clashes'", tally.clashes)
+    for reading in batch.latest:
+        record_latest(store, reading)
     for status, is_retained in batch.statuses:
         record_status(store, status, is_prompt=are_prompt and not is_retained)
         if not is_retained and status.state != "lost":

@@ -4,6 +4,7 @@ A table is long, with a row for each trait as Field Book's database export has, 
 column for each.
 """
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
@@ -81,9 +82,9 @@ def _wilt_ratings(table: Table, trait: str | None, is_named: bool) -> Table:
     """The rows that rate wilt, with that as their `rating`, unless the user named the column."""
     records = table.records
     if table.has("trait") and table.has("rating"):
-        names = list(dict.fromkeys(record["trait"] for record in records))
-        chosen = _wilt_trait(table, names, trait)
-        records = [record for record in records if record["trait"] == chosen]
+        names = {_gist(record["trait"]): record["trait"] for record in records}
+        chosen = _gist(_wilt_trait(table, list(names.values()), trait)) if records else None
+        records = [record for record in records if _gist(record["trait"]) == chosen]
     elif trait or not table.has("rating") or (not is_named and _about_wilt(table.header)):
         column = table.header.index(_wilt_trait(table, table.header, trait))
         positions = {**table.positions, "rating": column}
@@ -95,10 +96,7 @@ def _wilt_ratings(table: Table, trait: str | None, is_named: bool) -> Table:
 
 
 def _wilt_trait(table: Table, names: list[str], trait: str | None) -> str:
-    if trait:
-        found = [name for name in names if header_key(name) == header_key(trait)]
-    else:
-        found = _about_wilt(names)
+    found = [n for n in names if _gist(n) == _gist(trait)] if trait else _about_wilt(names)
     if len(found) != 1:
         raise PlotcamError(
             f"cannot tell which trait of {table.source} is wilt: "
@@ -108,7 +106,11 @@ def _wilt_trait(table: Table, names: list[str], trait: str | None) -> str:
 
 
 def _about_wilt(names: list[str]) -> list[str]:
-    return [name for name in names if "wilt" in name.casefold()]
+    return [name for name in names if "wilt" in _gist(name)]
+
+
+def _gist(name: str) -> str:
+    return header_key(unicodedata.normalize("NFKC", name))
 
 
 def _times(store: Store, table: Table, at: str | None, day_first: bool | None) -> list[datetime]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from plotcam.core.messages import State, Status
 from plotcam.core.ranges import merged
+from plotcam.core.reading import Reading
 from plotcam.hub.analysis.series import note_model_in_use
 from plotcam.hub.ingest.readings import source_of
 from plotcam.hub.store import Store, epoch
@@ -39,6 +40,14 @@ def record_status(store: Store, status: Status, *, is_prompt: bool = False) -> N
             )
         for stream in dict.fromkeys([*status.streams, *status.gone]):
             _record_claims(store, status, stream)
+
+
+def record_latest(store: Store, reading: Reading) -> None:
+    """A retained `latest` shows how far a stream runs, even if its camera sends no status."""
+    source = source_of(store, reading.field, reading.camera, reading.stream, reading.board)
+    store.write(
+        "UPDATE streams SET claimed_seq = max(claimed_seq, ?) WHERE id = ?", reading.seq, source.id
+    )
 
 
 def record_heard(store: Store, cameras: Iterable[tuple[str, str]]) -> None:

@@ -1,11 +1,13 @@
 """The trial's plots: importing them as people keep them, and the order in which to walk them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables import Columns, Record, Table, read_table
@@ -18,6 +20,8 @@ MAX_PLOTS = 50_000
 MAX_POSITION = 100_000
 MAX_NAME_CHARS = 200
 
+_ZERO_DECIMAL = re.compile(r"(?<=[0-9])[.,]0$")
+_FACTORS = ("treatment", "site", "rep", "block")
 _PLOT_NUMBERS = ("plot", "plot_no", "plot_number", "plot_num", "plot_nr", "plot_name", "plot_code")
 PLOT_HEADERS = (
     *("plot_id", "unique_id", "observationUnitName", "observationUnitDbId"),
@@ -179,9 +183,15 @@ def _plots_in(table: Table) -> list[tuple[Plot, str | None]]:
                 f"plot {plot.id} is also on line {first.line}, with other values. "
                 "If another column tells plots apart, name it with --column plot=HEADER"
             )
-    treatments = _usual_spellings(plot.treatment for plot, _ in found.values())
+    usual = {
+        factor: _usual_spellings(getattr(plot, factor) for plot, _ in found.values())
+        for factor in _FACTORS
+    }
     return [
-        (replace(plot, treatment=treatments.get(plot.treatment)), record["alias"] or None)
+        (
+            replace(plot, **{factor: usual[factor][getattr(plot, factor)] for factor in _FACTORS}),
+            record["alias"] or None,
+        )
         for plot, record in found.values()
     ]
 
@@ -194,7 +204,7 @@ def _plot_in(record: Record, row_column: str) -> Plot:
     if id is None or len(id) > MAX_ID_CHARS:
         raise record.error(f"every plot needs an id of 1 to {MAX_ID_CHARS} characters")
     genotype = record.text("genotype") and record.identifier("genotype")
-    treatment, site, rep, block = map(record.text, ("treatment", "site", "rep", "block"))
+    treatment, site, rep, block = map(record.text, _FACTORS)
     names = genotype, treatment, site, rep, block
     if any(len(name or "") > MAX_NAME_CHARS for name in names):
         raise record.error(f"a name may have {MAX_NAME_CHARS} characters at most")
@@ -213,8 +223,12 @@ def _position(record: Record, column: str) -> int | None:
     return None if number is None else int(number)
 
 
-def _usual_spellings(names: Iterable[str | None]) -> dict[str | None, str]:
-    """`Dry` and `dry` are one treatment: map each spelling to the commonest."""
+def _usual_spellings(names: Iterable[str | None]) -> dict[str | None, Any]:
+    """`Dry` and `dry.` are one treatment, and 2 and 2.0 one block: map each to the commonest."""
     counts = Counter(filter(None, names))
-    usual = {name.casefold(): name for name, _ in reversed(counts.most_common())}
-    return {name: usual[name.casefold()] for name in counts}
+    usual = {_gist(name): _ZERO_DECIMAL.sub("", name) for name, _ in reversed(counts.most_common())}
+    return {None: None} | {name: usual[_gist(name)] for name in counts}
+
+
+def _gist(name: str) -> str:
+    return _ZERO_DECIMAL.sub("", unicodedata.normalize("NFKC", name)).casefold().rstrip(".")
