@@ -96,7 +96,7 @@ def _tones(quarter: Pixels, small: RGB) -> Tones:
 
 def _detail(grey: Pixels, half: Pixels, quarter: Pixels) -> Detail:
     # Noise adds the same to the change at every distance, so a difference of two is free of it.
-    changes = [[_change(half, n * dy, n * dx, 3) for n in (1, 2, 4)] for dy, dx in _DIRECTIONS]
+    changes = [[_change(half, n * dy, n * dx) for n in (1, 2, 4)] for dy, dx in _DIRECTIONS]
     rises = [(mid - near, max(far - near, 1e-6)) for near, mid, far in changes]
     grains = [_change(grey, y, x, 7) / _change(grey, 3 * y, 3 * x, 7) for y, x in _DIRECTIONS[:2]]
     return Detail(
@@ -187,8 +187,8 @@ def _halved(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
 
 
-def _change(grey: Pixels, dy: int, dx: int, row_step: int) -> float:
-    """The mean square difference between pixels that lie (dy, dx) apart, on some rows."""
+def _change(grey: Pixels, dy: int, dx: int, row_step: int = 1) -> float:
+    """The mean square difference between pixels that lie (dy, dx) apart."""
     height, width = grey.shape
     here = grey[dy::row_step, max(dx, 0) : width + min(dx, 0)]
     there = grey[: height - dy : row_step, max(-dx, 0) : width + min(-dx, 0)]
