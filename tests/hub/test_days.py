@@ -75,6 +75,12 @@ def test_a_lost_afternoon_keeps_the_midday_mean_but_no_trait_of_the_whole_day(st
     assert (day["midday_mean"], day["p90"], day["hours_wilted"]) == (2.5, None, None)
 
 
+@pytest.mark.parametrize(("wilt", "hours"), [(3.0, None), (afternoon_wilt, 4.0)])
+def test_a_late_start_gives_no_hours_if_the_plot_had_wilted_by_then(store, wilt, hours):
+    [day] = days_of(store, [r for r in day_of_readings(wilt) if r.slot >= NOON - 4 * HOUR])
+    assert (day["hours_wilted"], day["onset"] is None) == (hours, hours is None)
+
+
 def test_rejected_frames_and_misses_are_not_zeros(store):
     fogged = [
         replace(r, quality="fogged", wilt=None) if r.seq % 3 == 0 else r

@@ -143,7 +143,7 @@ def _inferred(site: Site, store: Store) -> Site:
         site = replace(site, zone_is_guessed=False)
     else:
         offset_s = _offset_from_daylight(by_hour, site_of(store).utc_offset_s)
-    busy = max(by_hour.values()) / 2
+    busy = max(by_hour.values()) / 3
     hours = [(hour + offset_s // HOUR_S) % 24 for hour in by_hour if by_hour[hour] >= busy]
     return replace(site, utc_offset_s=offset_s, shooting_hours=(min(hours), max(hours) + 1))
 

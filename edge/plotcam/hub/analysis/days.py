@@ -157,8 +157,8 @@ class _DayMaker:
             usable, reason = self._usable(scored, excluded)
             scores = self._one_per_slot(usable)
             traits = day_traits(scores, interval_s, self.site.noon(day), self.site.daylight(day))
-            note = _note(traits, reason)
-            yield plot, str(day), model or "", simulated, *traits, len(scores), expected, note
+            note, counts = _note(traits, reason), (len(scores), max(len(scores), expected))
+            yield plot, str(day), model or "", simulated, *traits, *counts, note
             if spells := list(wilted_spells(scores, interval_s)):
                 raise_alert(self._store, day, self._alert(plot, spells[-1], usable[-1]))
 

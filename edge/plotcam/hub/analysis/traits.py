@@ -37,7 +37,7 @@ def day_traits(scores: Sequence[Score], interval_s: int, noon: float, daylight: 
         for start, end in (MIDDAY_H, MORNING_H)
     )
     day = Window(daylight.start + _TWILIGHT_S, daylight.end - _TWILIGHT_S)
-    if midday is None or coverage(scores, interval_s, day) < MIN_DAY_COVERAGE:
+    if midday is None or not _spans(scores, interval_s, day):
         return Traits(midday_mean=midday, morning_mean=morning)
     first_spell = next(wilted_spells(scores, interval_s), None)
     return Traits(
@@ -91,6 +91,16 @@ def usual_interval_s(times: Sequence[int]) -> int:
 
 def _reach_s(interval_s: int) -> float:
     return min(max(interval_s / 2, _MIN_REACH_S), _MAX_REACH_S)
+
+
+def _spans(scores: Sequence[Score], interval_s: int, day: Window) -> bool:
+    """A record that starts late or ends early on a wilted plot hides how long the wilt lasted."""
+    (first_at, first), (last_at, last) = scores[0], scores[-1]
+    slack_s = 2 * _reach_s(interval_s)
+    is_cut_short = (first >= WILTED and first_at > day.start + slack_s) or (
+        last >= WILTED and last_at < day.end - slack_s
+    )
+    return not is_cut_short and coverage(scores, interval_s, day) >= MIN_DAY_COVERAGE
 
 
 def _window_mean(scores: Sequence[Score], interval_s: int, window: Window) -> float | None:

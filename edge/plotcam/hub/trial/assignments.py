@@ -29,7 +29,7 @@ class Source(NamedTuple):
     """A row of `streams`, as far as it decides the plot."""
 
     id: int
-    field: str | None
+    field: str
     camera: str
     board: str | None
     from_folder: bool
@@ -52,13 +52,18 @@ class Placement:
         self._aliases = dict(store.rows("SELECT alias, id FROM plots WHERE alias IS NOT NULL"))
 
     def plot_of(self, source: Source, at: int, declared_plot: str | None) -> str | None:
-        """A camera that nobody has placed stands for a plot of its own name."""
         if at not in PLAUSIBLE_TIMES or not (source.field == self._field or source.from_folder):
             return None
-        for since, board, plot in self._by_camera.get(source.camera, ()):
-            if since <= at and board in (None, source.board):
+        return self.plot_of_camera(source.camera, source.board, at, declared_plot)
+
+    def plot_of_camera(
+        self, camera: str, board: str | None, at: int, declared_plot: str | None
+    ) -> str | None:
+        """A camera that nobody has placed stands for a plot of its own name."""
+        for since, only_board, plot in self._by_camera.get(camera, ()):
+            if since <= at and only_board in (None, board):
                 return plot and self.resolve(plot)
-        return self.resolve(declared_plot or source.camera)
+        return self.resolve(declared_plot or camera)
 
     def resolve(self, plot: str) -> str:
         """The layout's id for a plot that may be named by its number."""

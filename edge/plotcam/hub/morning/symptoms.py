@@ -1,0 +1,154 @@
+"""What can be wrong with a camera, and how each thing shows from the hub."""
+
+from collections.abc import Iterator
+from itertools import combinations, islice
+
+from plotcam.core.messages import Health, State, Status
+from plotcam.core.reading import OK, ClockState
+from plotcam.hub.morning.cameras import Camera
+from plotcam.hub.site import DAY_S, HOUR_S, Site
+from plotcam.hub.store import Store, epoch, moment
+from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES
+
+SILENT_SLOTS = 3
+SPOILT_FRAMES = 3
+HOT_C = 80  # where a Pi starts to throttle
+FULL_MB = 200
+CLOCK_ERROR_S = 1200
+RECENT_S = 2 * DAY_S  # how long a move or a clash stays on the list
+
+_GRACE_S = 300  # to boot, score and connect
+_LENS_FAULTS = {"fogged", "blurred", "covered"}
+_NOT_FAULTS = {"off", "clock_step", "clock_unsynced"}  # other checks speak for these
+_DUSK_S = 2 * HOUR_S
+_RECENT_ROWS = 24
+
+
+class Examiner:
+    def __init__(self, store: Store, site: Site) -> None:
+        self._store, self._site = store, site
+        self._now_s = store.now_s()
+        self._clashes = dict(
+            store.rows(
+                """SELECT stream_id, count(*) FROM clashes CROSS JOIN readings ON id = reading_id
+                   WHERE clashes.received_at > ? GROUP BY 1""",
+                self._now_s - RECENT_S,
+            )
+        )
+
+    def symptoms(self, camera: Camera, plot: str) -> dict[str, str]:
+        """A phrase for each kind of problem that it has."""
+        findings = {
+            "silent": self._silence(camera),
+            **self._spoilt_frames(camera, plot),
+            "moved": self._move(camera),
+            **_health_findings(camera.health),
+            "clock": _clock_fault(camera),
+            "cloned": self._cloning(camera),
+        }
+        return {kind: detail for kind, detail in findings.items() if detail}
+
+    def _silence(self, camera: Camera) -> str | None:
+        """Asleep is not dead: only slots that were due count, from the promised wake if any."""
+        status = camera.status
+        signs = [camera.heard_at, status and epoch(status.at)]
+        last_s = max(
+            (at for at in signs if at and PLAUSIBLE_TIMES.start < at <= self._now_s), default=None
+        )
+        if last_s is None:  # known only from its card
+            return "its connection dropped" if status and status.state == State.LOST else None
+        due_s = last_s + 1
+        if status and status.state == State.ASLEEP and status.next_wake:
+            due_s = max(due_s, epoch(status.next_wake) - (camera.clock_error_s or 0))
+        if len(list(islice(self._slots(status, due_s), SILENT_SLOTS))) < SILENT_SLOTS:
+            return None
+        cause = ""
+        if status and status.state == State.LOST:
+            cause = "; its connection dropped"
+        elif status and status.state == State.ASLEEP:
+            cause = "; it did not wake" if status.next_wake else "; it was stopped"
+        return f"last heard {self._when(last_s)}{cause}"
+
+    def _slots(self, status: Status | None, start_s: int) -> Iterator[object]:
+        end_s = self._now_s - _GRACE_S
+        if start_s >= end_s:
+            return iter(())
+        start_s = max(start_s, end_s - 7 * DAY_S)
+        if schedule := (status and status.schedule) or self._site.schedule:
+            return schedule.between(moment(start_s), moment(end_s))
+        hours = range(*self._site.shooting_hours)
+        return (
+            at for at in range(start_s + 1800, end_s, 1800) if self._site.local(at).hour in hours
+        )
+
+    def _spoilt_frames(self, camera: Camera, plot: str) -> dict[str, str]:
+        """One bad frame is weather. Several in a row are the lens, the cable or the camera."""
+        recent = self._store.rows(
+            """SELECT at, quality FROM readings WHERE current AND plot = ? AND at <= ?
+               AND +stream_id IN (SELECT value FROM json_each(?)) ORDER BY at DESC LIMIT ?""",
+            *(plot, self._now_s + CLOCK_ERROR_S, str([s.id for s in camera.streams]), _RECENT_ROWS),
+        )
+        rows = list(islice((row for row in recent if self._tells_of_camera(*row)), SPOILT_FRAMES))
+        qualities = [quality for _, quality in rows]
+        if len(rows) < SPOILT_FRAMES or OK in qualities:
+            return {}
+        usual = max(qualities, key=qualities.count)
+        kind = "fogged" if usual in _LENS_FAULTS else "failing"
+        return {kind: f"{usual.replace('_', ' ')}, slot after slot; last {self._when(rows[0][0])}"}
+
+    def _tells_of_camera(self, at: int, quality: str) -> bool:
+        if quality == "dark":
+            sunrise, sunset = self._site.daylight(self._site.day_of(at))
+            return sunrise + _DUSK_S < at < sunset - _DUSK_S
+        return quality not in _NOT_FAULTS
+
+    def _move(self, camera: Camera) -> str | None:
+        at = max((stream.moved_at or 0 for stream in camera.streams), default=0)
+        return f"its view changed {self._when(at)}" if at > self._now_s - RECENT_S else None
+
+    def _cloning(self, camera: Camera) -> str | None:
+        if count := sum(self._clashes.get(stream.id, 0) for stream in camera.streams):
+            return f"{count:,} of its readings came twice with different content"
+        spans = [
+            (s.board, s.first_at, s.last_at) for s in camera.streams if s.first_at and s.last_at
+        ]
+        newest_s = max((last for _, _, last in spans), default=0)
+        for (board, first, last), (other, other_first, other_last) in combinations(spans, 2):
+            both_from, both_until = max(first, other_first), min(last, other_last)
+            if board != other and both_until > max(both_from, newest_s - RECENT_S):
+                return f"{board} and {other} both send as {camera.name}: give one another name"
+        return None
+
+    def _when(self, epoch_s: int) -> str:
+        local = self._site.local(epoch_s)
+        days = (self._site.day_of(self._now_s) - local.date()).days
+        day = {0: "today", 1: "yesterday"}.get(days, f"on {local.day} {local:%b}")
+        return f"{day} at {local:%H:%M}"
+
+
+def _health_findings(health: Health) -> dict[str, str]:
+    findings = {}
+    if (health.cpu_temp_c or 0) >= HOT_C:
+        findings["hot"] = f"its processor is at {health.cpu_temp_c:.0f} °C"
+    free_mb = health.disk_free_mb
+    if health.disk_low or (free_mb is not None and free_mb < FULL_MB):
+        findings["full"] = "its card is nearly full" + (f": {free_mb:,} MB left" if free_mb else "")
+    if health.undervoltage:
+        findings["power"] = "its supply voltage is low"
+    return findings
+
+
+def _clock_fault(camera: Camera) -> str | None:
+    health = camera.health
+    last = camera.streams[-1] if camera.streams else None
+    if health.clock == ClockState.UNSYNCED or (not health.clock and last and not last.timed):
+        return "its clock is not synced, so its frames enter no trait"
+    error_s = camera.clock_error_s or 0
+    if last and last.at - last.received_at > CLOCK_ERROR_S:
+        error_s = last.at - last.received_at
+    if abs(error_s) <= CLOCK_ERROR_S:
+        return None
+    size = f"{abs(error_s) / HOUR_S:.1f} hours"
+    if abs(error_s) >= 2 * DAY_S:
+        size = f"{abs(error_s) // DAY_S:,} days"
+    return f"its clock is {size} {'ahead of' if error_s > 0 else 'behind'} the hub's"
