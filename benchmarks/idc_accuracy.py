@@ -62,7 +62,7 @@ def segmentation(tuning_paths, test_paths):
 
 
 def on_soil(data, test_paths):
-    print("The two real photos (target: 2 and 5), then pasted on each held-out bare soil")
+    print("The two real photos (target: 2 and 5), then pasted on each bare soil among those")
     bare = [
         path.stem.removeprefix("FPWW0180").removesuffix("_6")
         for path, (_, wheat) in zip(test_paths, masked_photos(test_paths), strict=True)

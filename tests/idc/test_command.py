@@ -50,7 +50,7 @@ def test_an_empty_folder_is_an_error(tmp_path, plotcam):
 
 
 def test_rating_needs_no_training_library():
-    code = "import sys, plotcam.idc; print({'sklearn', 'torch', 'onnxruntime'} & set(sys.modules))"
+    code = "import sys, plotcam.idc.batch; print({'sklearn', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -16,8 +16,14 @@ def with_reflection(picture):
     )
 
 
+def grainy(picture):
+    grain = np.random.default_rng(0).normal(0, 8, picture.shape)
+    return (picture + grain).clip(0, 255).astype(np.uint8)
+
+
 SPOILERS = {
     "defocused": ("blur", lambda p: cv2.GaussianBlur(p, None, len(p) / 45)),
+    "defocused and grainy": ("blur", lambda p: grainy(cv2.GaussianBlur(p, None, len(p) / 45))),
     "shaken": ("blur", lambda p: cv2.blur(p, (len(p) // 8, 1))),
     "underexposed": ("dark", lambda p: lit(p, 0.15)),
     "overexposed": ("glare", lambda p: lit(p, 2.2)),
@@ -68,6 +74,11 @@ def test_odd_shapes_get_an_answer(rate, size):
     noise = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
     assert rate(black(size)).rating is None
     assert rate(noise).quality != "unreadable"
+
+
+def test_a_round_soft_cut_out_that_spans_the_frame_is_rated(rate):
+    canopy = with_plant(black((256, 256)), {100: 0.9, 40: 0.1}, radius=0.51)
+    assert rate(cv2.blur(canopy, (8, 8))).brown_pct == pytest.approx(10, abs=2)
 
 
 def test_things_that_are_no_plant_are_not_rated(data, model):

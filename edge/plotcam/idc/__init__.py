@@ -1,26 +1,38 @@
 """Iron deficiency chlorosis: from a photo of a canopy to a rating from 1 to 5."""
 
-from plotcam.idc.batch import rate_photos
-from plotcam.idc.calibration import Calibration, latest_before
-from plotcam.idc.gate import Quality
-from plotcam.idc.graph import RATING_COLOURS, Mark, canopy_graph_svg
-from plotcam.idc.model import RATING_NAMES, IdcModel
-from plotcam.idc.photo import Result, capture_time, rate_photo
-from plotcam.idc.shares import Shares, colour_shares
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "RATING_COLOURS",
-    "RATING_NAMES",
-    "Calibration",
-    "IdcModel",
-    "Mark",
-    "Quality",
-    "Result",
-    "Shares",
-    "canopy_graph_svg",
-    "capture_time",
-    "colour_shares",
-    "latest_before",
-    "rate_photo",
-    "rate_photos",
-]
+if TYPE_CHECKING:
+    from plotcam.idc.batch import rate_photos as rate_photos
+    from plotcam.idc.calibration import Calibration as Calibration
+    from plotcam.idc.calibration import latest_before as latest_before
+    from plotcam.idc.gate import Quality as Quality
+    from plotcam.idc.graph import RATING_COLOURS as RATING_COLOURS
+    from plotcam.idc.graph import Mark as Mark
+    from plotcam.idc.graph import canopy_graph_svg as canopy_graph_svg
+    from plotcam.idc.model import RATING_NAMES as RATING_NAMES
+    from plotcam.idc.model import IdcModel as IdcModel
+    from plotcam.idc.photo import Result as Result
+    from plotcam.idc.photo import capture_time as capture_time
+    from plotcam.idc.photo import rate_photo as rate_photo
+    from plotcam.idc.shares import Shares as Shares
+    from plotcam.idc.shares import colour_shares as colour_shares
+
+_EXPORTS = {
+    "batch": ("rate_photos",),
+    "calibration": ("Calibration", "latest_before"),
+    "gate": ("Quality",),
+    "graph": ("RATING_COLOURS", "Mark", "canopy_graph_svg"),
+    "model": ("RATING_NAMES", "IdcModel"),
+    "photo": ("Result", "capture_time", "rate_photo"),
+    "shares": ("Shares", "colour_shares"),
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use: a camera needs the colour shares, and has no memory for the rest."""
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

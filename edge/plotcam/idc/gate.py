@@ -1,5 +1,6 @@
 """Refusing a bad photo while the photographer still stands at the plot."""
 
+import math
 from enum import StrEnum
 
 import cv2
@@ -47,8 +48,10 @@ _MIN_DEPTH_RADII = 0.7  # a disc that has lost a sixth
 _MIN_DEPTH_SHARE = 0.4  # of the frame
 
 _BLUR_SIDE_PX = 400
-_REBLUR_PX = 3.0
-_MAX_BLUR = 0.006  # a Gaussian's sigma, over the frame's length
+# Each is a Gaussian's sigma, over the frame's length:
+_DENOISE = 0.003  # or grain would pass for sharp edges
+_REBLUR = 0.0075
+_MAX_BLUR = 0.006
 _MAX_CUT_OUT_BLUR = 0.0165  # cut-outs come from other programs, often enlarged from few pixels
 
 
@@ -128,13 +131,12 @@ def blur_width(rgb: RGB) -> float:
     """
     green = shrunk(np.ascontiguousarray(rgb[..., 1]), _BLUR_SIDE_PX).astype(np.float32)
     length_px = max(green.shape)
-    reblur_px = _REBLUR_PX * length_px / _BLUR_SIDE_PX
-    soft = np.asarray(cv2.GaussianBlur(green, (0, 0), reblur_px), np.float32)
-    losses = [
-        sharp_slope / max(soft_slope, 1e-3)
-        for sharp_slope, soft_slope in zip(_steepest(green), _steepest(soft), strict=True)
-    ]
-    return float(reblur_px / max(min(losses) ** 2 - 1, 1e-3) ** 0.5 / length_px)
+    denoised, soft = (
+        _steepest(np.asarray(cv2.GaussianBlur(green, (0, 0), sigma * length_px), np.float32))
+        for sigma in (_DENOISE, math.hypot(_DENOISE, _REBLUR))
+    )
+    loss = min(before / max(after, 1e-3) for before, after in zip(denoised, soft, strict=True))
+    return math.sqrt(max(_REBLUR**2 / max(loss**2 - 1, 1e-3) - _DENOISE**2, 0))
 
 
 def _steepest(plane: Plane) -> list[float]:

@@ -27,13 +27,15 @@ class Mark(NamedTuple):
 def canopy_graph_svg(model: IdcModel, marks: Iterable[Mark] = ()) -> str:
     """One <svg> element with no styles or scripts. Its axes take the page's text colour."""
     regions, numerals = _regions(model)
-    in_order = sorted(marks, key=lambda mark: mark.current)
+    dots: dict[bool, list[str]] = {False: [], True: []}
+    for mark in marks:
+        dots[mark.current].append(_dot(model, mark))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_LEFT + _WIDTH + 16} '
         f'{_TOP + _HEIGHT + 68}" role="img" aria-label="Population canopy graph" '
         'font-family="sans-serif" font-size="13" text-anchor="middle" fill="currentColor">'
-        f"{regions}{''.join(_axes(model.features.x, model.features.y))}{numerals}"
-        f"{''.join(_dot(model, mark) for mark in in_order)}</svg>"
+        f"{regions}{''.join(_axes(model.features.x, model.features.y))}"
+        f"{''.join(dots[False])}{numerals}{''.join(dots[True])}</svg>"
     )
 
 

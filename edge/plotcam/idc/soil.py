@@ -11,6 +11,7 @@ _BLACK_VALUE = 8  # give or take a JPEG's ringing
 _BLACK_PATCH = np.ones((5, 5), np.uint8)
 _MIN_BLACK_RIM = 0.35
 _FRAMED_SOLIDITY = 0.97
+_MAX_FRAMED_LEAF_SHARE = 0.75
 
 _MARGIN = 0.15  # of each side: the plant is in the middle
 _MIN_SAMPLES = 100
@@ -36,9 +37,9 @@ def is_cut_out(hsv: Hsv) -> bool:
     black = np.asarray(cv2.morphologyEx(is_black.view(np.uint8), cv2.MORPH_OPEN, _BLACK_PATCH))
     if rim(black.view(np.bool_)).mean() < _MIN_BLACK_RIM:
         return False
-    if black.all():
+    # A photo that was padded or rotated onto black shows ground, is convex, and spans the frame.
+    if black.all() or _is_leaf(coarse.at(black == 0)).mean() > _MAX_FRAMED_LEAF_SHARE:
         return True
-    # A photo that was padded or rotated onto black is convex, and spans the frame.
     points = cv2.findNonZero(1 - black)
     _, _, width, height = cv2.boundingRect(points)
     spans = height == black.shape[0] or width == black.shape[1]
@@ -89,9 +90,12 @@ def _ground(hsv: Hsv, border: float) -> Hsv:
     rows, columns = (max(1, round(side * border)) for side in hsv.value.shape)
     usable = ~np.isnan(hsv.hue_deg)
     usable[rows:-rows, columns:-columns] = False
+    return hsv.at(usable & ~_is_leaf(hsv))
+
+
+def _is_leaf(hsv: Hsv) -> Mask:
     least = np.where(hsv.hue_deg < _PALE_UNTIL_DEG, _PALE_SATURATION, _GREY_SATURATION)
-    leaf = hsv.between(YELLOW_FROM_DEG, GREEN_UNTIL_DEG) & (hsv.saturation >= least)
-    return hsv.at(usable & ~leaf)
+    return hsv.between(YELLOW_FROM_DEG, GREEN_UNTIL_DEG) & (hsv.saturation >= least)
 
 
 def _tint(pixels: Hsv) -> Plane:

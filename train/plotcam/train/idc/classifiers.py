@@ -140,19 +140,19 @@ class _Ordinal:
     def __init__(self, points: Points, ratings: Ratings) -> None:
         self._ratings: Ratings = np.unique(ratings)
         weights = compute_sample_weight("balanced", ratings)
-        self._steps = [self._step(points, ratings >= r, weights) for r in self._ratings[1:]]
+        self._steps = [self._step(points, ratings, r, weights) for r in self._ratings[1:]]
 
     @staticmethod
-    def _step(points: Points, past: NDArray[np.bool_], weights: Points) -> _Step:
-        used = np.ones(2)
+    def _step(points: Points, ratings: Ratings, rating: int, weights: Points) -> _Step:
+        past, used = ratings >= rating, np.ones(2)
         for _ in used:  # a feature that pulls the wrong way is dropped
             svm = SVC(kernel="linear", C=_SVM_TOTAL_COST / len(points))
             slopes = svm.fit(points * used, past, sample_weight=weights).coef_[0]
             used = used * (slopes >= 0)
             if (slopes >= 0).all():
                 break
-        too_brown = np.percentile(points[~past, 1], 99) + _BROWN_MARGIN_SD
-        return _Step(slopes * used, svm.intercept_[0], too_brown)
+        brownest = max(np.percentile(points[ratings == r, 1], 99) for r in set(ratings[~past]))
+        return _Step(slopes * used, svm.intercept_[0], float(brownest) + _BROWN_MARGIN_SD)
 
     def predict(self, points: Points) -> Ratings:
         steps_past = np.zeros(len(points), np.int64)
