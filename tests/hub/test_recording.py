@@ -50,6 +50,11 @@ def test_one_key_with_two_contents_keeps_both(store):
     assert [row["wilt"] for row in exported(store, "clashes")] == [3.0]
 
 
+def test_a_second_board_in_one_stream_is_not_merged_where_it_runs_ahead(store):
+    record_readings(store, [reading(1, board="a"), reading(2, board="b"), reading(3, board="a")])
+    assert [row["disputed"] for row in exported(store, "readings")] == [False, True, False]
+
+
 CORRECTIONS = [
     reading(1, capture="a", quality="unscored", model=None),
     reading(2, capture="a", wilt=1.0),

@@ -54,7 +54,7 @@ def readings(database: Database) -> None:
             declared_plot TEXT,                  -- by the camera's config
             plot TEXT,                           -- after assignments; null counts for no plot
             current INTEGER NOT NULL DEFAULT 1,  -- 0 once a correction replaces it
-            disputed INTEGER NOT NULL DEFAULT 0, -- its key also came with other content
+            disputed INTEGER NOT NULL DEFAULT 0, -- a clone may have sent it
             received_at INTEGER NOT NULL,
             body TEXT NOT NULL,                  -- the whole reading, as JSON
             UNIQUE (stream_id, seq)

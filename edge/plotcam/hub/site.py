@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections import Counter
+from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
@@ -110,6 +111,16 @@ def set_timezone(store: Store, name: str) -> None:
     except ValueError as error:
         raise PlotcamError(str(error)) from error
     store.set_setting("timezone", name)
+
+
+def note_shooting_times(store: Store, times: Iterable[datetime]) -> None:
+    counts = Counter((at.utcoffset() or timedelta(), epoch(at) % DAY_S // HOUR_S) for at in times)
+    with store.writing() as database:
+        database.executemany(
+            """INSERT INTO shooting_hours VALUES (?, ?, ?)
+               ON CONFLICT DO UPDATE SET frames = frames + excluded.frames""",
+            [(int(offset.total_seconds()), hour, n) for (offset, hour), n in counts.items()],
+        )
 
 
 def observe_site(store: Store) -> Site:

@@ -1,28 +1,44 @@
 """Storing each reading once, however often and in whatever order it arrives."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
 from itertools import islice
 from sqlite3 import Connection
+from typing import NamedTuple
 
 import msgspec
 
 from plotcam.core.reading import ClockState, Reading
 from plotcam.hub.analysis.staleness import mark_stale
-from plotcam.hub.site import DAY_S, HOUR_S
+from plotcam.hub.site import note_shooting_times
 from plotcam.hub.store import Store, epoch
 from plotcam.hub.trial.assignments import SOURCE_COLUMNS, Placement, Source, set_field
 
 BATCH_READINGS = 2000
 MAX_CLASHES_PER_KEY = 8
 
-_INSERT = """
-    INSERT INTO readings (
-        stream_id, seq, capture, at, timed, missed, moved, simulated, quality, model, wilt,
-        declared_plot, plot, received_at, body
-    ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
+
+class _Row(NamedTuple):
+    stream_id: int
+    seq: int
+    capture: str
+    at: int
+    timed: bool
+    missed: bool
+    moved: bool
+    simulated: bool
+    quality: str
+    model: str | None
+    wilt: float | None
+    declared_plot: str | None
+    plot: str | None
+    disputed: bool  # from the start, if another board wrote it than began the stream
+    received_at: int
+    body: str
+
+
+_INSERT = f"""INSERT INTO readings ({", ".join(_Row._fields)})
+    VALUES ({", ".join("?" * len(_Row._fields))}) ON CONFLICT DO NOTHING"""
 
 # A frame beats a miss. Otherwise the later row wins, unless another model made the earlier one.
 _BEATS = """({winner}.missed < {loser}.missed OR (
@@ -91,40 +107,57 @@ def source_of(store: Store, field: str, camera: str, stream: str, board: str | N
 
 
 def _record_batch(store: Store, database: Connection, batch: list[Reading], tally: Tally) -> None:
-    keys = {(r.field, r.camera, r.stream): r.board for r in reversed(batch)}
-    sources = {key: source_of(store, *key, keys[key]) for key in reversed(keys)}
-    _adopt_field(store, [r for r in batch if not sources[r.field, r.camera, r.stream].from_folder])
+    sources = _sources_of(store, batch)
+    _adopt_field(store, [r for r, s in zip(batch, sources, strict=True) if not s.from_folder])
     placement, now_s = Placement(store), store.now_s()
     last_id = store.value("SELECT coalesce(max(id), 0) FROM readings")
-    placed = []
-    hours = Counter[tuple[timedelta | None, int]]()
-    for reading in batch:
-        source = sources[reading.field, reading.camera, reading.stream]
-        at = epoch(reading.slot or reading.taken_at)
-        plot = placement.plot_of(source, at, reading.plot)
-        timed = reading.clock != ClockState.UNSYNCED
-        missed = reading.missed or reading.quality.startswith("miss")
-        body = msgspec.json.encode(reading).decode()
-        row = (
-            *(source.id, reading.seq, reading.capture, at, timed, missed, reading.moved),
-            *(reading.simulated, reading.quality, reading.model, reading.wilt),
-            *(reading.plot, plot, now_s, body),
-        )
+    new: list[tuple[Reading, _Row]] = []
+    for reading, source in zip(batch, sources, strict=True):
+        row = _row_of(reading, source, placement, now_s)
         if database.execute(_INSERT, row).rowcount:
-            placed.append((plot, at))
-            if plot is not None and timed and not missed:
-                hours[reading.taken_at.utcoffset(), at % DAY_S // HOUR_S] += 1
-        elif _is_repeat(store, source, reading, body):
+            new.append((reading, row))
+        elif _is_repeat(store, reading, row):
             tally.repeats += 1
         else:
             tally.clashes += 1
-    tally.new += len(placed)
-    mark_stale(store, placed + store.write(_SUPERSEDE, last_id))
+    tally.new += len(new)
+    mark_stale(store, [(row.plot, row.at) for _, row in new] + store.write(_SUPERSEDE, last_id))
     store.write(_EXTEND_STREAMS, last_id)
-    database.executemany(
-        """INSERT INTO shooting_hours VALUES (?, ?, ?)
-           ON CONFLICT DO UPDATE SET frames = frames + excluded.frames""",
-        [(int((key[0] or timedelta()).total_seconds()), key[1], n) for key, n in hours.items()],
+    note_shooting_times(
+        store, (r.taken_at for r, row in new if row.plot and row.timed and not row.missed)
+    )
+
+
+def _sources_of(store: Store, batch: list[Reading]) -> list[Source]:
+    found: dict[tuple[str, str, str], Source] = {}
+    sources = []
+    for reading in batch:
+        key = reading.field, reading.camera, reading.stream
+        if key not in found:
+            found[key] = source_of(store, *key, reading.board)
+        sources.append(found[key])
+    return sources
+
+
+def _row_of(reading: Reading, source: Source, placement: Placement, now_s: int) -> _Row:
+    at = epoch(reading.slot or reading.taken_at)
+    return _Row(
+        stream_id=source.id,
+        seq=reading.seq,
+        capture=reading.capture,
+        at=at,
+        timed=reading.clock != ClockState.UNSYNCED,
+        missed=reading.missed or reading.quality.startswith("miss"),  # the flag is optional
+        moved=reading.moved,
+        simulated=reading.simulated,
+        quality=reading.quality,
+        model=reading.model,
+        wilt=reading.wilt,
+        declared_plot=reading.plot,
+        plot=placement.plot_of(source, at, reading.plot),
+        disputed=reading.board not in (None, source.board) and source.board is not None,
+        received_at=now_s,
+        body=msgspec.json.encode(reading).decode(),
     )
 
 
@@ -138,16 +171,16 @@ def _adopt_field(store: Store, batch: list[Reading]) -> None:
         store.set_setting("field_is_settled", not first.simulated)
 
 
-def _is_repeat(store: Store, source: Source, reading: Reading, body: str) -> bool:
+def _is_repeat(store: Store, reading: Reading, row: _Row) -> bool:
     """Whether the key's stored reading is this one. If not, keep both and trust neither."""
     [(id, plot, at, stored)] = store.rows(
         "SELECT id, plot, at, body FROM readings WHERE stream_id = ? AND seq = ?",
-        *(source.id, reading.seq),
+        *(row.stream_id, row.seq),
     )
-    if stored == body or stored_reading(stored) == reading:
+    if stored == row.body or stored_reading(stored) == reading:
         return True
     if store.value("SELECT count(*) FROM clashes WHERE reading_id = ?", id) < MAX_CLASHES_PER_KEY:
-        store.write("INSERT OR IGNORE INTO clashes VALUES (?, ?, ?)", id, body, store.now_s())
+        store.write("INSERT OR IGNORE INTO clashes VALUES (?, ?, ?)", id, row.body, row.received_at)
     store.write("UPDATE readings SET disputed = 1 WHERE id = ?", id)
     mark_stale(store, [(plot, at)])
     return False
