@@ -168,10 +168,11 @@ def test_an_unclear_notebook_names_the_cause_and_stores_nothing(store, table, te
     assert ratings(store) == []
 
 
-def test_a_rating_follows_its_frame_through_a_rescore(store):
+@pytest.mark.parametrize("stream", ["s1", "s2"])
+def test_a_rating_follows_its_frame_through_a_rescore(store, stream):
     record_readings(store, [reading(1, wilt=1.0)])
     id = add_rating(store, 1, "Ana", 2)
-    record_readings(store, [reading(2, capture="c1", wilt=2.2, model="m2")])
+    record_readings(store, [reading(2, capture="c1", wilt=2.2, model="m2", stream=stream)])
     assert [(r.wilt, r.model) for r in ratings(store)] == [(2.2, "m2")]
     assert [r.wilt for r in ratings(store, model="m1")] == [1.0]
     remove_rating(store, id)

@@ -125,6 +125,12 @@ def test_a_clash_is_a_clone(store):
     assert problems(store) == {"cam-1": ["cloned"]}
 
 
+def test_a_new_board_that_rescores_the_old_ones_frames_is_no_clone(store):
+    hear(store, NOON, ["ok"] * 3, row={"board": "old"})
+    hear(store, NOON, ["ok"] * 3, row={"board": "new", "stream": "s2", "model": "m2"})
+    assert problems(store) == {}
+
+
 def test_two_cameras_on_one_plot_are_clones_until_assigned(store):
     hear(store, NOON)
     hear(store, NOON, camera="cam-2")

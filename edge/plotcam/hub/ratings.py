@@ -48,8 +48,13 @@ def ratings(store: Store, rater: str | None = None, model: str | None = None) ->
                CROSS JOIN streams ON streams.id = rated.stream_id
                LEFT JOIN readings AS scored ON scored.id = (
                    SELECT id FROM readings INDEXED BY readings_by_capture
-                   WHERE current AND stream_id = rated.stream_id AND capture = rated.capture
-                   AND (?2 IS NULL OR model = ?2) ORDER BY model IS ?3 DESC, seq DESC LIMIT 1
+                   WHERE current AND capture = rated.capture AND (stream_id = rated.stream_id OR (
+                       at = rated.at AND model IS NOT rated.model  -- rescored in a later stream
+                   )) AND stream_id IN (
+                       SELECT id FROM streams AS own
+                       WHERE (own.field, own.camera) = (streams.field, streams.camera)
+                   )
+                   AND (?2 IS NULL OR model = ?2) ORDER BY model IS ?3 DESC, id DESC LIMIT 1
                )
                WHERE ?1 IS NULL OR rater = ?1 ORDER BY ratings.id""",
             *(rater, model, ranked and ranked.model),

@@ -53,7 +53,12 @@ _SUPERSEDE = f"""
         WHERE new.id > ? AND other.id < new.id
     ) RETURNING plot, at"""
 
-_EXTEND_STREAMS = """
+# A card in a new board may score the old board's frames. That does not make it a clone.
+_RESCORES = """EXISTS (
+    SELECT 1 FROM readings AS old WHERE old.current AND old.plot = readings.plot
+    AND old.at = readings.at AND old.stream_id != readings.stream_id AND old.id < readings.id
+    AND old.model IS NOT readings.model AND old.capture = readings.capture)"""
+_EXTEND_STREAMS = f"""
     UPDATE streams SET
         held = held + new.rows,
         last_seq = max(last_seq, new.seq),
@@ -65,7 +70,8 @@ _EXTEND_STREAMS = """
             max(shot_at) AS last, max(iif(moved, shot_at, NULL)) AS moved
         FROM (
             SELECT stream_id, seq, moved,
-                iif(timed AND NOT missed AND plot IS NOT NULL, at, NULL) AS shot_at
+                iif(timed AND NOT missed AND plot IS NOT NULL AND NOT {_RESCORES}, at, NULL)
+                    AS shot_at
             FROM readings NOT INDEXED WHERE id > ?
         ) GROUP BY stream_id
     ) AS new WHERE id = new.stream_id"""
