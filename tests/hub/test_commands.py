@@ -165,6 +165,8 @@ def test_exports_can_be_narrowed(store, command):
     simulate_trial(store, genotypes=2, days=3)
     narrow = "--plot", "2", "--since", "2026-08-11", "--until", "2026-08-11"
     assert len(rows_of(command("export", "readings", *narrow))) == 54
+    since = rows_of(command("export", "readings", "--since", "2026-08-12", "--until", "9999-12-31"))
+    assert [row["plot"] for row in since] == [plot for plot in "123456" for _ in range(54)]
     [day] = json.loads(command("export", "days", *narrow, "--format", "json").stdout)
     assert (day["plot"], day["day"]) == ("2", "2026-08-11")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
+from plotcam.core.errors import PlotcamError
 from plotcam.core.output import Row
 from plotcam.hub.analysis.ranking import TRAITS
 
@@ -20,6 +21,10 @@ class ExportOptions:
     stale_ok: bool = False
     study_id: str | None = None  # BrAPI's ids belong to the server that will take the file
     variable_ids: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise PlotcamError(f"the period ends on {self.until}, before it starts on {self.since}")
 
     @property
     def days(self) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, fields
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 import msgspec
@@ -15,38 +15,45 @@ from plotcam.hub.morning import morning_list
 from plotcam.hub.ratings import Rating, ratings
 from plotcam.hub.site import observe_site
 from plotcam.hub.store import Store, moment
-from plotcam.hub.trial.assignments import Assignment, assignments
+from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, Assignment, assignments
 from plotcam.hub.trial.events import Event, events
 from plotcam.hub.trial.layout import Plot, layout, plots
 
 _MESSAGE = Reading.__struct_fields__
+_LAST_DAY = moment(PLAUSIBLE_TIMES.stop).date()
 _PLOT = _MESSAGE.index("plot")
-_FOR_EVER = 2**62
+
+_SELECT_READING = """SELECT body,
+    CASE WHEN field != ?1 AND NOT from_folder THEN declared_plot
+         WHEN declared_plot IS NOT NULL OR plot != camera THEN plot END,
+    declared_plot, current, disputed"""
+_EVERY_READING = f"""{_SELECT_READING}
+    FROM streams CROSS JOIN readings ON stream_id = streams.id
+    WHERE ?2 IS NULL OR model = ?2 ORDER BY field, camera, name, seq"""
+_SOME_READINGS = f"""
+    WITH RECURSIVE chosen (id) AS (
+        SELECT coalesce(?3, (SELECT min(plot) FROM readings WHERE current))
+        UNION ALL
+        SELECT (SELECT min(plot) FROM readings WHERE current AND plot > chosen.id) FROM chosen
+        WHERE ?3 IS NULL AND id IS NOT NULL
+    )
+    {_SELECT_READING} FROM readings CROSS JOIN streams ON stream_id = streams.id
+    WHERE current AND plot IN chosen AND at >= ?4 AND at < ?5 AND (?2 IS NULL OR model = ?2)
+    ORDER BY plot, at"""
 
 
 def readings_table(store: Store, options: ExportOptions) -> Table:
-    """`plot` is after assignments, and `camera_plot` what the camera's config said."""
+    """Every row, stream by stream; or of a plot or a period, those that count, by plot and time.
+
+    `plot` is after assignments, and `camera_plot` what the camera's config said.
+    """
     site = observe_site(store)
-    condition = "at >= ?1 AND at < ?2 AND (?3 IS NULL OR model = ?3)"
-    parameters: list[object] = [
-        site.bounds(options.since)[0] if options.since else -_FOR_EVER,
-        site.bounds(options.until)[1] if options.until else _FOR_EVER,
-        options.model,
-    ]
-    if options.plot is not None:
-        condition += """ AND plot = ?4
-            AND streams.id IN (SELECT stream_id FROM readings WHERE current AND plot = ?4)"""
-        parameters.append(options.plot)
-    rows = store.stream(
-        f"""SELECT body,
-                CASE WHEN field != ?{len(parameters) + 1} AND NOT from_folder THEN declared_plot
-                     WHEN declared_plot IS NOT NULL OR plot != camera THEN plot END,
-                declared_plot, current, disputed
-            FROM streams CROSS JOIN readings ON stream_id = streams.id
-            WHERE {condition} ORDER BY field, camera, name, seq""",
-        *parameters,
-        site.field,
-    )
+    if options.plot is None and not options.since and not options.until:
+        rows = store.stream(_EVERY_READING, site.field, options.model)
+    else:
+        start = site.bounds(min(options.since or date.min, _LAST_DAY))[0]
+        end = site.bounds(min(options.until or date.max, _LAST_DAY))[1]
+        rows = store.stream(_SOME_READINGS, site.field, options.model, options.plot, start, end)
     return (*_MESSAGE, "camera_plot", "current", "disputed"), _reading_rows(rows)
 
 
