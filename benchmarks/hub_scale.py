@@ -21,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from plotcam.core.messages import encode
 from plotcam.hub import views
+from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.analysis.ranking import refit_rankings, wilt_ranking
 from plotcam.hub.morning import morning_list
 from plotcam.hub.store import DATABASE_NAME, Store
@@ -106,6 +107,8 @@ def time_exports(folder):
 def time_ingest(folder, design, count, scratch):
     """Cameras back from an outage, each sending 50 rows at a time, to `plotcam hub run`."""
     with Store(folder) as store:
+        refresh_days(store)  # an earlier run may have left some to do
+        refit_rankings(store)
         before = held(store)
         packets = backlog_packets(store, design, count)
         broker = Mosquitto(scratch, "allow_anonymous true\nmax_queued_messages 0").start()
