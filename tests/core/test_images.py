@@ -173,10 +173,21 @@ def test_a_jpeg_is_reduced_no_further_than_asked(min_side_px, height):
         (JPEG[:-40], "cut short"),
         (JPEG[:3000] + bytes(len(JPEG)), "cut short"),
         (JPEG[:3000] + b"\xff\xd9", "cut short"),
+        (saved(PICTURE, "JPEG", progressive=True)[:5000] + b"\xff\xd9", "cut short"),
         (encode_png(PICTURE)[:3000], "truncated"),
         (saved(PICTURE[..., 0].astype(np.float32), "TIFF"), "floating-point"),
     ],
-    ids=["empty", "text", "half", "nearly all", "zeros", "closed early", "png", "float"],
+    ids=[
+        "empty",
+        "text",
+        "half",
+        "nearly all",
+        "zeros",
+        "closed early",
+        "few scans",
+        "png",
+        "float",
+    ],
 )
 def test_a_damaged_file_is_named_and_never_padded(tmp_path, content, cause):
     path = tmp_path / "x.jpg"
@@ -185,6 +196,13 @@ def test_a_damaged_file_is_named_and_never_padded(tmp_path, content, cause):
         read_rgb(path)
     assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
     assert exif_time(path) is None
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_a_whole_progressive_jpeg_reads_as_a_plain_one(mode):
+    image = Image.fromarray(PICTURE).convert(mode)
+    plain, progressive = (read_rgb(saved(image, "JPEG", progressive=on)) for on in (False, True))
+    assert np.array_equal(plain, progressive)
 
 
 def test_real_grey_is_not_taken_for_padding():
@@ -262,6 +280,11 @@ def test_finding_goes_deep_in_order_and_skips_droppings(tmp_path, monkeypatch):
     (tmp_path / "c.jpg/loop").symlink_to(tmp_path)
     found = find_pictures([tmp_path, tmp_path / "notes.txt"])
     assert list(found) == [tmp_path / name for name in [*wanted, "notes.txt"]]
+
+
+def test_a_broken_link_is_one_unreadable_file_whether_named_or_found(tmp_path):
+    (link := tmp_path / "x.jpg").symlink_to("gone.jpg")
+    assert list(find_pictures([link, tmp_path])) == [link, link]
 
 
 def test_a_missing_path_is_an_error_before_any_work(tmp_path):

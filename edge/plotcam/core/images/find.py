@@ -31,7 +31,7 @@ def find_pictures(paths: Iterable[Path]) -> Iterator[Path]:
     """
     paths = [Path(path) for path in paths]
     for path in paths:
-        if not path.exists():
+        if not os.path.lexists(path):
             raise PlotcamError(f"{path}: no such file or folder")
     return chain.from_iterable(_walk(path, ()) if path.is_dir() else [path] for path in paths)
 

@@ -1,5 +1,6 @@
 """Reading any picture as upright 8-bit sRGB, or saying why it cannot be read."""
 
+import re
 import stat
 from contextlib import suppress
 from io import BytesIO
@@ -20,6 +21,9 @@ MAX_FILE_BYTES = 300_000_000
 
 _END_OF_JPEG = b"\xff\xd9"
 _JPEG_PADDING = 128
+# A progressive scan's header: the first and last frequency that it holds, and which of their bits.
+_SCAN_OF_DETAIL = re.compile(rb"\xff\xda\x00\x08\x01..([^\x00])(.)(.)", re.DOTALL)
+_FREQUENCIES = 63  # in a block of 8x8, besides its mean
 _JPEG_REDUCTION_FLAGS = {
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,  # these say only the size; the colour flag is added
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
@@ -92,7 +96,7 @@ def _decode(data: bytes, min_side_px: int | None) -> RGB:
     image = open_image(file)
     check_pixels(*image.size)
     is_jpeg = image.format in ("JPEG", "MPO")
-    if is_jpeg and data.rfind(_END_OF_JPEG, file.tell()) < 0:  # a power cut leaves zeros here
+    if is_jpeg and not _is_whole_jpeg(image, data[file.tell() :]):
         raise ValueError(_INCOMPLETE)
     if is_jpeg and image.mode != "CMYK":
         rgb = _decode_jpeg(data, min(image.size) // min_side_px if min_side_px else 1)
@@ -103,6 +107,20 @@ def _decode(data: bytes, min_side_px: int | None) -> RGB:
     if image.format == "TIFF":  # Pillow has turned it already
         return rgb
     return _upright(rgb, image.getexif().get(Base.Orientation))
+
+
+def _is_whole_jpeg(image: Image.Image, scans: bytes) -> bool:
+    if scans.rfind(_END_OF_JPEG) < 0:  # a power cut leaves zeros here
+        return False
+    if not image.info.get("progressive"):
+        return True
+    # Without its later scans it would decode in full, but blurred.
+    finished = sum(
+        ord(last) - ord(first) + 1
+        for first, last, bits in _SCAN_OF_DETAIL.findall(scans)
+        if not ord(bits) & 0x0F  # down to the lowest
+    )
+    return finished >= _FREQUENCIES * len(image.getbands())
 
 
 def _decode_jpeg(data: bytes, max_reduction: int) -> RGB:
