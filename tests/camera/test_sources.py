@@ -153,7 +153,7 @@ def test_an_rtsp_camera(shoot, tmp_path):
 
 
 def test_an_absent_stream_is_named_without_its_password(shoot):
-    with pytest.raises(JobError, match=r"^cannot open the stream at 127.0.0.1$"):
+    with pytest.raises(JobError, match=r"^cannot open the RTSP stream$"):
         shoot(f"rtsp://admin:secret@127.0.0.1:{free_port()}/plot")
 
 

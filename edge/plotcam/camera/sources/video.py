@@ -1,7 +1,6 @@
 """USB and RTSP cameras, through OpenCV."""
 
 import time
-from urllib.parse import urlsplit
 
 import cv2
 import numpy as np
@@ -27,7 +26,8 @@ def grab_stream(url: str) -> RGB:
     timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _STREAM_TIMEOUT_MS]
     timeouts += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, _STREAM_TIMEOUT_MS]
     camera = cv2.VideoCapture(url, cv2.CAP_FFMPEG, timeouts)
-    return _settled_frame(camera, f"the stream at {urlsplit(url).hostname}")  # not its password
+    # No part of the URL is named: after a "/" or "#" in a password, its host is the password.
+    return _settled_frame(camera, "the RTSP stream")
 
 
 def _settled_frame(camera: cv2.VideoCapture, name: str) -> RGB:
