@@ -14,6 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from plotcam.camera.config import load_config
+from plotcam.camera.daemon import HEARTBEAT_S
 from plotcam.cli import camera
 from plotcam.core.errors import PlotcamError
 from plotcam.core.log import LOG_NAME, read_log
@@ -106,6 +107,16 @@ def test_systemd_hears_ready_then_a_ping_for_each_turn_of_the_loop(run, tmp_path
         daemon.send_signal(signal.SIGINT)
         assert set(iter(lambda: systemd.recv(99), b"STOPPING=1")) <= {b"WATCHDOG=1"}
     assert daemon.wait() == 0
+
+
+def test_a_short_watchdog_is_fed_between_slots(run, tmp_path):
+    config = write_config(tmp_path, capture={"interval_s": 86_400})
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0{tmp_path}")
+        systemd.settimeout(HEARTBEAT_S - 5)
+        run(config, NOTIFY_SOCKET=f"@{tmp_path}", WATCHDOG_USEC="200000")
+
+        assert [systemd.recv(99) for _ in range(6)] == [b"READY=1", *[b"WATCHDOG=1"] * 5]
 
 
 def test_the_loop_turns_through_the_night_too(rig):

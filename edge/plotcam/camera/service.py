@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from plotcam.camera.daemon import Daemon
 from plotcam.camera.host import power
-from plotcam.camera.host.systemd import notify
+from plotcam.camera.host.systemd import notify, ping_interval_s
 from plotcam.core.errors import PlotcamError
 from plotcam.core.reading import ClockState, Reading
 
@@ -35,7 +35,7 @@ def run(daemon: Daemon) -> None:
             daemon.step()
             alarm.follow_clock()
             notify("WATCHDOG=1")  # only here, so that a stuck loop starves it
-            daemon.bell.wait(daemon.idle_s())
+            daemon.bell.wait(min(daemon.idle_s(), ping_interval_s()))
     notify("STOPPING=1")
     _say_farewell(daemon, None)
 

@@ -1,10 +1,16 @@
 """Telling systemd how the service is doing."""
 
 import logging
+import math
 import os
 import socket
 
 log = logging.getLogger(__name__)
+
+
+def ping_interval_s() -> float:
+    """How often the watchdog must hear from us: twice within the unit's `WatchdogSec`."""
+    return float(os.environ.get("WATCHDOG_USEC", math.inf)) / 1e6 / 2
 
 
 def notify(message: str) -> None:
