@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -89,12 +90,18 @@ def test_a_damaged_log_is_set_aside_and_a_new_stream_begins(rig, damage):
     assert len(rig.frames) == 3
 
 
-def test_damage_while_running_costs_no_slot(rig):
-    rig.shoot(2)
-    path = rig.data_dir / LOG_NAME
-    with closing(sqlite3.connect(path)) as other:
-        other.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    os.truncate(path, 5000)
+@pytest.mark.parametrize(
+    ("damage", "logs"),
+    [
+        (lambda path: os.truncate(path, 5000), 2),
+        (lambda path: path.write_bytes(b"junk" * 20_000), 2),
+        (lambda path: path.unlink(), 1),
+    ],
+    ids=["truncated", "overwritten", "removed"],
+)
+def test_damage_while_running_costs_no_slot(rig, damage, logs):
+    rig.shoot().restart().shoot()  # so that the file, and not only its write-ahead log, has rows
+    damage(rig.data_dir / LOG_NAME)
 
     rig.shoot(2)
 
@@ -102,7 +109,15 @@ def test_damage_while_running_costs_no_slot(rig):
         (1, MORNING + 2 * SLOT),
         (2, MORNING + 3 * SLOT),
     ]
-    assert len(find_logs(rig.data_dir)) == 2
+    assert len(find_logs(rig.data_dir)) == logs
+
+
+def test_another_programs_checkpoint_is_no_damage(rig):
+    rig.shoot(2)
+    with closing(sqlite3.connect(rig.data_dir / LOG_NAME)) as other:
+        other.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    assert [row.seq for row in rig.shoot().rows] == [1, 2, 3]
 
 
 def test_a_log_from_a_newer_release_is_left_alone(rig):
@@ -182,6 +197,19 @@ def test_a_filling_card_warns_early_then_loses_its_oldest_frames(card, online, c
 
     assert online.frames[:-1] == frames[2:]
     assert online.qualities == ["ok"] * 5
+
+
+@pytest.mark.parametrize("wrong_by_days", [3650, -3650])
+def test_a_wrong_clock_does_not_change_which_frames_are_oldest(card, rig, wrong_by_days):
+    wrong = MORNING + timedelta(days=wrong_by_days)
+    rig.clock.set(max(wrong, MORNING))
+    rig.shoot(2).clock.set(min(wrong, MORNING))
+    rig.settle()
+    rig.shoot()
+    kept = [frame_path(rig.data_dir, row.capture) for row in rig.rows if not row.missed][2:]
+    card.room = 200 * MB + sum(path.stat().st_size for path in kept)
+
+    assert rig.shoot().frames[:-1] == kept
 
 
 def test_no_room_for_the_frame_thins_older_ones_or_misses_the_slot(rig, monkeypatch):

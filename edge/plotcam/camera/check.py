@@ -115,7 +115,7 @@ class Checkup:
             probe.write(b"plotcam")
             probe.flush()
             os.fsync(probe.fileno())
-        frames = Frames(nearest, self._config.storage.keep_free_mb)
+        frames = Frames(nearest, self._clock, self._config.storage.keep_free_mb)
         log_path = data_dir / LOG_NAME
         rows = sum(1 for _ in read_log(log_path)) if log_path.exists() else 0
         detail = f"{frames.free_mb():,} MB free and {rows:,} rows in {data_dir}"

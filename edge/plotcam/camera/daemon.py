@@ -159,8 +159,8 @@ class Daemon:
         station.data_dir.mkdir(parents=True, exist_ok=True)
         stack.enter_context(_only_daemon_in(station.data_dir))
         identity = Identity(station.field, station.camera, board_id(station.data_dir))
-        frames = Frames(station.data_dir, config.storage.keep_free_mb)
-        last_shot_at = frames.newest_time(before=clock.now())  # in case the log is lost
+        frames = Frames(station.data_dir, clock, config.storage.keep_free_mb)
+        last_shot_at = frames.newest_time()  # in case the log is lost
         frames.keep_reserve()
         store = self.store = Store(station.data_dir, identity, frames)
         stack.callback(store.close)

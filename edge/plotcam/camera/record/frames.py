@@ -4,9 +4,10 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
+from plotcam.camera.host.clock import Clock
 from plotcam.core.log import FRAMES_FOLDER, frame_path
 
 log = logging.getLogger(__name__)
@@ -19,8 +20,8 @@ _RESCUE_BYTES = 2 * _MB
 
 
 class Frames:
-    def __init__(self, data_dir: Path, keep_free_mb: int | None = None) -> None:
-        self._data_dir = data_dir
+    def __init__(self, data_dir: Path, clock: Clock, keep_free_mb: int | None = None) -> None:
+        self._data_dir, self._clock = data_dir, clock
         self._folder = data_dir / FRAMES_FOLDER
         share_bytes = int(shutil.disk_usage(data_dir).total * _DEFAULT_RESERVE_SHARE)
         default_bytes = min(_DEFAULT_RESERVE_BYTES, share_bytes)
@@ -36,9 +37,10 @@ class Frames:
         path = frame_path(self._data_dir, capture)
         return path if path and path.is_file() else None
 
-    def newest_time(self, *, before: datetime) -> datetime | None:
+    def newest_time(self) -> datetime | None:
+        now = self._clock.now()
         names = (path.stem.partition("-")[0] for path in self._in_order(reverse=True))
-        return next((at for at in map(datetime.fromisoformat, names) if at < before), None)
+        return next((at for at in map(datetime.fromisoformat, names) if at < now), None)
 
     def free_mb(self) -> int:
         return self._free_bytes() // _MB
@@ -76,7 +78,10 @@ class Frames:
         return count > 0
 
     def _in_order(self, *, reverse: bool = False) -> Iterator[Path]:
-        for day in sorted(self._folder.glob("*/"), reverse=reverse):
+        """Oldest first. Days still to come count as oldest: the clock has been set back since."""
+        tomorrow = (self._clock.now() + timedelta(days=1)).date().isoformat()
+        days = self._folder.glob("*/")
+        for day in sorted(days, key=lambda day: (day.name <= tomorrow, day), reverse=reverse):
             for path in sorted(day.glob("*.jpg"), reverse=reverse):
                 if frame_path(self._data_dir, path.stem) == path:  # others' files are not ours
                     yield path

@@ -90,6 +90,12 @@ class _DamageError(Exception):
     pass
 
 
+class _Stamp(NamedTuple):
+    inode: int = 0
+    changed_at_ns: int = 0
+    size: int = 0
+
+
 class Store:
     def __init__(self, data_dir: Path, identity: Identity, frames: Frames) -> None:
         self._path = data_dir / LOG_NAME
@@ -132,7 +138,7 @@ class Store:
         for is_last_try in (False, True):
             try:
                 self._write()
-            except sqlite3.Error as error:
+            except (sqlite3.Error, _DamageError) as error:
                 if is_last_try or not self._mend(error):
                     self._complain(error)
                     return False
@@ -183,8 +189,8 @@ class Store:
             raise _DamageError("it is empty")
         database = self._database = open_database(self._path, migrations)
         database.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MS}")
-        if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-            raise _DamageError(" ".join(verdict.split()))
+        self._check_pages()
+        self._left_as = _stamp(self._path)
         self._saved = dict(database.execute("SELECT key, value FROM state"))
         if "progress" in self._saved:
             self.progress = msgspec.json.decode(self._saved["progress"], type=Progress)
@@ -192,6 +198,19 @@ class Store:
         self.streams = {}
         for row in self._rows("id IN (SELECT max(id) FROM readings GROUP BY stream) ORDER BY id"):
             self._take_up(row.reading)
+
+    def _check_pages(self) -> None:
+        if (verdict := self._database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise _DamageError(" ".join(verdict.split()))
+
+    def _check_file(self) -> None:
+        """From its cache, SQLite would go on for weeks with a file that was cut or removed."""
+        stamp = _stamp(self._path)
+        if stamp.inode != self._left_as.inode:
+            raise _DamageError("it was removed or replaced")
+        if stamp != self._left_as:
+            self._database.execute("PRAGMA shrink_memory")
+            self._check_pages()
 
     def _take_up(self, last: Reading) -> None:
         """Go on with the stream that ends in `last`, as far as it is this camera's."""
@@ -214,6 +233,7 @@ class Store:
         changes = [item for item in state.items() if self._saved.get(item[0]) != item[1]]
         if not changes and not self._waiting:
             return
+        self._check_file()
         last_seq = self.streams.get(self.stream, 0)
         records = [self._record(row, seq) for seq, row in enumerate(self._waiting, last_seq + 1)]
         with self._database.atomic():
@@ -223,7 +243,7 @@ class Store:
             self._database.table("readings").insert_all(records)
         if records:
             self.streams[self.stream] = last_seq + len(records)
-        self._saved, self._waiting = state, []
+        self._saved, self._waiting, self._left_as = state, [], _stamp(self._path)
 
     def _record(self, row: Row, seq: int) -> dict[str, object]:
         reading = replace(row.reading, stream=self.stream, seq=seq, **self.identity._asdict())
@@ -276,6 +296,13 @@ class Store:
         if self._complaint != str(error):
             self._complaint = str(error)
             log.warning("cannot use %s just now, and will try again: %s", self._path, error)
+
+
+def _stamp(path: Path) -> _Stamp:
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return _Stamp(status.st_ino, status.st_mtime_ns, status.st_size)
+    return _Stamp()
 
 
 def _code(error: Exception) -> int:
