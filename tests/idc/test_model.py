@@ -10,6 +10,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.metrics import IDC_SCALE, agreement
 from plotcam.idc import RATING_COLOURS, IdcModel, Mark, Shares, canopy_graph_svg, rate_photos
 from plotcam.idc.model import BUNDLED, CELLS, encode_model
+from tests.idc.scenes import black, with_plant
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -20,6 +21,11 @@ def test_the_bundled_model_never_rates_a_yellower_or_browner_canopy_better(model
     assert (np.diff(table, axis=1) >= 0).all()
     assert model.rate(Shares(0, 0, 120)) == 1
     assert model.rate(Shares(0, 50, 75)) == 5
+
+
+@pytest.mark.parametrize("green_deg", [95, 110, 140])
+def test_deep_green_lower_leaves_do_not_hide_yellow_upper_ones(rate, green_deg):
+    assert rate(with_plant(black(), {green_deg: 0.5, 62: 0.5})).rating == 2
 
 
 def test_the_bundled_model_still_fits_what_the_pipeline_measures(data, model):
@@ -68,7 +74,7 @@ def test_a_bad_model_file_is_refused(tmp_path, content, cause):
 
 def test_the_graph_puts_each_canopy_in_the_region_of_its_rating(model):
     canopies = [
-        Shares(0, 2, 100),
+        Shares(0, 2, 90),
         Shares(0, 5, 75),
         Shares(0, 9, 64),
         Shares(0, 15, 58.5),

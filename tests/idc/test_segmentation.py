@@ -19,7 +19,7 @@ BARE_SOILS = ["049_RGB1_20170222_104502", "367_RGB1_20170222_133314", "640_RGB1_
     ids=["black", "brown soil", "yellowish soil", "white", "dark cloth"],
 )
 def test_shares_are_of_the_canopy_whatever_lies_behind(rate, ground):
-    assert rate(with_plant(ground, SICK)).shares == pytest.approx((30, 20, 76.5), abs=1)
+    assert rate(with_plant(ground, SICK)).shares == pytest.approx((30, 20, 74), abs=1)
 
 
 def test_no_hue_falls_between_bins():

@@ -99,7 +99,7 @@ def test_a_trial_that_lacks_some_ratings_still_trains():
 
 def test_the_zenodo_layout_is_read_without_unpacking_it(tmp_path):
     with zipfile.ZipFile(tmp_path / "images.zip", "w") as archive:
-        for plot, hue in {1: 100, 10: 60, 11: None}.items():
+        for plot, hue in {1: 90, 10: 60, 11: None}.items():
             picture = with_plant(black((200, 200)), {hue: 1} if hue else {})
             archive.writestr(f"images/{plot}-p.jpg", file_bytes(picture, 0))
     with xlsxwriter.Workbook(tmp_path / "class_label.xlsx") as book:
@@ -111,7 +111,7 @@ def test_the_zenodo_layout_is_read_without_unpacking_it(tmp_path):
     canopies = read_canopies(tmp_path, said.append)
     assert [(c.plot, c.rating, round(c.shares.hue_deg)) for c in canopies] == [
         ("10", 4, 60),
-        ("1", 1, 100),
+        ("1", 1, 90),
     ]
     assert said == ["Left out 2 of 4 rated rows: 1 dark, 1 without a photo"]
 

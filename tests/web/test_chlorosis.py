@@ -59,11 +59,11 @@ def test_with_no_layout_the_chosen_plot_wins(client):
 
 def test_a_chart_corrects_later_photos_from_the_same_device_only(send, store):
     assert send(chart_shot(minutes=0), device="phone")["quality"] == "chart"
-    photo = plant(minutes=5, light=WARM_LIGHT)
+    photo = plant(90, minutes=5, light=WARM_LIGHT)
     assert send(photo, plot="A_1", device="phone")["calibrated"]
     assert not send(photo, plot="A_2", device="tablet")["calibrated"]
     assert not send(plant(minutes=-5), plot="B_1", device="phone")["calibrated"]
-    corrected, uncorrected, _ = (abs(rating.hue_deg - 100) for rating in idc_ratings(store))
+    corrected, uncorrected, _ = (abs(rating.hue_deg - 90) for rating in idc_ratings(store))
     assert corrected < 3 < 10 < uncorrected
 
 

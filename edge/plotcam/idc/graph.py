@@ -14,7 +14,7 @@ from plotcam.idc.shares import Shares
 RATING_COLOURS = {1: "#2f7d45", 2: "#8fbf4d", 3: "#ecd94f", 4: "#e59a35", 5: "#96522a"}
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 52, 12, 372, 280
-_TICKS = 5
+_TICKS = 6
 
 
 class Mark(NamedTuple):
@@ -39,7 +39,9 @@ def canopy_graph_svg(model: IdcModel, marks: Iterable[Mark] = ()) -> str:
     )
 
 
-def _at(x: float, y: float) -> tuple[float, float]:
+def _at(column: float, row: float) -> tuple[float, float]:
+    """Where a cell of the model's table is drawn."""
+    x, y = column / (CELLS - 1), row / (CELLS - 1)
     return round(_LEFT + x * _WIDTH, 1), round(_TOP + (1 - y) * _HEIGHT, 1)
 
 
@@ -51,9 +53,9 @@ def _text(x: float, y: float, text: object, attributes: str = "") -> str:
 def _regions(model: IdcModel) -> tuple[str, str]:
     """A shape for each rating, and its numeral as far left (away from the dots) as it fits."""
     x_axis, y_axis, possible = model.features
-    corners = [(x_axis.fraction(x), y_axis.fraction(y)) for x, y in possible]
+    corners = [(x_axis.cell(x), y_axis.cell(y)) for x, y in possible]
     inside = np.zeros((CELLS, CELLS), np.uint8)
-    cv2.fillConvexPoly(inside, np.rint(np.array(corners) * (CELLS - 1)).astype(np.int32), 1)
+    cv2.fillConvexPoly(inside, np.array(corners, np.int32), 1)
     table = model.table() * inside
     shapes, numerals = "", ""
     for rating, colour in RATING_COLOURS.items():
@@ -63,13 +65,13 @@ def _regions(model: IdcModel) -> tuple[str, str]:
             continue
         rings = (cv2.approxPolyDP(ring, 1.5, True).reshape(-1, 2) for ring in contours)
         path = "".join(
-            "M" + " ".join("{:g},{:g}".format(*_at(*point)) for point in ring / (CELLS - 1)) + "Z"
+            "M" + " ".join("{:g},{:g}".format(*_at(*point)) for point in ring) + "Z"
             for ring in rings
         )
         shapes += f'<path d="{path}" fill="{colour}" fill-opacity=".6" fill-rule="evenodd"/>'
         room = np.asarray(cv2.distanceTransform(np.pad(region, 1), cv2.DIST_L2, 3))
         column, row = np.argwhere(0.65 * room.max() <= room.T)[0]
-        x, y = _at(column / CELLS, row / CELLS)
+        x, y = _at(column, row)
         numerals += _text(x, y + 5, rating, 'font-size="16" font-weight="bold"')
     return shapes, numerals
 
@@ -77,11 +79,9 @@ def _regions(model: IdcModel) -> tuple[str, str]:
 def _axes(x_axis: Axis, y_axis: Axis) -> Iterator[str]:
     bottom = _TOP + _HEIGHT
     yield f'<path d="M{_LEFT},{_TOP}V{bottom}h{_WIDTH}" fill="none" stroke="currentColor"/>'
-    for fraction in np.linspace(0, 1, _TICKS + 1):
-        x, y = _at(fraction, fraction)
-        x_value, y_value = (
-            round(axis.healthy + fraction * (axis.sick - axis.healthy)) for axis in (x_axis, y_axis)
-        )
+    ticks = (np.linspace(axis.healthy, axis.sick, _TICKS, dtype=int) for axis in (x_axis, y_axis))
+    for x_value, y_value in zip(*ticks, strict=True):
+        x, y = _at(x_axis.cell(x_value), y_axis.cell(y_value))
         yield f'<path d="M{x:g},{bottom}v5M{_LEFT},{y:g}h-5" stroke="currentColor"/>'
         yield _text(x, bottom + 20, x_value) + _text(_LEFT - 8, y + 4, y_value, 'text-anchor="end"')
     yield _text(_LEFT + _WIDTH / 2, bottom + 38, x_axis.label)
@@ -93,7 +93,7 @@ def _axes(x_axis: Axis, y_axis: Axis) -> Iterator[str]:
 
 
 def _dot(model: IdcModel, mark: Mark) -> str:
-    x, y = _at(*model.features.place(mark.shares))
+    x, y = _at(*model.features.cell(mark.shares))
     radius, ring = (8, 3) if mark.current else (3.2, 0.6)
     title = f"<title>{escape(mark.label)}</title>" if mark.label else ""
     return (

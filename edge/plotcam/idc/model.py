@@ -1,7 +1,7 @@
-"""A rating model is its canopy graph: the rating at every tenth of a unit of two features.
+"""A rating model is its canopy graph: the rating in every cell of a grid over two features.
 
-Photos are measured to one decimal, so the table answers exactly as the classifier that filled it
-would. Any classifier can be stored this way, and none is needed to read it.
+Canopies are placed on that grid for fitting too, so the table answers exactly as the classifier
+that filled it would. Any classifier can be stored this way, and none is needed to read it.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from plotcam.core.errors import PlotcamError
 from plotcam.idc.hues import BROWN_FROM_DEG, YELLOW_FROM_DEG
-from plotcam.idc.shares import PURE_GREEN_DEG, Shares
+from plotcam.idc.shares import HEALTHY_DEG, Shares
 
 BUNDLED = Path(__file__).with_name("model.json")
 FORMAT = 1
@@ -40,8 +40,9 @@ class Axis(NamedTuple):
     healthy: float
     sick: float
 
-    def fraction(self, value: float) -> float:
-        return min(max((value - self.healthy) / (self.sick - self.healthy), 0), 1)
+    def cell(self, value: float) -> int:
+        fraction = (value - self.healthy) / (self.sick - self.healthy)
+        return round(min(max(fraction, 0), 1) * (CELLS - 1))
 
 
 class Features(NamedTuple):
@@ -49,9 +50,8 @@ class Features(NamedTuple):
     y: Axis
     possible: list[tuple[float, float]]  # the polygon in which a canopy can lie
 
-    def place(self, shares: Shares) -> tuple[float, float]:
-        """From 0 to 1 along each axis."""
-        x, y = (axis.fraction(getattr(shares, axis.feature)) for axis in (self.x, self.y))
+    def cell(self, shares: Shares) -> tuple[int, int]:
+        x, y = (axis.cell(getattr(shares, axis.feature)) for axis in (self.x, self.y))
         return x, y
 
 
@@ -60,9 +60,9 @@ FeatureSet = Literal["hue", "shares"]
 _BROWN = Axis("brown_pct", "Brown, % of canopy", 0, 100)
 FEATURES: dict[FeatureSet, Features] = {
     "hue": Features(
-        Axis("hue_deg", "Mean hue, degrees", PURE_GREEN_DEG, 20),
+        Axis("hue_deg", "Mean hue, degrees", HEALTHY_DEG, 20),
         _BROWN,
-        [(PURE_GREEN_DEG, 0), (YELLOW_FROM_DEG, 0), (BROWN_FROM_DEG, 100), (YELLOW_FROM_DEG, 100)],
+        [(HEALTHY_DEG, 0), (YELLOW_FROM_DEG, 0), (BROWN_FROM_DEG, 100), (YELLOW_FROM_DEG, 100)],
     ),
     "shares": Features(
         Axis("yellow_pct", "Yellow, % of canopy", 0, 100), _BROWN, [(0, 0), (100, 0), (0, 100)]
@@ -117,7 +117,7 @@ class IdcModel:
         return cls(f"idc-{digest[:8]}", stored.card, FEATURES[stored.features], stored.rows)
 
     def rate(self, shares: Shares) -> int:
-        x, y = (round(fraction * (CELLS - 1)) for fraction in self.features.place(shares))
+        x, y = self.features.cell(shares)
         row = self._rows[y]
         return row.ratings[bisect_right(row.changes, x)]
 

@@ -8,7 +8,8 @@ from plotcam.core.images import RGB
 from plotcam.idc.hues import GREEN_FROM_DEG, YELLOW_FROM_DEG, Hsv, Plane
 from plotcam.idc.segment import plant_tissue
 
-PURE_GREEN_DEG = 120.0  # a leaf that is bluer than this is no healthier
+# A leaf that is bluer than this is no healthier, and must not make up for a yellow one in the mean.
+HEALTHY_DEG = 95.0
 MIN_CANOPY_SHARE = 0.005  # of the frame
 
 
@@ -25,7 +26,7 @@ def shares_of(hues_deg: Plane) -> Shares:
     return Shares(
         yellow_pct=round(100 * int(yellow) / hues_deg.size, 1),
         brown_pct=round(100 * int(brown) / hues_deg.size, 1),
-        hue_deg=round(float(np.minimum(hues_deg, PURE_GREEN_DEG).mean()), 1),
+        hue_deg=round(float(np.minimum(hues_deg, HEALTHY_DEG).mean()), 1),
     )
 
 

@@ -41,7 +41,7 @@ class Figures(NamedTuple):
 
 
 def points_of(canopies: Sequence[Canopy], features: FeatureSet) -> Points:
-    return np.array([FEATURES[features].place(canopy.shares) for canopy in canopies])
+    return np.array([FEATURES[features].cell(canopy.shares) for canopy in canopies], np.float64)
 
 
 def ratings_of(canopies: Sequence[Canopy]) -> Ratings:

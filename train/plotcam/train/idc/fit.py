@@ -46,7 +46,7 @@ def save_model(
     path: Path, canopies: Sequence[Canopy], features: FeatureSet, chosen: Figures, data: str
 ) -> IdcModel:
     rater = Rater(chosen.classifier, points_of(canopies, features), ratings_of(canopies))
-    steps = np.linspace(0, 1, CELLS)
+    steps = np.arange(CELLS, dtype=np.float64)
     cells = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     card = {
         "data": data,
