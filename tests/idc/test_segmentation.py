@@ -7,7 +7,7 @@ from plotcam.idc import colour_shares, rate_photo
 from plotcam.idc.hues import Hsv
 from plotcam.idc.segment import plant_tissue, threshold
 from plotcam.idc.shares import shares_of
-from tests.idc.scenes import black, lit, pasted, real_soil, soil, with_cut_out, with_plant
+from tests.idc.scenes import black, colour, lit, pasted, real_soil, soil, with_cut_out, with_plant
 
 SICK = {100: 0.5, 65: 0.3, 35: 0.2}
 BARE_SOILS = ["049_RGB1_20170222_104502", "367_RGB1_20170222_133314", "640_RGB1_20170222_153629"]
@@ -39,6 +39,22 @@ def test_sunlit_soil_beside_shaded_soil_is_not_necrosis(rate):
     ground = soil(saturation=0.2)
     ground[:, 520:] = lit(ground[:, 520:], (1.5, 1.3, 0.9))
     assert rate(with_plant(ground, {100: 1})).brown_pct == 0
+
+
+@pytest.mark.parametrize("name", ["049_RGB1_20170303_133243", "520_RGB1_20170222_145859"])
+@pytest.mark.parametrize("sun", [(1.5, 1.3, 1), (1.9, 1.6, 1.2)])
+def test_a_patch_of_sun_against_a_green_plant_is_not_necrosis(data, rate, name, sun):
+    ground = real_soil(data, name)
+    ground[180:420, 480:680] = lit(ground[180:420, 480:680], sun)
+    result = rate(with_plant(ground, {100: 1}))
+    assert result.rating == 1
+    assert result.brown_pct < 4
+
+
+def test_a_smooth_tan_leaf_on_a_green_plant_is_not_taken_for_sunlit_soil(data, rate):
+    picture = with_plant(real_soil(data, "049_RGB1_20170303_133243"), {100: 0.8, 35: 0.2})
+    picture[(picture == colour(35)).all(axis=2)] = colour(35, saturation=0.5)
+    assert rate(picture).brown_pct == pytest.approx(20, abs=1)
 
 
 def test_a_weed_is_left_out_of_a_photo_but_a_pole_frame_counts_every_plant(rate):

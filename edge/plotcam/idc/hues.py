@@ -1,6 +1,6 @@
 """The paper's hue bins. Its ranges are whole degrees, so each bin ends half a degree beyond."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from plotcam.core.images import RGB
 
 Plane = NDArray[np.float32]
 Mask = NDArray[np.bool_]
+_Pixel = TypeVar("_Pixel", bound=np.generic)
 
 BROWN_FROM_DEG = 20.5
 YELLOW_FROM_DEG = 50.5
@@ -36,9 +37,9 @@ class Hsv(NamedTuple):
         return type(self)(*(plane[index] for plane in self))
 
 
-def rim(mask: Mask) -> Mask:
+def rim(plane: NDArray[_Pixel]) -> NDArray[_Pixel]:
     """The pixels along the frame's four edges."""
-    return np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    return np.concatenate([plane[0], plane[-1], plane[:, 0], plane[:, -1]])
 
 
 def shrunk(rgb: RGB, long_side_px: int, method: int = cv2.INTER_AREA) -> RGB:

@@ -21,12 +21,13 @@ from plotcam.idc.hues import (
     Mask,
     Plane,
 )
-from plotcam.idc.soil import distance_from_soil_sd, is_cut_out
+from plotcam.idc.soil import distance_from_soil_sd, is_cut_out, may_be_sunlit_soil
 
 _MIN_SATURATION = 0.12
 # No soil is both this yellow and this colourful.
 _LEAF_FROM_DEG = 60
 _LEAF_CHROMA = 30  # in 8-bit levels
+_CHLOROTIC_UNTIL_DEG = 67  # about where ratings 2 and 3 part
 
 _SURELY_PLANT_SD = 3.5
 _MAYBE_PLANT_SD = 1.5
@@ -54,6 +55,9 @@ def plant_tissue(hsv: Hsv) -> Tissue:
     doubtful = coloured & ~leaf
     distance_sd: Plane = np.zeros_like(hsv.value)
     distance_sd[doubtful] = distance_from_soil_sd(hsv, doubtful)
+    # Leaves turn yellow before they die, so pale brown beside a green plant is a patch of sun.
+    if _is_mostly_green(hsv.hue_deg[leaf | (distance_sd > _SURELY_PLANT_SD)]):
+        distance_sd[_abounds(may_be_sunlit_soil(hsv), 0.25) & (hsv.hue_deg < YELLOW_FROM_DEG)] = 0
     sure, maybe = distance_sd > _SURELY_PLANT_SD, distance_sd > _MAYBE_PLANT_SD
     yellow = sure & (hsv.hue_deg >= YELLOW_FROM_DEG)
 
@@ -78,6 +82,10 @@ def largest_component(mask: Mask) -> Mask:
     labels: NDArray[np.int32] = np.asarray(cv2.connectedComponents(bridged.view(np.uint8))[1])
     areas_px = np.bincount(labels[mask], minlength=1)
     return np.asarray(mask & (labels == areas_px.argmax()))
+
+
+def _is_mostly_green(hues_deg: Plane) -> bool:
+    return bool(2 * np.count_nonzero(hues_deg >= _CHLOROTIC_UNTIL_DEG) > hues_deg.size)
 
 
 def _abounds(mask: Mask, share: float) -> Mask:

@@ -29,6 +29,11 @@ _TYPICAL_SD = 2.5
 _REFITS = 6
 _MIN_CHROMA_RATIO = 0.7
 
+_MAX_SUN_WARMTH = 1.7  # red over blue, in sun against shade
+_MIN_SUNLIT_BLUE = 0.75  # sun takes no blue away, but soil varies
+_MIN_SUNLIT_GRAIN = 0.5  # a leaf is smoother
+_GRAIN_PX = (5, 5)
+
 
 def is_cut_out(hsv: Hsv) -> bool:
     """Whether the plant stands on black, so that everything with a colour is plant."""
@@ -44,6 +49,21 @@ def is_cut_out(hsv: Hsv) -> bool:
     _, _, width, height = cv2.boundingRect(points)
     spans = height == black.shape[0] or width == black.shape[1]
     return not (spans and len(points) > _FRAMED_SOLIDITY * cv2.contourArea(cv2.convexHull(points)))
+
+
+def may_be_sunlit_soil(hsv: Hsv) -> Mask:
+    """Pixels that are like the frame's soil, with warm light added."""
+    margin = _ground(_coarse(hsv), _MARGIN)
+    if margin.value.size < _MIN_SAMPLES:
+        return np.zeros(hsv.value.shape, np.bool_)
+    paleness, soil_paleness = 1 - hsv.saturation, 1 - float(np.median(margin.saturation))
+    blue = paleness * hsv.value  # a brown's weakest channel
+    grain = cv2.absdiff(blue, cv2.blur(blue, _GRAIN_PX))
+    return np.asarray(
+        (paleness > soil_paleness / _MAX_SUN_WARMTH)
+        & (blue > _MIN_SUNLIT_BLUE * soil_paleness * float(np.median(margin.value)))
+        & (grain >= _MIN_SUNLIT_GRAIN * np.median(rim(grain)))
+    )
 
 
 def distance_from_soil_sd(hsv: Hsv, where: Mask) -> Plane:
