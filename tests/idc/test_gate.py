@@ -56,6 +56,8 @@ def test_so_is_a_spoilt_cut_out(data, rate, spoiler):
         (black() + 255, "glare"),
         (black() + 128, "no_plant"),
         (with_plant(soil(), {100: 1}, radius=0.04), "no_plant"),
+        (with_plant(black(), {55: 1}, radius=0.03), "ok"),
+        (with_plant(black(), {55: 1}, radius=0.01), "no_plant"),
         (with_plant(soil(), {100: 1}, radius=0.8), "cut_off"),
         (with_plant(soil(), {100: 1}, centre=(0.02, 0.5)), "cut_off"),
         (with_plant(soil(), {100: 1}, radius=0.52), "ok"),

@@ -8,7 +8,6 @@ import numpy as np
 
 from plotcam.core.images import RGB
 from plotcam.idc.hues import YELLOW_FROM_DEG, Hsv, Mask, Plane, rim, shrunk
-from plotcam.idc.shares import MIN_CANOPY_SHARE
 
 
 class Quality(StrEnum):
@@ -38,7 +37,8 @@ _WHITE_VALUE = 240
 _MAX_BURNT_SHARE = 0.12
 _MAX_LEAF_DEG = 165  # bluer than this all over, it is water, sky or plastic
 _MIN_LIVING_SHARE = 0.05
-_MIN_PLANT_SHARE = 0.01  # of the frame; anything smaller on soil may be a weed
+_MIN_CUT_OUT_SHARE = 0.001  # of the frame: the sickest plants are the smallest
+_MIN_PLANT_SHARE = 0.01  # anything smaller on soil may be a weed
 _MIN_DEAD_PLANT_SHARE = 0.02  # or, if it is all brown, a stone
 
 _MAX_RIM_SHARE = 0.6  # of the frame's whole edge
@@ -63,7 +63,9 @@ def judge(rgb: RGB, hsv: Hsv, canopy: Mask, *, is_cut_out: bool) -> Quality:
     coarse = np.s_[::stride, ::stride]
     has_plant = _is_plant(hsv.hue_deg[coarse], canopy[coarse], is_cut_out)
     value = hsv.value[coarse]
-    brightness = np.percentile(value[canopy[coarse]], 90) if has_plant else np.percentile(value, 99)
+    # A cut-out's background is black however well it was lit.
+    by_leaves = has_plant or (is_cut_out and canopy[coarse].any())
+    brightness = np.percentile(value[canopy[coarse]], 90) if by_leaves else np.percentile(value, 99)
     if brightness < _MIN_VALUE:
         return Quality.DARK
     if not has_plant:
@@ -81,7 +83,7 @@ def is_dead(hues_deg: Plane) -> bool:
 
 def _is_plant(hue_deg: Plane, canopy: Mask, is_cut_out: bool) -> bool:
     share = canopy.mean()
-    if share < MIN_CANOPY_SHARE or np.median(hue_deg[canopy]) > _MAX_LEAF_DEG:
+    if share < _MIN_CUT_OUT_SHARE or np.median(hue_deg[canopy]) > _MAX_LEAF_DEG:
         return False
     if is_cut_out:
         return True

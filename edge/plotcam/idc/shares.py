@@ -10,7 +10,7 @@ from plotcam.idc.segment import plant_tissue
 
 # A leaf that is bluer than this is no healthier, and must not make up for a yellow one in the mean.
 HEALTHY_DEG = 95.0
-MIN_CANOPY_SHARE = 0.005  # of the frame
+_MIN_CANOPY_SHARE = 0.005  # of the frame
 
 
 class Shares(NamedTuple):
@@ -34,4 +34,4 @@ def colour_shares(rgb: RGB) -> Shares | None:
     """The shares of all the plants in a pole camera's frame; None if there are none."""
     hsv = Hsv.of(rgb)
     canopy = plant_tissue(hsv).mask
-    return shares_of(hsv.hue_deg[canopy]) if canopy.mean() >= MIN_CANOPY_SHARE else None
+    return shares_of(hsv.hue_deg[canopy]) if canopy.mean() >= _MIN_CANOPY_SHARE else None
