@@ -5,14 +5,18 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from itertools import chain, islice
+from types import NoneType
+from typing import TypeVar
 
 import msgspec
 
 Row = Sequence[object]
+Item = TypeVar("Item")
 
 _NUMBER = re.compile(r"[+-]\d*\.?\d+")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_CHUNK_CHARS = 16_384
+_CHUNK_ROWS = 200
 
 
 def cell_text(value: object) -> str:
@@ -20,7 +24,7 @@ def cell_text(value: object) -> str:
     match value:
         case None:
             return ""
-        case bool() | list() | tuple() | dict():
+        case bool() | list() | tuple() | dict() | msgspec.Raw():
             return msgspec.json.encode(value).decode()
         case date():
             return value.isoformat()
@@ -35,29 +39,48 @@ def defused(text: str) -> str:
 
 
 def csv_chunks(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(map(defused, columns))
-    for row in rows:
-        writer.writerow([_csv_cell(value) for value in row])
-        if buffer.tell() >= _CHUNK_CHARS:
-            yield buffer.getvalue()
-            buffer.seek(0)
-            buffer.truncate()
-    yield buffer.getvalue()
+    return map(_csv_text, _chunked(chain([columns], rows)))
 
 
 def json_chunks(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    """One JSON array, with an object per line."""
+    return json_array(dict(zip(columns, row, strict=True)) for row in rows)
+
+
+def json_array(items: Iterable[object]) -> Iterator[str]:
+    """One JSON array, with an item per line."""
     yield "["
     separator = "\n"
-    for row in rows:
-        yield separator + msgspec.json.encode(dict(zip(columns, row, strict=True))).decode()
+    for chunk in _chunked(items):
+        yield separator + b",\n".join(map(msgspec.json.encode, chunk)).decode()
         separator = ",\n"
     yield "\n]\n"
 
 
+def _chunked(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, _CHUNK_ROWS)):
+        yield chunk
+
+
+def _csv_text(rows: Sequence[Row]) -> str:
+    columns = map(_csv_column, zip(*rows, strict=True))
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
+    return text.getvalue()
+
+
+def _csv_column(values: Sequence[object]) -> Iterable[object]:
+    """Most columns hold one kind of value, and few distinct ones: that saves a call per cell."""
+    kinds = set(map(type, values)) - {NoneType}
+    if kinds <= {int, float}:
+        return values
+    if kinds in ({str}, {bool}):
+        return map({value: _csv_cell(value) for value in set(values)}.get, values)
+    return map(_csv_cell, values)
+
+
 def _csv_cell(value: object) -> object:
-    if value is None or type(value) in (int, float):
+    if type(value) in (int, float):
         return value
-    return defused(cell_text(value))
+    text = value if type(value) is str else cell_text(value)
+    return defused(text).replace("\r", "\n")  # csv would not quote it, and it would end the row

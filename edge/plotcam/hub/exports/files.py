@@ -4,14 +4,11 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-import msgspec
-
 from plotcam.core.errors import PlotcamError
-from plotcam.core.output import Row, cell_text, csv_chunks
+from plotcam.core.output import Row, cell_text, csv_chunks, json_array
 from plotcam.hub.analysis.days import Day
 from plotcam.hub.analysis.ranking import checked_trait
 from plotcam.hub.exports.options import ExportOptions
@@ -27,7 +24,6 @@ WORKBOOK_SHEETS = (
 )
 
 _MAX_SHEET_ROWS = 1_048_575
-_OBSERVATIONS_PER_CHUNK = 50
 
 
 def brapi_chunks(store: Store, options: ExportOptions | None = None) -> Iterator[str]:
@@ -41,7 +37,7 @@ def brapi_chunks(store: Store, options: ExportOptions | None = None) -> Iterator
         for plot, day in ranked_days(store, options)
         for observation in _observations(plot, day, site, options)
     )
-    return _json_array(observations)
+    return json_array(observations)
 
 
 def _observations(
@@ -71,15 +67,6 @@ def _observations(
                 "externalReferences": [reference],
             }
             yield {key: value for key, value in observation.items() if value is not None}
-
-
-def _json_array(items: Iterator[object]) -> Iterator[str]:
-    separator = "\n"
-    yield "["
-    while chunk := list(islice(items, _OBSERVATIONS_PER_CHUNK)):
-        yield separator + b",\n".join(map(msgspec.json.encode, chunk)).decode()
-        separator = ",\n"
-    yield "\n]\n"
 
 
 def write_workbook(

@@ -22,6 +22,15 @@ from plotcam.hub.trial.layout import Plot, layout, plots
 _MESSAGE = Reading.__struct_fields__
 _LAST_DAY = moment(PLAUSIBLE_TIMES.stop).date()
 _PLOT = _MESSAGE.index("plot")
+# A stored reading with each value as it was written. Its patches stay JSON, as they will leave.
+_AS_WRITTEN = msgspec.json.Decoder(
+    msgspec.defstruct(
+        "AsWritten",
+        [(name, msgspec.Raw if name == "patches" else object, None) for name in _MESSAGE],
+    )
+)
+_PATCHES = _MESSAGE.index("patches")
+_NULL = msgspec.Raw(b"null")
 
 _SELECT_READING = """SELECT body,
     CASE WHEN field != ?1 AND NOT from_folder THEN declared_plot
@@ -65,7 +74,10 @@ def _reading_rows(rows: Iterable[tuple[str, str | None, str | None, int, int]]) 
 
 
 def _cells(body: str) -> list[object]:
-    return list(map(msgspec.json.decode(body).get, _MESSAGE))
+    cells = list(msgspec.structs.astuple(_AS_WRITTEN.decode(body)))
+    if cells[_PATCHES] == _NULL:
+        cells[_PATCHES] = None
+    return cells
 
 
 def clashes_table(store: Store, _: ExportOptions) -> Table:

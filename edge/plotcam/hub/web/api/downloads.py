@@ -1,7 +1,5 @@
 """Exports, streamed: as files, and any table as JSON."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Response
@@ -13,8 +11,6 @@ from plotcam.hub.web.parameters import Day, Text, TheStore
 from plotcam.hub.web.traits import TraitName
 
 router = APIRouter(prefix="/api/v1", tags=["Exports"])
-
-_ROWS_PER_CHUNK = 200
 
 
 def _options(
@@ -47,10 +43,4 @@ def get_table(
 ) -> Response:
     """The rows of a CSV export, as an array of objects."""
     chunks = json_chunks(*export_table(store, name, options))
-    return StreamingResponse(_batched(chunks), media_type="application/json")
-
-
-def _batched(chunks: Iterator[str]) -> Iterator[str]:
-    """Each chunk costs a hop between threads, which is too dear for a single row."""
-    while batch := "".join(islice(chunks, _ROWS_PER_CHUNK)):
-        yield batch
+    return StreamingResponse(chunks, media_type="application/json")
