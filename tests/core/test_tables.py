@@ -1,3 +1,4 @@
+import csv
 import io
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
@@ -54,6 +55,12 @@ def workbook(**sheets):
         CLEAN.replace("\n", ",,\n,,,,\n\n"),
         "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
         CLEAN + "\nTotal,,1.5\n",
+        f"```csv\n{CLEAN}```\n",
+        "| plot | genotype | score |\n|---|:--|--:|\n| 007 | Ménard | 1.5 |\n| 5-27 | N06 | |\n",
+        CLEAN + "\n* replanted\n",
+        CLEAN + "Total,,1.5\nNotes\nPlot 007 was replanted in June\n",
+        CLEAN + "\nSource: field book\n",
+        CLEAN.replace("5-27", "# second range\n5-27"),
         "Plot list, Sandhills\n\n" + CLEAN,
         'Score,Notes,LINE,Plot_ID\n1.5,,Ménard,007\nNA,"a, b\nc",N06,5-27\n',
         "plot line score\n007 Ménard 1.5\n5-27  N06 NA\n",
@@ -68,6 +75,24 @@ def test_the_table_is_found_among_a_workbooks_sheets():
     content = workbook(notes=[["sown in May"]], layout=rows)
     assert values(content) == [EXPECTED[0], ("12", "N06", None)]
     assert [record.line for record in table(content)] == [4, 5]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,N06,2\n2,N07,3\nBorder 1,,\n",
+        "1,N06,2\n2,N07,3\n*3,N08,1\n",
+        "1,N06,2\n2,N07,3\n#3,,\n",
+        "North field 1,,\nNorth field 2,,\n3,,\n",
+    ],
+)
+def test_an_odd_id_is_not_taken_for_a_footnote(rows):
+    assert len(values("plot,line,score\n" + rows)) == 3
+
+
+def test_a_footnote_may_hold_the_separator():
+    found = table("plot,line,score\n1,N06,2\n2,N07,3\nNote: sown late, by hand\n")
+    assert ([r.line for r in found], [r.line for r in found.remarks]) == ([2, 3], [4])
 
 
 def test_a_cell_merged_down_belongs_to_each_row():
@@ -91,6 +116,22 @@ def test_the_most_telling_header_wins_unless_overridden():
     content = "plot,plot_id,entry\n1,A_1,N06\n"
     assert values(content) == [("A_1", None, None)]
     assert values(content, overrides={"plot": "plot", "genotype": "Entry"}) == [("1", "N06", None)]
+
+
+def test_csv_tells_apart_values_that_are_equal_in_python():
+    noon = datetime(2026, 8, 10, 12, tzinfo=UTC)
+    cells = [True, 1, 1.0, None, "=1", noon, noon.astimezone(EASTERN), [1, 2]]
+    texts = ["true", "1", "1.0", "", "'=1", "2026-08-10T12:00:00+00:00"]
+    texts += ["2026-08-10T08:00:00-04:00", "[1,2]"]
+    rows = [(cell, n % 2 == 0, -n, "-x" if n % 2 else None) for n, cell in enumerate(cells * 70)]
+    _, *written = csv.reader(io.StringIO("".join(csv_chunks("abcd", rows))))
+    assert [row[0] for row in written] == texts * 70
+    assert [row[1:] for row in written[-2:]] == [["true", "-558", ""], ["false", "-559", "'-x"]]
+
+
+def test_a_carriage_return_cannot_start_a_row_with_a_formula():
+    text = "".join(csv_chunks(["plot", "n"], [["a\r=1+1", 1]]))
+    assert list(csv.reader(io.StringIO(text, newline=None)))[1:] == [["a\n=1+1", "1"]]
 
 
 def test_ids_survive_our_own_export():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import chain, islice
 from pathlib import Path
+from statistics import median_high
 from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
@@ -18,7 +19,9 @@ MAX_ROWS = 500_000
 Columns = Mapping[str, Sequence[str]]
 
 _HEADER_SEARCH_LINES = 50
-_SUMMARY_LABELS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+_SUMMARY_LABELS = {"total", "totals", "grandtotal", "sum", "mean", "average", "note", "notes"}
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_REMARK_MARK = re.compile(r"[*†‡]|(#|//)\s|(notes?|n\.?b\.?|source|legend|key)\s*:", re.IGNORECASE)
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _ID_TURNED_DATE = re.compile(rf"\d\d?-{_MONTH}|{_MONTH}-\d\d")
 
@@ -65,6 +68,7 @@ class Table:
     header: list[str]  # as the file spells it
     positions: Mapping[str, int]  # of the columns that were asked for and found
     records: list[Record]
+    remarks: list[Record]  # footnotes and totals, which are not among the records
 
     def __iter__(self) -> Iterator[Record]:
         return iter(self.records)
@@ -143,10 +147,8 @@ def parse_table(
     header = max(headers, key=lambda found: _merit(found.line, found.positions, needed))
     _check_header(header, source, {name: spellings[name] for name in spellings if name in needed})
     _refuse_rival_sheets(header, headers, source)
-    records = list(_records(header, source))
-    while records and header_key(next(filter(None, records[-1].cells))) in _SUMMARY_LABELS:
-        records.pop()
-    return Table(source, header.line.cells, header.positions, records)
+    records, remarks = _apart_from_remarks(list(_records(header, source)))
+    return Table(source, header.line.cells, header.positions, records, remarks)
 
 
 def header_key(text: str) -> str:
@@ -219,5 +221,30 @@ def _records(header: _Header, source: str) -> Iterator[Record]:
             raise record.error(
                 f"{len(cells)} cells under {width} headers: quote a cell that holds the separator"
             )
-        if any(cells) and cells != header.line.cells:
+        # A blank line, a rule or a Markdown fence has no letter or digit.
+        if any(map(_LETTER_OR_DIGIT.search, cells)) and cells != header.line.cells:
             yield record
+
+
+def _apart_from_remarks(rows: list[Record]) -> tuple[list[Record], list[Record]]:
+    """The records, and the rows that are about them. What most rows look like is no remark."""
+    usual_cells = median_high(len(_filled(row)) for row in rows) if rows else 0
+    lines = {row.line for row in rows if _reads_as_remark(_filled(row), usual_cells)}
+    if 2 * len(lines) > len(rows):
+        lines.clear()
+    for row in reversed(rows):
+        if row.line not in lines and header_key(_filled(row)[0]) not in _SUMMARY_LABELS:
+            break
+        lines.add(row.line)
+    return [r for r in rows if r.line not in lines], [r for r in rows if r.line in lines]
+
+
+def _filled(row: Record) -> list[str]:
+    return list(filter(None, row.cells))
+
+
+def _reads_as_remark(cells: list[str], usual_cells: int) -> bool:
+    """A sentence by itself, or a short row that starts as a footnote does."""
+    if len(cells) == 1 < usual_cells and len(cells[0].split()) >= 3:
+        return True
+    return len(cells) < max(usual_cells, 2) and bool(_REMARK_MARK.match(cells[0]))
