@@ -12,6 +12,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.hub.analysis import mixed
 from plotcam.hub.analysis.genotypes import Observation, rank_treatments
 from plotcam.hub.analysis.ranking import MIN_WILT, idc_ranking, refit_rankings, wilt_ranking
+from plotcam.hub.analysis.staleness import outdate_rankings
 from plotcam.hub.idc_ratings import add_idc_rating, import_idc_ratings, remove_idc_rating
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_status
@@ -149,6 +150,39 @@ def test_treatments_are_ranked_apart():
     dry, late, wet = rank_treatments(observed, plots, MIN_WILT)
     assert (order(dry), order(late)) == (list("abc"), list("cba"))
     assert "too little stress" in wet.refusal
+
+
+@pytest.mark.parametrize(
+    ("place", "said"),
+    [
+        (lambda name, n: (n, n), None),
+        (lambda name, n: (n, name), "blocks share too few genotypes to be accounted for; reps are"),
+        (lambda name, n: (f"{name}{n}", ""), "reps share too few genotypes to be accounted for"),
+    ],
+)
+def test_it_says_what_of_the_layout_it_could_not_account_for(store, table, command, place, said):
+    cells = [(name, n, level + n / 10) for level, name in enumerate("abc", 2) for n in range(3)]
+    lines = ["{}{},{},{},{},{}".format(g, n, g, *place(g, n), value) for g, n, value in cells]
+    path = table("\n".join(["plot,line,rep,block,idc", *lines]))
+    import_layout(store, path)
+    import_idc_ratings(store, path)
+    assert {row["note"] for row in exported(store, "idc-ranking")} == {said}
+    assert command("export", "idc-ranking").stderr == (f"Take care: {said}.\n" if said else "")
+
+
+def test_a_fit_that_a_correction_overtakes_is_not_shown(store, table):
+    trial = simulate_trial(store, genotypes=4, days=1)
+    wilt_ranking(store)
+    outdate_rankings(store)
+
+    def correct_the_layout():  # the clock is read as a fit ends
+        store.now = lambda: NOON
+        import_layout(store, table(trial.layout_csv().replace("G1", "Renamed")))
+        return NOON
+
+    store.now, store.refits_in_background = correct_the_layout, True
+    refit_rankings(store)
+    assert "Renamed" in order(wilt_ranking(store, stale_ok=True).treatments[0])
 
 
 def rescored(trial, share, **changes):

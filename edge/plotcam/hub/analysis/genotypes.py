@@ -1,8 +1,9 @@
 """Ranking genotypes within treatment, from any trait that is measured by plot and day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,11 +15,7 @@ MIN_SHARE_OF_DAYS = 1 / 3  # on which it must have a value, for a plot to count
 MIN_HERITABILITY = 0.01
 
 # From the finest to none: the first that leaves something to measure error with is used.
-_BLOCKINGS: tuple[Callable[[Plot], Hashable], ...] = (
-    lambda plot: (plot.site, plot.rep, plot.block),
-    lambda plot: (plot.site, plot.rep),
-    lambda plot: plot.site,
-)
+_BLOCKINGS = (("site", "rep", "block"), ("site", "rep"), ("site",))
 
 
 class Observation(NamedTuple):
@@ -48,6 +45,7 @@ class TreatmentRanking:
     heritability: float | None
     mean: float | None
     genotypes: list[GenotypeRank]
+    caveat: str | None = None  # what of the layout its ranks do not account for
 
 
 def rank_treatments(
@@ -127,7 +125,7 @@ def _fitted(
     units = [plots[id] for id in dict.fromkeys(observation.plot for observation in used)]
     genotypes = mixed.codes([unit.genotype for unit in units])
     for blocking in _BLOCKINGS:
-        blocks = mixed.codes(list(map(blocking, units)))
+        blocks = mixed.codes(list(map(attrgetter(*blocking), units)))
         if mixed.residual_df(genotypes, blocks) >= mixed.MIN_RESIDUAL_DF:
             break
     else:
@@ -143,7 +141,19 @@ def _fitted(
         return replace(ranking, refusal="genotypes differ no more than their own replicates do")
     names = dict.fromkeys(str(unit.genotype) for unit in units)
     results = zip(fit.estimates.tolist(), fit.margins.tolist(), names, strict=True)
-    return replace(ranking, genotypes=_in_order(ranking.genotypes, results))
+    ranked = _in_order(ranking.genotypes, results)
+    return replace(ranking, genotypes=ranked, caveat=_ignored_blocking(units, blocking))
+
+
+def _ignored_blocking(units: list[Plot], blocking: tuple[str, ...]) -> str | None:
+    def groups(*factors: str) -> int:
+        return len(set(map(attrgetter(*factors), units)))
+
+    ignored = [f"{f}s" for f in _BLOCKINGS[0] if groups(*blocking, f) > groups(*blocking)]
+    if not ignored:
+        return None
+    instead = "; reps are" if groups(*blocking) > groups("site") else ""
+    return f"{' and '.join(ignored)} share too few genotypes to be accounted for{instead}"
 
 
 def _in_order(

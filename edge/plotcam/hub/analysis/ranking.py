@@ -98,7 +98,7 @@ def _kept_or_fitted(store: Store, query: _Query, stale_ok: bool) -> Ranking:
     with store.writing():
         store.write(
             """INSERT INTO rankings VALUES (?, ?, ?)
-               ON CONFLICT DO UPDATE SET revision = ?2, body = ?3""",
+               ON CONFLICT DO UPDATE SET revision = ?2, body = ?3 WHERE revision <= ?2""",
             *(_key(query), current, msgspec.json.encode(ranking).decode()),
         )
         store.write(
@@ -121,7 +121,7 @@ def _fit_wilt(store: Store, query: _Query) -> Ranking:
         return Ranking(query.trait, None, False, ["No day has been scored yet."], store.now(), [])
     rows = store.rows(
         f"""SELECT plot, day, {query.trait}, midday_mean FROM days
-            WHERE usable > 0 AND simulated = ? AND model = ? AND day BETWEEN ? AND ?
+            WHERE +simulated = ? AND model = ? AND +day BETWEEN ? AND ?  -- a scan beats any index
             AND {query.trait} IS NOT NULL""",
         *(series.simulated, series.model),
         *(str(query.since or date.min), str(query.until or date.max)),

@@ -34,7 +34,7 @@ def outdate_rankings(store: Store) -> None:
 
 
 def forget_rankings(store: Store) -> None:
-    """Something was corrected, so the old fit must not be shown again."""
+    """Something was corrected, so neither the old fit nor one now under way may be shown."""
     with store.writing():
         outdate_rankings(store)
-        store.write("UPDATE rankings SET body = ''")
+        store.write("UPDATE rankings SET body = '', revision = ?", revision(store))

@@ -95,11 +95,12 @@ def ranking_notes(store: Store, what: str, options: ExportOptions) -> list[str]:
         ranking = idc_ranking(store, options.stale_ok, model=options.model)
     else:
         return []
-    return ranking.notes + [
-        f"Not ranked{f' ({one.treatment})' if one.treatment else ''}: {one.refusal}."
-        for one in ranking.treatments
-        if one.refusal
-    ]
+    notes = list(ranking.notes)
+    for one in ranking.treatments:
+        if why := one.refusal or one.caveat:
+            verdict = "Not ranked" if one.refusal else "Take care"
+            notes.append(f"{verdict}{f' ({one.treatment})' if one.treatment else ''}: {why}.")
+    return notes
 
 
 def _wilt_ranking(store: Store, options: ExportOptions) -> Ranking:
@@ -117,7 +118,7 @@ def _table_of(ranking: Ranking) -> Table:
     return (*GenotypeRank.__match_args__, *context), [
         (
             *(*astuple(entry), one.treatment, one.days, one.heritability),
-            *(ranking.trait, ranking.model, ranking.simulated, one.refusal),
+            *(ranking.trait, ranking.model, ranking.simulated, one.refusal or one.caveat),
         )
         for one in ranking.treatments
         for entry in one.genotypes
