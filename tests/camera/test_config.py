@@ -99,6 +99,8 @@ def test_only_the_place_is_required_and_cloned_cards_get_their_own_names(load, p
         ),
         ("true", "true\nregion = [0, 1]", "capture.region takes [left, top, right, bottom]"),
         ("mqtt://", "http://", "mqtt.url: a broker's URL looks like mqtt://host:1883"),
+        ("127.0.0.1", "127.0..1", "mqtt.url: a broker's URL looks like"),
+        ("mqtt://", "mqtt://cam:12/34@", "in a password, write / ? # as %2F"),
         ('1883"', '1883"\nca_file = "camera.toml"', "mqtt.url: certificates need an mqtts:// URL"),
         ('1883"', '1883"\npassword_file = "pw"', "mqtt.password_file: there is no file"),
         ('1883"', '1883"\nprotocol = 4', 'mqtt.protocol takes "5" or "3.1.1"'),

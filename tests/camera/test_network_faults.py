@@ -191,6 +191,8 @@ def test_a_wrong_password_sends_nothing_and_says_why(make_rig, guarded, caplog):
     assert not is_sent(rig)
     assert broker_finding(rig).result == "failed"
     assert "Not authorized" in broker_finding(rig).detail
+    rig.daemon.communicate()
+    assert "ended" not in caplog.text  # which would read as another cause
 
 
 def test_the_password_can_be_a_systemd_credential(make_rig, guarded, tmp_path, monkeypatch):

@@ -63,13 +63,17 @@ class Broker:
         return urlsplit(self.url).scheme == "mqtts"
 
     def address(self) -> tuple[str, int]:
-        try:
+        with suppress(ValueError):
             parts = urlsplit(self.url)
-            if parts.hostname and parts.scheme in _DEFAULT_PORTS:
-                return parts.hostname, parts.port or _DEFAULT_PORTS[parts.scheme]
-        except ValueError:
-            pass
-        raise PlotcamError("a broker's URL looks like mqtt://host:1883 or mqtts://host:8883")
+            # Such as the rest of a password with a "/" in it, whose start would pass for the host.
+            leftover = parts.path.strip("/") or parts.query or parts.fragment
+            if parts.hostname and parts.scheme in _DEFAULT_PORTS and not leftover:
+                host = parts.hostname.encode("idna").decode()  # raises what each lookup would
+                return host, parts.port or _DEFAULT_PORTS[parts.scheme]
+        raise PlotcamError(
+            "a broker's URL looks like mqtt://host:1883 or mqtts://host:8883; "
+            "in a password, write / ? # as %2F %3F %23"
+        )
 
     def login(self) -> tuple[str | None, str | None]:
         parts = urlsplit(self.url)
@@ -153,6 +157,7 @@ class Link:
         self._on_event = on_event
         self._session_expiry_s = session_expiry_s
         self._is_v5 = broker.protocol == "5"
+        self._was_refused = False
         client = self._client = _Client(
             CallbackAPIVersion.VERSION2,
             client_id,
@@ -219,6 +224,7 @@ class Link:
             self._client.loop_stop()
 
     def _on_connect(self, _c: object, _u: object, _f: object, code: ReasonCode, _p: object) -> None:
+        self._was_refused = code.is_failure
         if code.is_failure:
             self._on_event(Disconnected(f"{self._broker} refused the connection: {code}", True))
         else:
@@ -233,7 +239,9 @@ class Link:
     def _on_disconnect(
         self, _c: object, _u: object, _f: object, code: ReasonCode, _p: object
     ) -> None:
-        self._on_event(Disconnected(f"the connection to {self._broker} ended: {code}"))
+        if not self._was_refused:  # paho calls that end a protocol error, which hides the cause
+            self._on_event(Disconnected(f"the connection to {self._broker} ended: {code}"))
+        self._was_refused = False
 
     def _on_message(self, _c: object, _u: object, message: mqtt.MQTTMessage) -> None:
         payload = bytes(message.payload)
