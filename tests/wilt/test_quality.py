@@ -77,6 +77,11 @@ def test_the_reason_names_the_fault(spoil, strength, reason):
     assert inspect(apply(spoil, draw_canopy(1, seed=3), strength)) == (reason, None, None)
 
 
+def test_a_blot_over_a_quarter_of_the_lens_is_refused(frames):
+    blotted = [cv2.circle(frame.copy(), (320, 240), 150, (60, 45, 30), -1) for frame in frames]
+    assert "ok" not in [inspect(frame).quality for frame in blotted]
+
+
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (128, 128, 128), (60, 160, 50)])
 @pytest.mark.parametrize("size", [(480, 640), (1, 1), (3, 5000)])
 def test_plain_pictures_of_any_size_are_refused(colour, size):

@@ -47,7 +47,7 @@ def _verdict(measures: Measures) -> str:
         (NO_CANOPY, is_sparse and colours.is_reddish),
         ("blurred", detail.sharpness < 0.32),  # 0.34
         ("fogged", tones.haze > 0.5),
-        ("covered", detail.blank_share > 0.2),  # 0.06
+        ("covered", detail.blank_share > 0.15),  # 0.06; a blot over 20 % fills 15 % of the tiles
         ("fogged", detail.contrast < (0.2 if tones.haze > 0.385 else 0.13)),  # 0.37, 0.18
         ("garbled", lines.junk_share > 0.06),  # 0.01
         ("off_colour", colours.weakest_channel < 0.2),  # 0.5
