@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -28,6 +29,7 @@ from plotcam.core.topics import Kind, Topic
 
 _BROKER_WAIT_S = 15
 _HOT_C = 80
+_MAX_ZONE_OFF_SUN_H = 4  # western China is 3 ahead
 
 
 class Verdict(StrEnum):
@@ -100,8 +102,9 @@ class Checkup:
         shown = f"{local.isoformat(timespec='seconds')}, {state}"
         if state == ClockState.UNSYNCED:
             return Verdict.WARNING, f"{shown}: frames get no slot until it syncs"
-        zone_h = (local.utcoffset() or now - now).total_seconds() / 3600
-        if 4 < (zone_h - schedule.longitude / 15) % 24 < 20 and schedule.daylight_only:
+        zone_h = (local.utcoffset() or timedelta()) / timedelta(hours=1)
+        ahead_of_sun_h = (zone_h - schedule.longitude / 15 + 12) % 24 - 12
+        if abs(ahead_of_sun_h) > _MAX_ZONE_OFF_SUN_H and schedule.daylight_only:
             return Verdict.WARNING, f"{shown}: longitude and timezone disagree (west is negative)"
         if not (slot := schedule.after(now)):
             return Verdict.FAILED, f"{shown}: the sun is down at every slot of the coming year"

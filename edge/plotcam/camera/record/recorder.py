@@ -104,9 +104,8 @@ class Recorder:
     def _completed(self, miss: Row, *, may_score: bool = True) -> Row:
         """The capture's final row: the miss as it stands, unless a frame was saved."""
         path = self._frames.find(miss.reading.capture)
-        if (
-            path or miss.reading.quality != Reason.INTERRUPTED
-        ):  # a power cut skips no replayed frame
+        # A power cut skips no replayed frame.
+        if path or miss.reading.quality != Reason.INTERRUPTED:
             self._store.progress.shots += 1
         if not path:
             self._frames.discard(miss.reading.capture)
