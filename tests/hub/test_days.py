@@ -15,7 +15,7 @@ from plotcam.hub.ingest.statuses import record_status
 from plotcam.hub.site import set_timezone, site_of
 from plotcam.hub.trial.assignments import assign, assignments, unassign
 from plotcam.hub.trial.events import EventKind, log_event, remove_event
-from plotcam.hub.trial.layout import import_layout
+from plotcam.hub.trial.layout_import import import_layout
 from tests.hub.trial import DAY, NOON, day_of_readings, exported, reading, status
 
 HOUR = timedelta(hours=1)

@@ -14,7 +14,7 @@ from plotcam.hub.ingest.notebooks import import_ratings
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_status
 from plotcam.hub.ratings import add_rating, ratings, remove_rating
-from plotcam.hub.trial.layout import import_layout
+from plotcam.hub.trial.layout_import import import_layout
 from tests.camera.rig import Rig, canopy
 from tests.hub.trial import NOON, day_of_readings, exported, held, problems, reading, status
 
@@ -131,6 +131,29 @@ def test_a_field_book_export_is_matched_to_the_nearest_frames(store, table):
     store.now = lambda: NOON + timedelta(days=33)
     lapse_requests(store)
     assert waiting_captures(store) == {}
+
+
+@pytest.mark.usefixtures("shot_day")
+def test_importing_again_corrects_a_wrong_time_and_spares_other_columns(store, table):
+    path = table("plot,wilt am,wilt pm\np1,3,3\n")
+    import_ratings(store, path, trait="wilt am", at="2026-08-10 09:15")
+    import_ratings(store, path, trait="wilt pm", at="2026-08-10 12:15")
+    import_ratings(store, path, trait="wilt pm", at="2026-08-10 13:15", rater="Bo")
+    assert not import_ratings(store, path, trait="wilt pm", at="2025-08-10 13:15").matched
+    assert given(store) == [(timedelta(hours=-4), "unnamed", 3), (timedelta(), "Bo", 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("plot_id,trait,value\np1,lodging,1\np1,IDC 1-5,3\np2,IDC 1-5,NA\n", ()),
+        ("plot_id,trait,value\np1,lodging,1\np1,yellow,3\n", ("--trait", "yellow")),
+        ("plot_id,lodging,Iron chlorosis\np1,1,3\n", ()),
+    ],
+)
+def test_idc_is_picked_out_of_a_field_book_export(store, table, command, text, options):
+    command("import", "idc", table(text), *options)
+    assert [(row["plot"], row["rating"]) for row in exported(store, "idc")] == [("p1", 3)]
 
 
 @pytest.mark.usefixtures("shot_day")

@@ -8,8 +8,10 @@ from python_calamine import CalamineWorkbook
 from xlsxwriter import Workbook
 
 from plotcam.core.errors import PlotcamError
+from plotcam.hub.exports import ExportOptions
 from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.trial.layout import Plot, import_layout, layout, plots
+from plotcam.hub.trial.layout import Plot, layout, plots
+from plotcam.hub.trial.layout_import import import_layout
 from tests.hub.trial import day_of_readings, exported
 
 CLEAN = "plot,genotype,rep,row,column,treatment\n007,Hill,1,1,1,dry\n5-27,PI 416937,1,1,2,dry\n"
@@ -17,6 +19,7 @@ PLOTS = [
     Plot("007", "Hill", "dry", rep="1", row=1, column=1),
     Plot("5-27", "PI 416937", "dry", rep="1", row=1, column=2),
 ]
+NUMBERED = "plot_id,plot,line\nU1,1,Hill\nU2,2,Lee\n"
 AWKWARD_IDS = ["007", "5-27", "A_1", "=1+1", "<b>", "1e3", "NA", "'; DROP TABLE plots; --"]
 
 
@@ -37,7 +40,7 @@ AWKWARD_IDS = ["007", "5-27", "A_1", "=1+1", "<b>", "1e3", "NA", "'; DROP TABLE 
     ],
 )
 def test_a_file_as_people_save_it_gives_the_clean_result(store, table, text):
-    assert import_layout(store, table(text)) == 2
+    assert import_layout(store, table(text)).plots == 2
     assert layout(store) == PLOTS
 
 
@@ -90,6 +93,54 @@ def test_a_second_file_updates_and_only_replace_drops(store, table):
     assert layout(store) == [Plot("9")]
 
 
+def test_a_blank_cell_keeps_its_value_and_names_keep_their_spelling(store, table):
+    import_layout(store, table(CLEAN))
+    later = table("plot,line,trt,row\n007,,DRY,\n9,HILL,Dry,3\n")
+    assert import_layout(store, later).notes == []
+    assert layout(store) == [*PLOTS, Plot("9", "Hill", "dry", row=3)]
+
+
+def test_only_a_whole_number_loses_its_zero_decimal(store, table):
+    import_layout(store, table("plot,line,trt,rep\n1,AG 4.0,pH 6.0,2.0\n"))
+    assert layout(store) == [Plot("1", "AG 4.0", "pH 6.0", rep="2")]
+
+
+@pytest.mark.parametrize("options", [(), ("--replace",)])
+def test_an_overwritten_layout_is_kept_and_can_be_restored(store, table, command, options):
+    command("import", "plots", table(NUMBERED))
+    before = exported(store, "plots")
+    said = command("import", "plots", table("plot_id,plot,line\nU1,9,Davis\n"), *options).stderr
+    [kept] = (store.data_dir / "layouts").iterdir()
+    assert f"{1 + len(options)} of the plots. The layout as it was is in {kept}" in said
+    command("import", "plots", kept, "--replace")
+    assert exported(store, "plots") == before
+    assert [row["plot_number"] for row in before] == ["1", "2"]
+
+
+def test_a_plots_number_stands_for_it_in_later_files_events_and_exports(store, table, command):
+    record_readings(store, day_of_readings(2.0, plot="1"))
+    import_layout(store, table(NUMBERED))
+    import_layout(store, table("plot_id,line\nU1,Hill\nU2,Lee\n"), replace=True)
+    import_layout(store, table("plot,trt\n1,dry\n"))
+    [day] = exported(store, "days", ExportOptions(plot="1"))
+    assert (day["plot"], day["genotype"], day["treatment"]) == ("U1", "Hill", "dry")
+    command("log", "exclude", "2026-08-10T00:00-04:00", "--plot", "1")
+    assert exported(store, "days")[0]["note"] == "excluded"
+
+
+def test_an_exclusion_outlasts_a_change_in_its_treatments_case(store, table, command):
+    record_readings(store, day_of_readings(2.0, plot="007"))
+    import_layout(store, table(CLEAN))
+    command("log", "exclude", "2026-08-10T00:00-04:00", "--treatment", "dry")
+    import_layout(store, table(CLEAN.replace("dry", "Dry")), replace=True)
+    assert exported(store, "days")[0]["note"] == "excluded"
+
+
+def test_a_footnote_is_named_and_is_no_plot(store, table, command):
+    said = command("import", "plots", table(CLEAN + "\nSown on 12 May\n")).stderr
+    assert (layout(store), said.splitlines()[1:]) == (PLOTS, ["Line 5 was not taken for a plot."])
+
+
 def test_awkward_ids_stay_text_in_every_export(store, table, command, tmp_path):
     import_layout(store, table("plot\n" + "".join(f'"{id}"\n' for id in AWKWARD_IDS)))
     for number, id in enumerate(AWKWARD_IDS):
@@ -120,6 +171,14 @@ def test_the_walk_is_a_serpentine(store, table):
     assert "".join(plot.id for plot in plots(store)) == "abdcefx"
 
 
+def test_reps_that_number_their_rows_afresh_are_walked_one_by_one(store, table):
+    places = [(rep, row, column) for row in (1, 2) for column in (1, 2) for rep in (10, 9)]
+    lines = [f"{rep}:{row}{column},{rep},{row},{column}\n" for rep, row, column in places]
+    import_layout(store, table("plot,rep,row,col\n" + "".join(lines)))
+    walk = " ".join(plot.id for plot in plots(store))
+    assert walk == "9:11 9:12 9:22 9:21 10:11 10:12 10:22 10:21"
+
+
 def test_cameras_may_name_a_field_book_plot_by_its_number(store, data):
     record_readings(store, day_of_readings(2.0, plot="0102"))
     import_layout(store, data / "trials/fieldbook/training_sample.csv")
@@ -140,7 +199,7 @@ def test_cameras_may_name_a_field_book_plot_by_its_number(store, data):
     ],
 )
 def test_real_layouts(store, data, name, count, first):
-    assert import_layout(store, data / "trials" / name) == count
+    assert import_layout(store, data / "trials" / name).plots == count
     assert layout(store)[0] == first
 
 

@@ -10,7 +10,7 @@ from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_heard, record_status
 from plotcam.hub.morning import morning_list
 from plotcam.hub.trial.assignments import assign
-from plotcam.hub.trial.layout import import_layout
+from plotcam.hub.trial.layout_import import import_layout
 from tests.hub.trial import FIELD, NOON, SCHEDULE, problems, reading, status
 
 SLOT, HOUR = timedelta(minutes=15), timedelta(hours=1)

@@ -16,7 +16,8 @@ from plotcam.hub.analysis.staleness import outdate_rankings
 from plotcam.hub.idc_ratings import add_idc_rating, import_idc_ratings, remove_idc_rating
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_status
-from plotcam.hub.trial.layout import Plot, import_layout
+from plotcam.hub.trial.layout import Plot
+from plotcam.hub.trial.layout_import import import_layout
 from tests.hub.trial import DAY, NOON, Trial, exported, simulate_trial
 
 
@@ -269,7 +270,7 @@ def test_idc_is_ranked_by_visit_though_a_walk_takes_two_days(store, table):
 
 def test_the_nebraska_trial_is_ranked(store, data):
     trial = data / "trials/nebraska-idc.xlsx"
-    assert import_layout(store, trial) == 1758
+    assert import_layout(store, trial).plots == 1758
     rated = import_idc_ratings(store, trial)
     assert import_idc_ratings(store, trial) == rated == len(exported(store, "idc"))
     [ranking] = idc_ranking(store).treatments

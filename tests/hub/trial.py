@@ -13,7 +13,7 @@ from plotcam.hub.exports import export_table
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_status
 from plotcam.hub.morning import morning_list
-from plotcam.hub.trial.layout import import_layout
+from plotcam.hub.trial.layout_import import import_layout
 
 FIELD = "sandhills"
 SCHEDULE = Schedule(latitude=35.18, longitude=-79.68, timezone="America/New_York")

@@ -8,7 +8,7 @@ from plotcam.hub import frames
 from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.shots import sample_shots
-from plotcam.hub.trial.layout import import_layout
+from plotcam.hub.trial.layout_import import import_layout
 from plotcam.wilt.synthetic import draw_canopy
 from tests.hub.trial import DAY, NOON
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from plotcam.hub.idc_ratings import idc_ratings
-from plotcam.hub.rating.chlorosis import MODEL_FILE
+from plotcam.hub.store import IDC_MODEL_NAME
 from tests.idc.scenes import chart, file_bytes, lit, pasted, soil, with_plant
 from tests.web.field import NOW, lay_out
 
@@ -91,8 +91,8 @@ def test_what_cannot_be_kept_says_why(send, store):
 
 
 def test_a_broken_model_in_the_hubs_folder_is_not_passed_over(send, store):
-    (store.data_dir / MODEL_FILE).write_text("{}")
-    assert MODEL_FILE in send(plant(), plot="A_1")["detail"]
+    (store.data_dir / IDC_MODEL_NAME).write_text("{}")
+    assert IDC_MODEL_NAME in send(plant(), plot="A_1")["detail"]
 
 
 def test_photos_rank_the_genotypes(client, store):

@@ -216,7 +216,8 @@ def test_a_layout_with_unknown_headers_is_refused_until_they_are_named(client, s
     refusal = text_of(upload(client, content, replace="on"), 400)
     assert "my trial.csv" in refusal.lower()
     assert len(layout(store)) == 24
-    upload(client, content, plot="Ruta", genotype="Sort", replace="on")
+    said = text_of(upload(client, content, plot="Ruta", genotype="Sort", replace="on"))
+    assert "changed or dropped 24 of the plots" in said
     assert [(plot.id, plot.genotype) for plot in layout(store)] == [("007", "Benning")]
 
 

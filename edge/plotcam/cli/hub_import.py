@@ -37,7 +37,7 @@ def import_() -> None:
 @data_dir_option
 @_columns_option
 @_sheet_option
-@click.option("--replace", is_flag=True, help="Drop the plots that the file lacks.")
+@click.option("--replace", is_flag=True, help="Drop the plots and values that the file lacks.")
 @click.option(
     "--id-from-place", is_flag=True, help="For a file with no ids: call plots [REP-]ROW-COLUMN."
 )
@@ -50,13 +50,15 @@ def plots(
     id_from_place: bool,
 ) -> None:
     """The trial's layout: plot, and any of genotype, treatment, site, rep, block, row, column."""
-    from plotcam.hub.trial.layout import import_layout_table, read_layout
+    from plotcam.hub.trial.layout_import import import_layout_table, read_layout
 
     table = read_layout(file, pairs(columns, "--column"), sheet, id_from_place)
     with open_store(data_dir, create=True) as store:
-        count = import_layout_table(store, table, replace)
+        count, notes = import_layout_table(store, table, replace)
     used = (f"{name}={table.header[at]}" for name, at in table.positions.items() if name != "alias")
     say(f"Imported {count:,} plots, with the columns {', '.join(used)}")
+    for note in notes:
+        say(note)
 
 
 @import_.command()
@@ -142,17 +144,16 @@ def ratings(
 @import_.command()
 @click.argument("file", type=PATH)
 @data_dir_option
+@click.option("--trait", help="Default: the one with 'IDC' or 'chlorosis' in its name.")
 @_columns_option
 @_sheet_option
 @_day_first_option
-def idc(
-    file: Path, data_dir: Path, columns: tuple[str, ...], sheet: str | None, day_first: bool | None
-) -> None:
+def idc(file: Path, data_dir: Path, columns: tuple[str, ...], **options: Any) -> None:
     """Iron chlorosis ratings by plot, from 'plotcam idc' or given by eye."""
     from plotcam.hub.idc_ratings import import_idc_ratings
 
     with open_store(data_dir, create=True) as store:
-        count = import_idc_ratings(store, file, pairs(columns, "--column"), sheet, day_first)
+        count = import_idc_ratings(store, file, pairs(columns, "--column"), **options)
     say(f"Imported {count:,} IDC ratings")
 
 

@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 
 _NUMBER = re.compile(r"[+-]\d*\.?\d+")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_CHUNK_ROWS = 200
+_CHUNK_ROWS = 100
 
 
 def cell_text(value: object) -> str:

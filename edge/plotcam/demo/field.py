@@ -21,7 +21,7 @@ from plotcam.demo.broker import embedded_broker
 from plotcam.demo.scene import FIELD, SANDHILLS, Scene
 from plotcam.hub.service import RunningHub, running_hub
 from plotcam.hub.store import Store
-from plotcam.hub.trial.layout import import_layout
+from plotcam.hub.trial.layout_import import import_layout
 from plotcam.hub.views import overview
 
 READINGS = Topic(FIELD, "+", Kind.READING)

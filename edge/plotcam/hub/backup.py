@@ -7,9 +7,10 @@ from contextlib import closing
 from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.store import DATABASE_NAME, Store
+from plotcam.hub.store import DATABASE_NAME, IDC_MODEL_NAME, Store
+from plotcam.hub.trial.layout_import import EARLIER_LAYOUTS
 
-_FOLDERS = ("pictures", "deploy")
+_FOLDERS = ("pictures", "deploy", EARLIER_LAYOUTS)
 
 
 def back_up(store: Store, target: Path) -> None:
@@ -28,6 +29,8 @@ def back_up(store: Store, target: Path) -> None:
             if (store.data_dir / folder).is_dir():
                 ignore = shutil.ignore_patterns("*.partial")
                 shutil.copytree(store.data_dir / folder, partial / folder, ignore=ignore)
+        if (store.data_dir / IDC_MODEL_NAME).exists():
+            shutil.copy2(store.data_dir / IDC_MODEL_NAME, partial)
         if target.exists():
             target.rmdir()
         partial.rename(target)

@@ -9,16 +9,18 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.tables import Columns, read_table
 from plotcam.hub.analysis.staleness import forget_rankings, outdate_rankings
 from plotcam.hub.frames import drop_picture
+from plotcam.hub.ingest.rated_rows import TRAIT_HEADERS, rated_rows
 from plotcam.hub.site import known_zone
 from plotcam.hub.store import Store, epoch, moment
 from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, Placement, checked_plot
-from plotcam.hub.trial.layout import PLOT_HEADERS
+from plotcam.hub.trial.layout_import import PLOT_HEADERS
 
 LOWEST, HIGHEST = 1, 9  # photos are rated 1 to 5, but some programmes score by eye from 1 to 9
 
 COLUMNS: Columns = {
     "plot": PLOT_HEADERS,
-    "rating": ("idc", "idc_rating", "idc_score", "rating", "score", "field_visual_rating"),
+    "trait": TRAIT_HEADERS,
+    "rating": ("idc", "idc_rating", "idc_score", "rating", "score", "field_visual_rating", "value"),
     "time": ("taken_at", "timestamp", "datetime", "date"),
     **dict.fromkeys(("yellow_pct", "brown_pct", "hue_deg", "file", "model"), ()),
 }
@@ -100,9 +102,11 @@ def import_idc_ratings(
     overrides: Mapping[str, str] | None = None,
     sheet: str | None = None,
     day_first: bool | None = None,
+    trait: str | None = None,
 ) -> int:
     """Store every rated row, or none. Importing a file again replaces what it gave before."""
-    table = read_table(path, COLUMNS, ["plot", "rating"], overrides, sheet)
+    table = read_table(path, COLUMNS, ["plot"], overrides, sheet)
+    table = rated_rows(table, ("IDC", "chlorosis"), trait)
     times = table.times("time", known_zone(store) or UTC, day_first)
     placement = Placement(store)
     rated = []

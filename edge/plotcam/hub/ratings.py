@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.analysis.series import chosen_series
@@ -11,8 +10,6 @@ from plotcam.hub.store import Store, epoch, moment
 
 SCALE = range(5)
 MAX_RATER_CHARS = 64
-
-RatingSource = Literal["page", "import"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Rating:
     rater: str
     rating: int
     rated_at: datetime
-    source: RatingSource
+    source: str  # `page`, or `import` and a mark of the file
     wilt: float | None  # the model's score of the same frame
     model: str | None
 
@@ -69,7 +66,7 @@ def add_rating(
     rating: int,
     *,
     rated_at: datetime | None = None,
-    source: RatingSource = "page",
+    source: str = "page",
 ) -> int:
     """A rater may rate a frame again: that measures their consistency."""
     rater = rater.strip()

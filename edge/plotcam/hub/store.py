@@ -18,6 +18,7 @@ from plotcam.core.files import write_atomically
 from plotcam.hub.schema import MIGRATIONS
 
 DATABASE_NAME = "hub.sqlite"
+IDC_MODEL_NAME = "idc-model.json"  # if the folder has one, it replaces the bundled model
 
 _LOCK_WAIT_S = 60
 _LOCK_POLL_S = 0.005

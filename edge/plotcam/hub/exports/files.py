@@ -28,7 +28,7 @@ _MAX_SHEET_ROWS = 1_048_575
 
 def brapi_chunks(store: Store, options: ExportOptions | None = None) -> Iterator[str]:
     """The body of a BrAPI 2.1 `POST /observations`: each trait of each plot and day."""
-    options = options or ExportOptions()
+    options = (options or ExportOptions()).resolved(store)
     for trait in options.variable_ids:
         checked_trait(trait, DAY_TRAITS)
     site = site_of(store)

@@ -1,12 +1,15 @@
 """What narrows or shapes an export. Each export uses the options that apply to it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import Self
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.output import Row
 from plotcam.hub.analysis.ranking import TRAITS
+from plotcam.hub.store import Store
+from plotcam.hub.trial.assignments import Placement
 
 Table = tuple[Sequence[str], Iterable[Row]]
 
@@ -25,6 +28,10 @@ class ExportOptions:
     def __post_init__(self) -> None:
         if self.since and self.until and self.since > self.until:
             raise PlotcamError(f"the period ends on {self.until}, before it starts on {self.since}")
+
+    def resolved(self, store: Store) -> Self:
+        """With the layout's id for a plot that is named by its number."""
+        return replace(self, plot=self.plot and Placement(store).resolve(self.plot))
 
     @property
     def days(self) -> tuple[str, str]:

@@ -17,7 +17,7 @@ from plotcam.hub.site import observe_site
 from plotcam.hub.store import Store, moment
 from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, Assignment, assignments
 from plotcam.hub.trial.events import Event, events
-from plotcam.hub.trial.layout import Plot, layout, plots
+from plotcam.hub.trial.layout import layout_table, plots
 
 _MESSAGE = Reading.__struct_fields__
 _LAST_DAY = moment(PLAUSIBLE_TIMES.stop).date()
@@ -87,7 +87,8 @@ def clashes_table(store: Store, _: ExportOptions) -> Table:
 
 def plots_table(store: Store, _: ExportOptions) -> Table:
     """As imported, so that it can be imported again; with no layout, what cameras have named."""
-    return ("plot", *Plot.__match_args__[1:]), map(astuple, layout(store) or plots(store))
+    columns, rows = layout_table(store)
+    return columns, rows or map(astuple, plots(store))
 
 
 def cameras_table(store: Store, _: ExportOptions) -> Table:

@@ -38,5 +38,5 @@ def export_table(
     """Bad options raise here. The rows may then be taken from any thread, in constant memory."""
     if what not in TABLES:
         raise PlotcamError(f"there is no table {what!r}: choose from {', '.join(TABLES)}")
-    columns, rows = TABLES[what].make(store, options or ExportOptions())
+    columns, rows = TABLES[what].make(store, (options or ExportOptions()).resolved(store))
     return columns, iter(rows)

@@ -1,33 +1,35 @@
-"""Ratings that were taken in the field, matched to the frames nearest in time.
+"""Ratings of wilt that were taken in the field, matched to the frames nearest in time."""
 
-A table is long, with a row for each trait as Field Book's database export has, or wide, with a
-column for each.
-"""
-
-import unicodedata
+import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, time
 from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.spellings import parse_time
-from plotcam.core.tables import Columns, Record, Table, header_key, read_table
+from plotcam.core.tables import Columns, Record, Table, read_table
 from plotcam.hub.frames import request_frames
+from plotcam.hub.ingest.rated_rows import TRAIT_HEADERS, is_long, named_with, rated_rows
 from plotcam.hub.ratings import SCALE, add_rating
 from plotcam.hub.shots import Shot, select_shots
 from plotcam.hub.site import known_zone
 from plotcam.hub.store import Store, epoch
-from plotcam.hub.trial import layout
 from plotcam.hub.trial.assignments import Placement
+from plotcam.hub.trial.layout_import import PLOT_HEADERS, PLOT_NUMBERS
 
 DEFAULT_WITHIN_MIN = 30
 DEFAULT_RATER = "unnamed"
 
+_WORDS = ("wilt",)
+
 COLUMNS: Columns = {
-    "plot": layout.PLOT_HEADERS,
-    "alias": layout.COLUMNS["alias"],
-    "trait": ("trait", "variable", "observationVariableName"),
+    "plot": PLOT_HEADERS,
+    "alias": PLOT_NUMBERS,
+    "trait": TRAIT_HEADERS,
     "rating": ("value", "rating", "wilt", "score"),
     "date": ("date", "day"),
     "time": ("timestamp", "observationTimeStamp", "datetime", "taken_at", "time"),
@@ -35,10 +37,9 @@ COLUMNS: Columns = {
 }
 
 
-@dataclass
-class Matches:
-    matched: int = 0
-    unmatched: list[str] = field(default_factory=list)  # a line about each
+class Matches(NamedTuple):
+    matched: int
+    unmatched: list[str]  # a line about each
 
 
 def import_ratings(
@@ -55,62 +56,45 @@ def import_ratings(
 ) -> Matches:
     """Store the ratings that have a frame near them, and ask the cameras for those frames.
 
-    `at` supplies what the file lacks: the time of day, or the date and time. A rating that was
-    imported before is replaced.
+    `at` supplies what the file lacks: the time of day, or the date and time. What the same file
+    gave before is replaced, as is a rating of the same plot, rater and time.
     """
     table = read_table(path, COLUMNS, ["plot"], overrides, sheet)
     table = _wilt_ratings(table, trait, is_named="rating" in (overrides or {}))
     times = _times(store, table, at, day_first)
-    placement, matches = Placement(store), Matches()
-    with store.writing():
-        for record, rated_at in zip(table, times, strict=True):
-            rating = record.number("rating")
-            if rating is None or rating not in SCALE:
-                raise record.error(f"a rating of wilt is 0, 1, 2, 3 or 4, not {record['rating']}")
-            names = filter(None, (record.identifier("plot"), record["alias"]))
-            if shot := _nearest(store, map(placement.resolve, names), rated_at, within_min):
-                who = record.text("rater") or rater or DEFAULT_RATER
-                _replace_rating(store, shot, who, int(rating), rated_at)
-                matches.matched += 1
-            else:
-                problem = f"plot {record['plot']} has no scored frame within {within_min} minutes"
-                matches.unmatched.append(str(record.error(f"{problem} of {rated_at:%F %R %z}")))
-    return matches
+    placement, matched, unmatched = Placement(store), [], []
+    for record, rated_at in zip(table, times, strict=True):
+        rating = record.number("rating")
+        if rating is None or rating not in SCALE:
+            raise record.error(f"a rating of wilt is 0, 1, 2, 3 or 4, not {record['rating']}")
+        names = filter(None, (record.identifier("plot"), record["alias"]))
+        if shot := _nearest(store, map(placement.resolve, names), rated_at, within_min):
+            who = record.text("rater") or rater or DEFAULT_RATER
+            matched.append((shot, who, int(rating), rated_at))
+        else:
+            problem = f"plot {record['plot']} has no scored frame within {within_min} minutes"
+            unmatched.append(str(record.error(f"{problem} of {rated_at:%F %R %z}")))
+    if matched:
+        source = _source(table)
+        with store.writing():
+            store.write("DELETE FROM ratings WHERE source = ?", source)
+            for match in matched:
+                _replace_rating(store, *match, source)
+    return Matches(len(matched), unmatched)
 
 
 def _wilt_ratings(table: Table, trait: str | None, is_named: bool) -> Table:
-    """The rows that rate wilt, with that as their `rating`, unless the user named the column."""
-    records = table.records
-    if table.has("trait") and table.has("rating"):
-        names = {_gist(record["trait"]): record["trait"] for record in records}
-        chosen = _gist(_wilt_trait(table, list(names.values()), trait)) if records else None
-        records = [record for record in records if _gist(record["trait"]) == chosen]
-    elif trait or not table.has("rating") or (not is_named and _about_wilt(table.header)):
-        column = table.header.index(_wilt_trait(table, table.header, trait))
-        positions = {**table.positions, "rating": column}
-        records = [replace(record, positions=positions) for record in records]
-    rated = [record for record in records if record.text("rating")]
-    if not rated:
-        raise PlotcamError(f"{table.source} holds no rating")
-    return replace(table, records=rated)
+    """A column with wilt in its name beats one called `score`, unless the user named that."""
+    if not (is_named or is_long(table)) and named_with(_WORDS, table.header):
+        others = {name: at for name, at in table.positions.items() if name != "rating"}
+        table = replace(table, positions=others)
+    return rated_rows(table, _WORDS, trait)
 
 
-def _wilt_trait(table: Table, names: list[str], trait: str | None) -> str:
-    found = [n for n in names if _gist(n) == _gist(trait)] if trait else _about_wilt(names)
-    if len(found) != 1:
-        raise PlotcamError(
-            f"cannot tell which trait of {table.source} is wilt: "
-            f"give --trait one of {', '.join(filter(None, names))[:300]}"
-        )
-    return found[0]
-
-
-def _about_wilt(names: list[str]) -> list[str]:
-    return [name for name in names if "wilt" in _gist(name)]
-
-
-def _gist(name: str) -> str:
-    return header_key(unicodedata.normalize("NFKC", name))
+def _source(table: Table) -> str:
+    """Stands for these ratings, whatever their file is called and however its times are read."""
+    content = [(record.cells, record.positions["rating"]) for record in table]
+    return f"import {hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:8]}"
 
 
 def _times(store: Store, table: Table, at: str | None, day_first: bool | None) -> list[datetime]:
@@ -153,11 +137,13 @@ def _nearest(store: Store, plots: Iterable[str], at: datetime, within_min: int) 
     return None
 
 
-def _replace_rating(store: Store, shot: Shot, rater: str, rating: int, rated_at: datetime) -> None:
+def _replace_rating(
+    store: Store, shot: Shot, rater: str, rating: int, rated_at: datetime, source: str
+) -> None:
     store.write(
-        """DELETE FROM ratings WHERE rater = ? AND rated_at = ? AND source = 'import'
+        """DELETE FROM ratings WHERE rater = ? AND rated_at = ? AND source != 'page'
            AND (SELECT plot FROM readings WHERE id = reading_id) = ?""",
         *(rater, epoch(rated_at), shot.plot),
     )
-    add_rating(store, shot.id, rater, rating, rated_at=rated_at, source="import")
+    add_rating(store, shot.id, rater, rating, rated_at=rated_at, source=source)
     request_frames(store, shot.camera, [shot.capture])

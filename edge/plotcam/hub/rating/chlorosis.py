@@ -13,12 +13,10 @@ from plotcam.core.filenames import parse_name
 from plotcam.core.images import encode_jpeg, exif_camera, exif_plot, exif_time
 from plotcam.hub.idc_ratings import add_idc_rating, idc_ratings, remove_idc_rating
 from plotcam.hub.site import site_of
-from plotcam.hub.store import Store, epoch
+from plotcam.hub.store import IDC_MODEL_NAME, Store, epoch
 from plotcam.hub.trial.assignments import Placement
 from plotcam.hub.trial.layout import Plot, in_walking_order, layout
 from plotcam.idc import Calibration, IdcModel, Result, latest_before, rate_photo
-
-MODEL_FILE = "idc-model.json"  # in the hub's folder, it replaces the bundled model
 
 _CHARTS_SETTING = "idc_charts"
 _KEPT_CHARTS = 300
@@ -52,7 +50,7 @@ class _Chart(msgspec.Struct):
 
 
 def model_of(store: Store) -> IdcModel:
-    path = store.data_dir / MODEL_FILE
+    path = store.data_dir / IDC_MODEL_NAME
     return _load(path, path.stat().st_mtime_ns) if path.exists() else _load(None, 0)
 
 

@@ -7,13 +7,14 @@ from enum import StrEnum
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.analysis.staleness import forget_rankings, mark_period_stale
 from plotcam.hub.store import Store, epoch, moment
-from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES
+from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, Placement
 
 MAX_NOTE_CHARS = 500
 MAX_AMOUNT_MM = 2000
 
 _APPLIES_TO_PLOT = """(plot IS NULL OR plot = ?1)
-    AND (treatment IS NULL OR treatment = (SELECT treatment FROM plots WHERE id = ?1))"""
+    AND (treatment IS NULL OR treatment = (SELECT treatment FROM plots WHERE id = ?1)
+        COLLATE NOCASE)"""
 
 
 class EventKind(StrEnum):
@@ -76,6 +77,7 @@ def log_event(
         raise PlotcamError(f"an amount is between 0 and {MAX_AMOUNT_MM} mm")
     if len(note) > MAX_NOTE_CHARS:
         raise PlotcamError(f"a note may have {MAX_NOTE_CHARS} characters at most")
+    plot = plot and Placement(store).resolve(plot)
     _check_scope(store, plot, treatment)
     with store.writing():
         [(id,)] = store.write(
@@ -111,6 +113,6 @@ def _check_scope(store: Store, plot: str | None, treatment: str | None) -> None:
     ):
         raise PlotcamError(f"there is no plot {plot!r}")
     if treatment is not None and not store.value(
-        "SELECT 1 FROM plots WHERE treatment = ? LIMIT 1", treatment
+        "SELECT 1 FROM plots WHERE treatment = ? COLLATE NOCASE LIMIT 1", treatment
     ):
         raise PlotcamError(f"no plot has the treatment {treatment!r}")

@@ -18,6 +18,7 @@ from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.site import known_zone, set_timezone
 from plotcam.hub.store import Store, epoch
 from plotcam.hub.trial import assignments, events, layout
+from plotcam.hub.trial.layout_import import import_layout
 from plotcam.hub.web.api.trial import catch_up
 from plotcam.hub.web.parameters import MayBeBlank, RowId, Text, TheStore
 from plotcam.hub.web.rendering import render, sentence
@@ -110,16 +111,18 @@ def change_zone(store: TheStore, zone: Annotated[str, Form()]) -> Response:
 
 
 def _change(
-    store: Store, form: str, change: Callable[[], object], entered: dict[str, object]
+    store: Store, form: str, change: Callable[[], list[str] | None], entered: dict[str, object]
 ) -> Response:
-    """Make a change; or show why not beside its form, which keeps what was entered."""
+    """Make a change, and show its notes; or show why not, and keep what was entered."""
     try:
-        change()
+        notes = change()
     except PlotcamError as error:
         return _page(
             store, status=400, errors={form: sentence(str(error))}, entered={form: entered}
         )
     catch_up(store)
+    if notes:
+        return _page(store, saved=form, notes=notes)
     return RedirectResponse(f"{router.prefix}?saved={form}#{form}", 303)
 
 
@@ -136,7 +139,7 @@ def _page(store: Store, status: int = 200, **outcome: object) -> Response:
         assignments=assignments.assignments(store),
         events=events.events(store)[::-1],
         zones=_zones(),
-        **({"saved": None, "errors": {}, "entered": {}} | outcome),
+        **({"saved": None, "notes": [], "errors": {}, "entered": {}} | outcome),
     )
 
 
@@ -145,14 +148,14 @@ def _zones() -> list[str]:
     return sorted(available_timezones())
 
 
-def _import_layout(store: Store, form: LayoutForm) -> None:
+def _import_layout(store: Store, form: LayoutForm) -> list[str]:
     headers = form.model_dump(exclude={"file", "replace", "sheet"}, exclude_none=True)
     with TemporaryDirectory() as folder:
         path = Path(folder, "layout")  # its format is told from its content
         with path.open("wb") as file:
             shutil.copyfileobj(form.file.file, file)
         try:
-            layout.import_layout(store, path, headers, form.sheet, form.replace)
+            return import_layout(store, path, headers, form.sheet, form.replace).notes
         except PlotcamError as error:
             message = str(error).replace(str(path), form.file.filename or "the file")
             raise PlotcamError(message) from error
