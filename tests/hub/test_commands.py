@@ -195,6 +195,26 @@ def test_assignments_and_events_from_the_command_line(store, command):
     assert [(day["plot"], day["midday_mean"]) for day in exported(store, "days")] == [("p1", 2.0)]
 
 
+def test_a_backup_has_the_users_idc_model_and_earlier_layouts(store, command, table, tmp_path):
+    (store.data_dir / "idc-model.json").write_text("mine")
+    for line in ("Hill", "Lee"):
+        command("import", "plots", table(f"plot,line\n1,{line}\n"))
+    command("backup", tmp_path / "copy")
+    assert (tmp_path / "copy/idc-model.json").read_text() == "mine"
+    assert "Hill" in next((tmp_path / "copy/layouts").iterdir()).read_text()
+
+
+def test_an_export_is_written_into_a_pipe_or_link_and_does_not_replace_it(command, tmp_path):
+    pipe, link = tmp_path / "pipe", tmp_path / "link"
+    os.mkfifo(pipe)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        command("export", "plots", "--out", pipe)
+        assert reader.read().startswith("plot,")
+    link.symlink_to(tmp_path / "plots.csv")
+    command("export", "plots", "--out", link)
+    assert (tmp_path / "plots.csv").read_text().startswith("plot,")
+
+
 def test_a_backup_is_whole_while_readings_pour_in(store, command, tmp_path):
     store_frame(store, "cam-1", "c1", b"picture")
     key = command("key").stdout

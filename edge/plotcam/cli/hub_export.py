@@ -102,10 +102,21 @@ def _stdout_to(path: Path | None) -> Iterator[None]:
     if path is None:
         yield
         return
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        with _printing_to(path):
+            yield
+        return
+    path = path.resolve()
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("w", encoding="utf-8", newline="") as file, redirect_stdout(file):
+        with _printing_to(partial):
             yield
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _printing_to(path: Path) -> Iterator[None]:
+    with path.open("w", encoding="utf-8", newline="") as file, redirect_stdout(file):
+        yield
