@@ -140,6 +140,12 @@ def test_heic_comes_upright_with_its_time_and_camera(data):
     assert exif_camera(path).startswith("Apple iPhone")
 
 
+@pytest.mark.parametrize("length", [5000, 400_000, -3000])
+def test_a_heic_that_is_cut_short_is_refused_and_never_padded(data, length):
+    with pytest.raises(UnreadablePictureError, match="cut short"):
+        read_rgb((data / "formats/heic/arrow.heic").read_bytes()[:length])
+
+
 def test_raw_is_developed_even_without_its_name(data):
     raw = (data / "formats/raw/colorchart.dng").read_bytes()
     assert read_rgb(raw).shape == (1156, 1734, 3)

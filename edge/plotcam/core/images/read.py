@@ -2,6 +2,7 @@
 
 import re
 import stat
+import struct
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -70,7 +71,7 @@ def _cause(error: Exception) -> str:
             return f"it is over the limit of {MAX_PIXELS:,} pixels"
         case OSError(strerror=str(reason)):
             return reason.lower()
-    return str(error) or type(error).__name__
+    return str(error).strip() or type(error).__name__
 
 
 def _read_file(path: Path) -> bytes:
@@ -98,6 +99,8 @@ def _decode(data: bytes, min_side_px: int | None) -> RGB:
     is_jpeg = image.format in ("JPEG", "MPO")
     if is_jpeg and not _is_whole_jpeg(image, data[file.tell() :]):
         raise ValueError(_INCOMPLETE)
+    if image.format == "HEIF" and _boxes_overrun(data):  # its lost tiles would come out leaf green
+        raise ValueError("the HEIC is cut short")
     if is_jpeg and image.mode != "CMYK":
         rgb = _decode_jpeg(data, min(image.size) // min_side_px if min_side_px else 1)
     else:
@@ -121,6 +124,15 @@ def _is_whole_jpeg(image: Image.Image, scans: bytes) -> bool:
         if not ord(bits) & 0x0F  # down to the lowest
     )
     return finished >= _FREQUENCIES * len(image.getbands())
+
+
+def _boxes_overrun(heic: bytes) -> bool:
+    """Whether the file ends before the box that holds its pixels does."""
+    end, kind = 0, b""
+    while kind != b"mdat" and end + 16 <= len(heic):
+        size, kind, long_size = struct.unpack_from(">I4sQ", heic, end)
+        end += max(long_size if size == 1 else size, 8)
+    return end > len(heic)
 
 
 def _decode_jpeg(data: bytes, max_reduction: int) -> RGB:
