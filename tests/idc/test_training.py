@@ -149,6 +149,8 @@ def test_the_scanners_shares_are_grouped_by_the_plot_in_their_names(data):
         ("plot,rating", "1,", [], "no ratings"),
         ("plot,rating", "1,2\n1,3", [], "several photos or ratings"),
         ("genotype,rating", "a,2", [], "needs a file column"),
+        ("rating,yellow,brown,model,Ann", "2,40,0,idc-1,4", [], "a model's own"),
+        ("rating,yellow,brown,model,Ann", "2,40,0,idc-1,7", ["--column", "rating=Ann"], "7 is not"),
         ("rating,yellow,brown", "2,140,0", [], "percentages"),
         ("rating,yellow,brown", "2,40,0", ["--features", "hue"], "needs photos"),
         ("rating,yellow,brown", "2,40,0", ["--date", "may"], "no canopy is dated may"),

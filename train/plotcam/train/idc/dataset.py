@@ -56,6 +56,11 @@ def read_canopies(
     """`path` is a table, or a folder that holds one. What is left out is told to `say`."""
     path = _table_in(path) if path.is_dir() else path
     table = read_table(path, COLUMNS, ["rating"], columns, sheet)
+    if "rating" not in (columns or {}) and _holds_a_models_ratings(table):
+        raise PlotcamError(
+            f"'plotcam idc' wrote {path}, so its rating column may be a model's own: "
+            "name the column of your ratings with --column rating=HEADER"
+        )
     records = [record for record in table if record.text("rating")]
     if not records:
         raise PlotcamError(f"{path} has no ratings")
@@ -83,6 +88,10 @@ def _table_in(folder: Path) -> Path:
         if (folder / name).is_file():
             return folder / name
     raise PlotcamError(f"{folder} holds no {' or '.join(_TABLE_NAMES)}: name the table itself")
+
+
+def _holds_a_models_ratings(table: Table) -> bool:
+    return "model" in table.header and table.header[table.positions["rating"]] == "rating"
 
 
 def _rating(record: Record) -> int:
