@@ -36,6 +36,8 @@ def test_a_field_book_folder_with_a_chart_a_bad_photo_and_a_broken_file(tmp_path
     assert round(float(rows[0]["yellow_pct"])) == 70
     assert "36 minutes old" in rows[0]["detail"]
     assert "cut.JPG" in done.stderr
+    assert "1 rated with a stale chart" in done.stderr
+    assert "no colour chart" not in done.stderr
     overlays = list((tmp_path / "day/seen").rglob("*.overlay.jpg"))
     assert [read_rgb(overlay).shape for overlay in overlays] == [PLOT.shape] * 3
     assert "<title>007_idc" in (tmp_path / "out/graph.svg").read_text()
@@ -47,6 +49,21 @@ def test_a_field_book_folder_with_a_chart_a_bad_photo_and_a_broken_file(tmp_path
 
 def test_an_empty_folder_is_an_error(tmp_path, plotcam):
     assert "no photos" in plotcam("idc", tmp_path, status=1).stderr
+
+
+def test_the_graph_never_overwrites_a_photo(tmp_path, plotcam):
+    photos = [tmp_path / "a.png", tmp_path / "b.png"]
+    for photo in photos:
+        photo.write_bytes(file_bytes(PLOT))
+    assert ".svg" in plotcam("idc", "--graph", *photos, status=1).stderr
+    assert photos[0].read_bytes() == file_bytes(PLOT)
+
+
+def test_colour_shares_load_without_the_rest_of_the_package():
+    code = "import sys, plotcam.idc.shares; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    parts = {name.removeprefix("plotcam.idc.") for name in loaded if "plotcam.idc." in name}
+    assert parts == {"shares", "segment", "soil", "hues"}
 
 
 def test_rating_needs_no_training_library():
@@ -63,3 +80,4 @@ def test_training_is_a_command_that_needs_no_torch(tmp_path, plotcam):
     (tmp_path / "plot.png").write_bytes(file_bytes(with_plant(soil(), {60: 1})))
     done = plotcam("idc", "plot.png", "--model", "idc-model.json", "--format", "json", cwd=tmp_path)
     assert json.loads(done.stdout)[0]["rating"] == 2  # the bundled model says 4
+    assert "1 rated with no colour chart" in done.stderr

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,6 +45,8 @@ def idc(
     A photo of a ColorChecker corrects the colours of those taken after it. A bad photo gets the
     reason in `quality`, and no rating. The exit status is 1 if any file could not be read.
     """
+    if graph and graph.suffix.lower() != ".svg":  # '--graph *.jpg' would overwrite a photo
+        raise PlotcamError(f"--graph must name an .svg file, not {graph}")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one photo per core is faster
     import cv2
 
@@ -60,15 +63,7 @@ def idc(
     results = dict(with_progress(rated, "Rating", len(photos)))
 
     print_rows(COLUMNS, (_row(path, results[path], rater.id) for path in photos), form)
-    for path in photos:
-        if results[path].quality is Quality.UNREADABLE:
-            say(f"plotcam: {printable(path)}: {results[path].detail}")
-    qualities = Counter(result.quality for result in results.values())
-    if set(qualities) != {Quality.OK}:
-        say(", ".join(f"{count:,} {quality}" for quality, count in qualities.most_common()))
-    notices = sum(1 for result in results.values() if result.rating and result.detail)
-    if notices:
-        say(f"{notices:,} rated with a stale chart or none: see the detail column")
+    _summarise(results)
     if graph:
         marks = (
             Mark(result.shares, result.rating, printable(path.name))
@@ -77,7 +72,23 @@ def idc(
         )
         graph.parent.mkdir(parents=True, exist_ok=True)
         graph.write_text(canopy_graph_svg(rater, marks), encoding="utf-8")
-    sys.exit(1 if qualities[Quality.UNREADABLE] else 0)
+    sys.exit(1 if any(r.quality is Quality.UNREADABLE for r in results.values()) else 0)
+
+
+def _summarise(results: Mapping[Path, "Result"]) -> None:
+    from plotcam.idc import Quality
+
+    for path, result in results.items():
+        if result.quality is Quality.UNREADABLE:
+            say(f"plotcam: {printable(path)}: {result.detail}")
+    qualities = Counter(result.quality for result in results.values())
+    if set(qualities) != {Quality.OK}:
+        say(", ".join(f"{count:,} {quality}" for quality, count in qualities.most_common()))
+    rated = [result for result in results.values() if result.rating]
+    if uncorrected := sum(not result.calibrated for result in rated):
+        say(f"{uncorrected:,} rated with no colour chart: white balance may have moved the rating")
+    if stale := sum(1 for result in rated if result.calibrated and result.detail):
+        say(f"{stale:,} rated with a stale chart: see the detail column")
 
 
 def _row(path: Path, result: "Result", model_id: str) -> Row:
