@@ -231,3 +231,12 @@ def test_the_map_shows_each_plots_last_reading_of_the_hour(store, table):
     assert [cell.wilt for cell in views.day_map(store, DAY, "hours_wilted").cells] == [4.0, None]
     assert views.day_slots(store, DAY) == [r.slot for r in day_of_readings()]
     assert views.day_slots(store, date(2020, 1, 1)) == []
+
+
+def test_a_few_hours_of_frames_are_no_whole_day_though_no_camera_has_said_when_it_shoots(store):
+    set_timezone(store, "America/New_York")
+    times = [NOON + timedelta(minutes=minutes) for minutes in range(-150, 91, 15)]
+    record_readings(store, [reading(seq, at, wilt=3.0) for seq, at in enumerate(times, 1)])
+    [day] = exported(store, "days")
+    assert (day["midday_mean"], day["hours_wilted"], day["onset"]) == (3.0, None, None)
+    assert (day["usable"], day["expected"]) == (17, 40)

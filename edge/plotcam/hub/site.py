@@ -21,6 +21,7 @@ DAY_S = 86_400
 
 _USUAL_NOON_H = 12.5  # by the clock: between standard and summer time
 _LATEST_NOON_H = 14
+_SHORTEST_HALF_DAY_H = 5  # in any growing season
 _LONGEST_HALF_DAY_H = 8
 _FINEST_SUN_STEP_S = 300
 
@@ -73,15 +74,19 @@ class Site(Struct, frozen=True, kw_only=True):
         noon, reach = self.noon(day), _LONGEST_HALF_DAY_H * HOUR_S
         if self.schedule is None:
             first, last = (self.bounds(day)[0] + hour * HOUR_S for hour in self.shooting_hours)
-        else:
-            sunlit = replace(self.schedule, interval_s=900, daylight_only=True)
-            _, first, last = _slots(sunlit, *self.bounds(day))
+            least = _SHORTEST_HALF_DAY_H * HOUR_S  # frames from a few hours do not shorten the day
+            return Window(
+                min(max(first, noon - reach), noon - least),
+                max(min(last, noon + reach), noon + least),
+            )
+        sunlit = replace(self.schedule, interval_s=900, daylight_only=True)
+        _, first, last = _slots(sunlit, *self.bounds(day))
         return Window(max(first, noon - reach), min(last, noon + reach))
 
     def expected_slots(self, day: date, interval_s: int) -> int:
         if self.schedule is None:
             first, last = self.shooting_hours
-            return round((last - first) * HOUR_S / interval_s)
+            return round(max(last - first, 2 * _SHORTEST_HALF_DAY_H) * HOUR_S / interval_s)
         step_s = max(interval_s, _FINEST_SUN_STEP_S)
         count, _, _ = _slots(replace(self.schedule, interval_s=step_s), *self.bounds(day))
         return round(count * step_s / interval_s)
