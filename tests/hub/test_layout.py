@@ -211,5 +211,7 @@ def test_real_layouts(store, data, name, count, first):
     ],
 )
 def test_plots_with_no_ids_can_be_called_by_their_place(store, command, data, name, count, first):
+    with pytest.raises(PlotcamError, match="give --id-from-place"):
+        command("import", "plots", data / "trials" / name)
     command("import", "plots", data / "trials" / name, "--id-from-place")
     assert (len(layout(store)), layout(store)[0]) == (count, first)

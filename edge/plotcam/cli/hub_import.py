@@ -50,9 +50,14 @@ def plots(
     id_from_place: bool,
 ) -> None:
     """The trial's layout: plot, and any of genotype, treatment, site, rep, block, row, column."""
+    from plotcam.core.tables import MissingColumnError
     from plotcam.hub.trial.layout_import import import_layout_table, read_layout
 
-    table = read_layout(file, pairs(columns, "--column"), sheet, id_from_place)
+    try:
+        table = read_layout(file, pairs(columns, "--column"), sheet, id_from_place)
+    except MissingColumnError as error:
+        no_ids = "" if id_from_place else ", or if plots have no ids, give --id-from-place"
+        raise PlotcamError(f"{error}. Name it with --column NAME=HEADER{no_ids}") from error
     with open_store(data_dir, create=True) as store:
         count, notes = import_layout_table(store, table, replace)
     used = (f"{name}={table.header[at]}" for name, at in table.positions.items() if name != "alias")

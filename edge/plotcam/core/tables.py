@@ -26,6 +26,10 @@ _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _ID_TURNED_DATE = re.compile(rf"\d\d?-{_MONTH}|{_MONTH}-\d\d")
 
 
+class MissingColumnError(PlotcamError):
+    """No header means a column that is required."""
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     """One row. A column that the file lacks reads as empty."""
@@ -194,7 +198,7 @@ def _check_header(header: _Header, source: str, needed: Columns) -> None:
         raise PlotcamError(f"{source} is empty")
     for name, words in needed.items():
         if name not in header.positions:
-            raise PlotcamError(
+            raise MissingColumnError(
                 f"{source} has no {name} column: looked for {', '.join(words)}; "
                 f"line {number} has {', '.join(filter(None, cells))[:300]}"
             )
