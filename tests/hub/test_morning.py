@@ -147,3 +147,10 @@ def test_visits_are_in_walking_order_and_skip_what_was_taken_down(store, table):
     visits = morning_list(store).visits
     assert [visit.plot for visit in visits] == list("abdcz")
     assert visits[-1].problems[0].detail == "plot z is not in the layout"
+
+
+def test_an_assigned_camera_that_never_came_up_is_silent_until_it_is_taken_down(store):
+    assign(store, "cam-9", "p9")
+    assert problems(store) == {"cam-9": ["silent"]}
+    assign(store, "cam-9", None, NOON)
+    assert problems(store) == {}

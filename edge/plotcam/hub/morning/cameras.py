@@ -48,6 +48,7 @@ class Camera(NamedTuple):
 
 
 def known_cameras(store: Store, site: Site) -> list[Camera]:
+    """Also those that are assigned a plot, but have sent nothing."""
     streams: dict[str, list[Stream]] = defaultdict(list)
     for camera, *stream in store.rows(
         """SELECT camera, streams.id, coalesce(board, name), first_at, last_at, moved_at,
@@ -61,7 +62,9 @@ def known_cameras(store: Store, site: Site) -> list[Camera]:
         Camera(name, heard_at, error_s, stored_status(status) if status else None, streams[name])
         for name, heard_at, error_s, status in store.rows(
             """SELECT name, heard_at, clock_error_s, status FROM cameras
-               WHERE field = coalesce(?, field)""",
+               WHERE field = coalesce(?, field)
+               UNION ALL SELECT DISTINCT camera, NULL, NULL, NULL FROM assignments
+               WHERE camera NOT IN (SELECT name FROM cameras)""",
             site.field,
         )
     ]

@@ -55,6 +55,8 @@ class Examiner:
         last_s = max(
             (at for at in signs if at and PLAUSIBLE_TIMES.start < at <= self._now_s), default=None
         )
+        if last_s is None and not (status or camera.streams):
+            return "it has never been heard from"
         if last_s is None:  # known only from its card
             return "its connection dropped" if status and status.state == State.LOST else None
         due_s = last_s + 1
