@@ -99,6 +99,11 @@ def test_an_empty_hub_exports_everything(command, what):
     assert command("export", what).stdout_bytes
 
 
+def test_patches_are_json_in_a_cell_and_empty_if_unknown(store, command):
+    record_readings(store, [reading(1, patches=[[0.5, 1.0]]), reading(2, quality="dark")])
+    assert [row["patches"] for row in rows_of(command("export", "readings"))] == ["[[0.5,1.0]]", ""]
+
+
 def test_an_empty_ranking_says_why(store, command):
     record_readings(store, day_of_readings(3.0))
     result = command("export", "ranking")

@@ -54,11 +54,11 @@ def assert_holds_each_once(store, rig):
     assert stored == [(row.stream, row.seq, row.capture) for row in rig.rows]
 
 
-def test_readings_arrive_once_with_their_scores(store, hub, broker, camera):
+def test_readings_arrive_once_with_their_scores(store, hub, broker, camera, command):
     hub.start(broker)
     rig = camera(broker).shoot(3)
     assert_holds_each_once(store, rig)
-    rows = exported(store, "readings")
+    rows = json.loads(command("export", "readings", "--format", "json").stdout)
     assert [(r["wilt"], r["patches"]) for r in rows] == [(r.wilt, r.patches) for r in rig.rows]
     assert wait_until(lambda: store.value("SELECT usable = 3 FROM days"))
 

@@ -157,8 +157,14 @@ def test_treatments_are_ranked_apart():
     ("place", "said"),
     [
         (lambda name, n: (n, n), None),
-        (lambda name, n: (n, name), "blocks share too few genotypes to be accounted for; reps are"),
-        (lambda name, n: (f"{name}{n}", ""), "reps share too few genotypes to be accounted for"),
+        (
+            lambda name, n: (n, name),
+            "blocks share too few genotypes, so only reps are accounted for",
+        ),
+        (
+            lambda name, n: (f"{name}{n}", ""),
+            "reps share too few genotypes, so they are not accounted for",
+        ),
     ],
 )
 def test_it_says_what_of_the_layout_it_could_not_account_for(store, table, command, place, said):

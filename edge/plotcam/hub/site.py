@@ -46,11 +46,6 @@ class Site(Struct, frozen=True, kw_only=True):
             return time_zone(self.timezone)
         return timezone(timedelta(seconds=self.utc_offset_s))
 
-    @property
-    def known_zone(self) -> tzinfo | None:
-        """The zone in which to read a time that a user wrote, unless it is only a guess."""
-        return None if self.zone_is_guessed else self.zone
-
     def local(self, epoch_s: int) -> datetime:
         return datetime.fromtimestamp(epoch_s, self.zone)
 
@@ -106,7 +101,8 @@ def site_of(store: Store) -> Site:
 
 def known_zone(store: Store) -> tzinfo | None:
     """The zone in which to read a time that a user wrote, unless there is only a guess."""
-    return observe_site(store).known_zone
+    site = observe_site(store)
+    return None if site.zone_is_guessed else site.zone
 
 
 def set_timezone(store: Store, name: str) -> None:

@@ -152,8 +152,8 @@ def _ignored_blocking(units: list[Plot], blocking: tuple[str, ...]) -> str | Non
     ignored = [f"{f}s" for f in _BLOCKINGS[0] if groups(*blocking, f) > groups(*blocking)]
     if not ignored:
         return None
-    instead = "; reps are" if groups(*blocking) > groups("site") else ""
-    return f"{' and '.join(ignored)} share too few genotypes to be accounted for{instead}"
+    result = "only reps are" if groups(*blocking) > groups("site") else "they are not"
+    return f"{' and '.join(ignored)} share too few genotypes, so {result} accounted for"
 
 
 def _in_order(

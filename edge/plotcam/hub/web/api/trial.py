@@ -67,7 +67,7 @@ def get_events(store: TheStore) -> list[events.Event]:
 
 @router.post("/events", status_code=201)
 def add_event(store: TheStore, new: NewEvent) -> Created:
-    """Log an event for a plot, a treatment or the whole field."""
+    """Log an event for a plot, a treatment or the whole field. An exclusion with no end lasts."""
     id = events.log_event(store, **dict(new))
     catch_up(store)
     return Created(id=id)

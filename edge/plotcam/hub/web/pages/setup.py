@@ -1,11 +1,8 @@
 """Telling the hub about the trial: its layout, where cameras stand, and what happened when."""
 
-import shutil
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 from zoneinfo import available_timezones
 
@@ -14,11 +11,12 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, NaiveDatetime
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.tables import parse_table
 from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.site import known_zone, set_timezone
 from plotcam.hub.store import Store, epoch
 from plotcam.hub.trial import assignments, events, layout
-from plotcam.hub.trial.layout_import import import_layout
+from plotcam.hub.trial.layout_import import COLUMNS, import_layout_table
 from plotcam.hub.web.api.trial import catch_up
 from plotcam.hub.web.parameters import MayBeBlank, RowId, Text, TheStore
 from plotcam.hub.web.rendering import render, sentence
@@ -150,15 +148,9 @@ def _zones() -> list[str]:
 
 def _import_layout(store: Store, form: LayoutForm) -> list[str]:
     headers = form.model_dump(exclude={"file", "replace", "sheet"}, exclude_none=True)
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "layout")  # its format is told from its content
-        with path.open("wb") as file:
-            shutil.copyfileobj(form.file.file, file)
-        try:
-            return import_layout(store, path, headers, form.sheet, form.replace).notes
-        except PlotcamError as error:
-            message = str(error).replace(str(path), form.file.filename or "the file")
-            raise PlotcamError(message) from error
+    content, name = form.file.file.read(), form.file.filename or "the file"
+    table = parse_table(content, name, COLUMNS, ["plot"], headers, form.sheet)
+    return import_layout_table(store, table, form.replace).notes
 
 
 def _in_field(store: Store, at: datetime) -> datetime:
