@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -31,6 +32,8 @@ COMMANDS = {
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results are UTF-8 whatever the locale
     try:
         _run(sys.argv[1:])
     except (PlotcamError, OSError) as error:
