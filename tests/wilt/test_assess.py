@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess
-from plotcam.wilt.grid import PatchGrid
 from plotcam.wilt.region import Region
 from plotcam.wilt.synthetic import draw_canopy
 
@@ -27,7 +26,7 @@ def test_a_region_leaves_out_the_neighbouring_plot(model):
     both = np.hstack([ours[:, :320], neighbours[:, 320:]])
     region = Region(0, 0, 0.47, 1)
     score = assess(both, model, region).score
-    assert score.wilt == pytest.approx(assess(ours, model, region).score.wilt, abs=0.3)
+    assert score.wilt == assess(ours, model, region).score.wilt
     assert score.low <= score.wilt <= score.high
     assert score.rating < model.score(both).rating
 
@@ -39,9 +38,8 @@ def test_the_whole_frame_as_a_region_changes_nothing(model):
 
 
 @given(spans, spans)
-def test_every_region_holds_a_patch_and_can_be_assessed(model, across, down):
+def test_every_region_can_be_assessed(model, across, down):
     region = Region(across[0] / 100, down[0] / 100, across[1] / 100, down[1] / 100)
-    assert np.ones((7, 6))[region.patches(PatchGrid())].size
     assert assess(np.zeros((480, 640, 3), np.uint8), model, region).quality == "dark"
 
 

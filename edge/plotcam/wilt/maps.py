@@ -25,7 +25,7 @@ def heat_map(
 ) -> RGB:
     """The frame, tinted by wilt on a fixed 0-4 scale, above its legend.
 
-    What did not count stays grey: the margin that no patch covers, and all outside `region`.
+    The margin that no patch covers stays grey, as does all outside `region`.
     """
     grey = cv2.cvtColor(cv2.cvtColor(fit_frame(rgb), cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     tinted = cv2.addWeighted(wilt_colours(wilt_field(patches, grid)), _TINT, grey, 1 - _TINT, 0)

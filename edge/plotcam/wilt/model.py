@@ -104,11 +104,7 @@ class WiltModel:
     def score(self, rgb: NDArray[np.uint8]) -> Score:
         """Rate an H x W x 3 uint8 RGB picture of any size."""
         pooled, patches = self._session.run(["wilt", "patches"], {"frame": _as_frame(rgb)})
-        return self.score_of(float(pooled), patches)
-
-    def score_of(self, wilt: float, patches: Floats) -> Score:
-        """Give a wilt, of a frame or of some of its patches, its rating and its interval."""
-        wilt, margin = round(wilt, 3), self.manifest.margin
+        wilt, margin = round(float(pooled), 3), self.manifest.margin
         low, high = max(wilt - margin, 0.0), min(wilt + margin, float(WORST_RATING))
         return Score(wilt, rating_of(wilt), patches, round(low, 3), round(high, 3))
 

@@ -4,10 +4,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from plotcam.wilt.grid import FRAME_HEIGHT, FRAME_WIDTH, PatchGrid
-
 _MIN_SPAN = 0.2  # about one patch
-_MOSTLY = 0.8
 
 
 class Region(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
@@ -41,16 +38,5 @@ class Region(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
             slice(round(self.left * width), round(self.right * width)),
         )
 
-    def patches(self, grid: PatchGrid) -> tuple[slice, slice]:
-        """The rows and columns of the patches that lie mostly inside. There is always one."""
-        rows, columns = self.slices(FRAME_HEIGHT, FRAME_WIDTH)
-        return _inside(grid.tops, grid.height, rows), _inside(grid.lefts, grid.width, columns)
-
 
 WHOLE_FRAME = Region(0, 0, 1, 1)
-
-
-def _inside(starts: range, size_px: int, span: slice) -> slice:
-    overlaps_px = [max(0, min(at + size_px, span.stop) - max(at, span.start)) for at in starts]
-    kept = [index for index, px in enumerate(overlaps_px) if px >= _MOSTLY * max(overlaps_px)]
-    return slice(kept[0], kept[-1] + 1)

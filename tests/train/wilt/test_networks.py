@@ -85,8 +85,10 @@ def test_the_rearranged_trunk_is_still_mobilenet():
     grey = trunk.texture(frame)[:, None].expand(-1, 3, -1, -1)
     maps = source.blocks[:3](source.bn1(source.conv_stem(grey)))
     pixels = functional.interpolate(maps, (480, 640))[0]
-    third_row_second_column = pixels[:, 120:200, 90:210].mean((1, 2))
-    torch.testing.assert_close(trunk(frame)[0, 13, :32], third_row_second_column, atol=2e-3, rtol=0)
+    patches = trunk(frame)[0, :, :32]
+    first, fourteenth = pixels[:, :80, :120].mean((1, 2)), pixels[:, 120:200, 90:210].mean((1, 2))
+    torch.testing.assert_close(patches[13] - patches[0], fourteenth - first, atol=2e-3, rtol=0)
+    torch.testing.assert_close(patches.mean(0), pixels.mean((1, 2)), atol=2e-3, rtol=0)
 
 
 def test_refitting_finds_the_rule_unless_restrained():
@@ -95,7 +97,7 @@ def test_refitting_finds_the_rule_unless_restrained():
     bags[..., 0] = 7 + 0.01 * torch.from_numpy(ratings)[:, None]
     free, held = (OpenEndedHead(6, Pooling.MEAN, GRID) for _ in range(2))
     before = held(bags).detach()
-    refit(free, bags, ratings, Statistics.of(bags), Restraint(weights=1e-4))
-    refit(held, bags, ratings, Statistics.of(bags), Restraint(weights=1e-4, scores=1e3))
+    refit(free, bags[:, None], ratings, Statistics.of(bags), Restraint(weights=1e-4))
+    refit(held, bags[:, None], ratings, Statistics.of(bags), Restraint(weights=1e-4, scores=1e3))
     assert free.explain(bags)[0].round().tolist() == ratings.tolist()
     torch.testing.assert_close(held(bags), before, atol=0.01, rtol=0)

@@ -54,15 +54,16 @@ def adapt(
     if (count := len(set(data.digests))) < FEWEST_FRAMES:
         raise PlotcamError(f"adapting needs {FEWEST_FRAMES} rated frames or more, not {count}")
     model, graph = WiltModel.from_bytes(file), onnx.load_from_string(file)
-    statistics = Statistics(**_tensors(graph, STATISTICS))
+    if not (stored := _tensors(graph, STATISTICS)):
+        raise PlotcamError(f"the model {model.id} holds no statistics, so it cannot be adapted")
+    statistics = Statistics(**stored)
     old_head = _head_of(model, graph, features=len(statistics.mean))
     views = _embedded_views(model, data, seed, progress)
 
     def refitted(chosen: NDArray[np.bool_]) -> Head:
         head, count = copy.deepcopy(old_head), int(chosen.sum())
         restraint = Restraint(_OLD_WEIGHTS_WORTH / count, _OLD_SCORES_WORTH / count)
-        ratings = np.repeat(data.ratings[chosen], _VIEWS)
-        refit(head, views[chosen].flatten(0, 1), ratings, statistics, restraint)
+        refit(head, views[torch.from_numpy(chosen)], data.ratings[chosen], statistics, restraint)
         return head
 
     parts, held_out = _parts(data)

@@ -21,11 +21,11 @@ class Augmentation:
     brightness: float = 1.25
     gamma: float = 1
     shift: float = 0  # as a share of the frame
-    optics: bool = False  # other lenses and firmware: softer or sharper, noisier, more compressed
+    optics_share: float = 0  # as by another lens and firmware: softer, sharper, noisy, compressed
 
     def __call__(self, frame: RGB, rng: Generator) -> RGB:
         view = self._relit(self._moved(frame, rng), rng)
-        return _through_other_optics(view, rng) if self.optics else view
+        return _through_other_optics(view, rng) if rng.random() < self.optics_share else view
 
     def views(self, frame: RGB, count: int, seed: Sequence[int]) -> list[RGB]:
         """The frame itself, then changed copies."""
@@ -50,16 +50,18 @@ class Augmentation:
 
 def _through_other_optics(view: RGB, rng: Generator) -> RGB:
     soft = cv2.GaussianBlur(view, (5, 5), 1.5)
-    sharpening = rng.uniform(-0.8, 1.4)  # off centre, since moving the frame has softened it
+    sharpening = rng.uniform(-1, 1.2)  # at -1, all of the blur
     result = cv2.addWeighted(view, 1 + sharpening, soft, -sharpening, 0)
     if rng.random() < 0.2:
         noise = rng.integers(-128, 128, view.shape, dtype=np.int8)
         result = cv2.addWeighted(result, 1, noise, rng.uniform(0, 0.15), 0, dtype=cv2.CV_8U)
     if rng.random() < 0.2:
-        _, jpeg = cv2.imencode(".jpg", result, [cv2.IMWRITE_JPEG_QUALITY, rng.integers(35, 80)])
+        _, jpeg = cv2.imencode(
+            ".jpg", result, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 80))]
+        )
         return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
     return np.asarray(result)
 
 
 PAPER = Augmentation()  # the paper names these changes, but not their sizes
-ACROSS_CAMERAS = Augmentation(zoom=1.35, brightness=1.45, gamma=1.4, shift=0.08, optics=True)
+ACROSS_CAMERAS = Augmentation(zoom=1.35, brightness=1.45, gamma=1.4, shift=0.08, optics_share=0.5)

@@ -63,6 +63,6 @@ def as_binary(labels: Sequence[Label], binary: Binary) -> list[Label]:
 
 
 def balancing_weights(ratings: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Shares that add up to 1, halfway between equal frames and equal classes."""
-    weights = np.bincount(ratings)[ratings] ** -0.5
+    """Shares that add up to 1, a quarter of the way from equal frames to equal classes."""
+    weights = np.bincount(ratings)[ratings] ** -0.25
     return np.asarray(weights / weights.sum())

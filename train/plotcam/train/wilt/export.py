@@ -81,6 +81,8 @@ def quantized(graph: onnx.ModelProto, frames: Iterable[RGB]) -> onnx.ModelProto:
             nodes_to_exclude=[name for name in names if not name.startswith(_INT8_MODULES)],
             activation_type=quantization.QuantType.QUInt8,
             per_channel=True,
+            # The typical frame's extremes, not the worst one's, so that levels are finer.
+            extra_options={"CalibMovingAverage": True},
             reduce_range=True,  # 7-bit weights: with 8, sums saturate on x86 without VNNI
         )
         return onnx.load(target)

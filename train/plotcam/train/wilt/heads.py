@@ -10,6 +10,7 @@ from plotcam.wilt.model import WORST_RATING
 
 _ATTENTION_UNITS = 128
 _HUBER_RATINGS = 0.5
+_SHIFTS = 3
 _BLUR_PX = 45  # one patch alone holds too few leaves to be rated
 
 
@@ -43,6 +44,10 @@ class Head(nn.Module):
         """Each bag's score and its patches', all within the scale."""
         return self(embeddings), self.squash(_per_patch(self.linear, embeddings))
 
+    def condensed(self, embeddings: Tensor) -> Tensor:
+        """The smallest bags that get the same scores, whatever the weights."""
+        return embeddings
+
     def squash(self, logits: Tensor) -> Tensor:
         return self.top * logits.sigmoid()
 
@@ -73,6 +78,9 @@ class OpenEndedHead(Head):
         blur = torch.kron(_blur_along(grid.tops), _blur_along(grid.lefts))
         self.register_buffer("blur", blur, persistent=False)
 
+    def condensed(self, embeddings: Tensor) -> Tensor:
+        return embeddings.mean(1, keepdim=True) if self.pooling is Pooling.MEAN else embeddings
+
     def squash(self, logits: Tensor) -> Tensor:
         return logits
 
@@ -81,7 +89,7 @@ class OpenEndedHead(Head):
         bags = bags.clamp(0, self.top)
         if self.pooling is not Pooling.MEAN:
             return bags, patches.clamp(0, self.top)
-        return bags, self._with_mean((patches @ self.blur).clamp(0, self.top), bags[:, None])
+        return bags, self._with_mean(patches @ self.blur, bags[:, None])
 
     def losses(self, scores: Tensor, ratings: Tensor) -> Tensor:
         """Huber's, except that to overshoot an end of the scale is no error."""
@@ -90,7 +98,13 @@ class OpenEndedHead(Head):
         return functional.smooth_l1_loss(scores, aim, reduction="none", beta=_HUBER_RATINGS)
 
     def _with_mean(self, patches: Tensor, wanted: Tensor) -> Tensor:
-        """Draw the patches towards one end of the scale, until their mean is the bag's score."""
+        """The patches within the scale, and with the bag's score as their mean.
+
+        Shifting them does most of it and keeps their contrast; drawing them to one end, the rest.
+        """
+        for _ in range(_SHIFTS):
+            patches = patches + wanted - patches.clamp(0, self.top).mean(1, keepdim=True)
+        patches = patches.clamp(0, self.top)
         mean = patches.mean(1, keepdim=True)
         end = torch.where(wanted > mean, self.top, 0.0)
         return end + (patches - end) * ((wanted - end).abs() / (mean - end).abs().clamp(min=1e-6))

@@ -16,7 +16,7 @@ def margin_for(errors: NDArray[np.float64]) -> float:
     rank = math.ceil(COVERAGE * (len(errors) + 1))
     if rank > len(errors):
         return float(WORST_RATING)
-    return math.ceil(np.sort(abs(errors))[rank - 1] * 1000) / 1000
+    return math.ceil(float(np.sort(abs(errors))[rank - 1]) * 1000) / 1000
 
 
 def covered_by_other_plots(

@@ -8,9 +8,11 @@ from torch import nn
 from torch.optim import Optimizer
 
 from plotcam.train.wilt.augment import ACROSS_CAMERAS, PAPER, Augmentation
-from plotcam.train.wilt.options import Network, Settings
+from plotcam.train.wilt.options import Network, Pooling, Settings
 
 Parameters = Sequence[nn.Parameter]
+
+_ATTENTION_EPOCHS = 7
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,13 @@ class Recipe:
     schedule: Callable[[int, int], float] = lambda step, steps: 1
     augmentation: Augmentation = PAPER
     balanced: bool = False  # draw rare ratings more often
-    solves_head: bool = False  # fit the head to whole frames before the loop, and again after it
+    solves_head: bool = False  # solve for the head's last layer before the loop and after it
 
 
 def recipe_for(settings: Settings) -> Recipe:
     recipe = _RECIPES[settings.network]
+    if settings.pooling is Pooling.ATTENTION:  # its weights are learned only in the loop
+        recipe = replace(recipe, epochs=recipe.epochs or _ATTENTION_EPOCHS)
     return replace(
         recipe,
         epochs=recipe.epochs if settings.epochs is None else settings.epochs,
@@ -48,7 +52,7 @@ def _relative_adam(parameters: Parameters, rate: float) -> Optimizer:
 # All but the first are from section 3.3 of the paper, which gives no factor for DenseNet's decay.
 _RECIPES = {
     Network.MOBILE: Recipe(
-        epochs=8,
+        epochs=0,  # to tune the trunk gained nothing on nine plots
         batch=12,
         learning_rate=2e-4,
         optimizer=_relative_adam,

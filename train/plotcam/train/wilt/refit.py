@@ -39,12 +39,16 @@ class Restraint:
 
 def refit(
     head: Head,
-    embeddings: Tensor,
+    views: Tensor,
     ratings: NDArray[np.int64],
     statistics: Statistics,
     restraint: Restraint,
 ) -> None:
-    """Move the head's last layer towards `ratings`, as far as is worth the cost."""
+    """Move the head's last layer towards `ratings`, as far as is worth the cost.
+
+    `views` are embeddings, as frames x views of each x patches x features.
+    """
+    embeddings, ratings = views.flatten(0, 1), np.repeat(ratings, views.shape[1])
     variances = statistics.covariance.diag().clamp(min=_SMALLEST_VARIANCE)
     cost = restraint.scores * statistics.covariance + restraint.weights * variances.diag()
     # Steps are taken in units where the problem is round, or L-BFGS would need thousands.
@@ -68,7 +72,7 @@ def refit(
         optimizer.zero_grad()
         change = step @ to_weights
         error = shares.float() @ head.losses(functional_call(head, moved(), embeddings), targets)
-        total = error + change @ cost @ change + restraint.scores * shift.square().sum()
+        total: Tensor = error + change @ cost @ change + restraint.scores * shift.square().sum()
         total.backward()  # type: ignore[no-untyped-call]
         return total
 

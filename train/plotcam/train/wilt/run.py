@@ -22,7 +22,7 @@ from plotcam.train.wilt.options import Progress, Settings, Source, SplitKind, no
 from plotcam.train.wilt.recipes import recipe_for
 from plotcam.train.wilt.results import Results, Scored
 from plotcam.train.wilt.splits import Indices, Split, make_splits, refuse_leaks
-from plotcam.train.wilt.training import graphs_of, train
+from plotcam.train.wilt.training import Trainer
 from plotcam.wilt.model import WORST_RATING, WiltModel
 
 log = logging.getLogger(__name__)
@@ -63,6 +63,7 @@ class Run:
     ) -> None:
         self.data, self.settings, self._progress = data, settings, progress
         self._recipe, self._hardware = recipe_for(settings), Hardware.best()
+        self._trainer = Trainer(settings)
         self._splits = {s: make_splits(data.labels, settings.split, s) for s in settings.seeds}
         for splits in self._splits.values():
             refuse_leaks(data.labels, data.digests, splits)
@@ -104,12 +105,12 @@ class Run:
         self.settings.check_exportable()
         everything = np.arange(len(self.data.labels))
         job = self._job("all frames", everything, self.settings.seeds[0])
-        network, _ = train(self.settings, job)
+        graphs, _ = self._trainer.graphs(job)
         card = self._card(everything, credit)
         card["metrics"] = {name: figure.mean for name, figure in results.summary().items()}
         card["metrics"]["method"] = self._split_note()
         margin = margin_for(np.concatenate([scored.errors for scored in results.seeds]))
-        return seal(graphs_of(network, job).int8, self.settings.grid, margin, card)
+        return seal(graphs.int8, self.settings.grid, margin, card)
 
     def _outcome(self, split: Split, seed: int) -> _Outcome:
         job = self._job(f"without {split.name}", split.train, seed)
@@ -117,14 +118,14 @@ class Run:
         if path.exists():
             log.info("%s: already done", job.name)
             return msgspec.json.decode(path.read_bytes(), type=_Outcome)
-        network, losses = train(self.settings, job)
         if self.settings.is_exportable:
-            graphs, card = graphs_of(network, job), self._card(split.train)
+            graphs, losses = self._trainer.graphs(job)
             float_scores, scores = (self._scores(graph, split.test) for graph in graphs)
             margin = margin_for(np.subtract(scores, self.data.ratings[split.test]))
-            file = seal(graphs.int8, self.settings.grid, margin, card)
+            file = seal(graphs.int8, self.settings.grid, margin, self._card(split.train))
             write_atomically(path.with_name("model.onnx"), file)
         else:
+            network, losses = self._trainer.network(job)
             scores = float_scores = predict(network, job, split.test).tolist()
         outcome = _Outcome(scores, float_scores, losses)
         write_atomically(path, msgspec.json.encode(outcome))
@@ -157,10 +158,11 @@ class Run:
         }
 
     def _notes(self) -> list[str]:
-        settings, grid = self.settings, self.settings.grid
+        settings, grid, recipe = self.settings, self.settings.grid, self._recipe
+        fitting = f"{recipe.epochs} epochs at a learning rate of {recipe.learning_rate:g}"
         notes = [
-            f"Network {settings.network}: {self._recipe.epochs} epochs at a learning rate of "
-            f"{self._recipe.learning_rate:g}, on {self._hardware}.",
+            f"Network {settings.network}: {fitting if recipe.epochs else 'only the head is fitted'}"
+            f", on {self._hardware}.",
             self._split_note(),
         ]
         if settings.network.is_mil:

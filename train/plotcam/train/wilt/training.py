@@ -1,7 +1,8 @@
-"""One network, from nothing to its int8 graph."""
+"""From rated frames to a trained network, and to its int8 graph."""
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,11 @@ from plotcam.wilt.model import open_session
 Embedder = Callable[[RGB], NDArray[np.float32]]
 
 _CALIBRATION_FRAMES = 64
-_RESTRAINT = Restraint(weights=0.02)
-_VIEWS = 3  # of each frame, when the head is solved: itself, and augmented copies
+_RESTRAINT = Restraint(weights=0.005)
+# Views of each frame when the head is solved: the frame itself, and augmented copies.
+_ROUGH_VIEWS, _VIEWS = 2, 12
+# A fitted head hedges towards the middle on a new plot, so scores are spread about this rating.
+_STRETCH, _STRETCH_ABOUT = 1.15, 0.8
 
 
 class Graphs(NamedTuple):
@@ -33,53 +37,90 @@ class Graphs(NamedTuple):
     int8: onnx.ModelProto
 
 
-def train(settings: Settings, job: Job) -> tuple[Rater, list[float]]:
-    """The trained network, and each epoch's loss."""
-    torch.manual_seed(job.seed)
-    network = build_network(settings).to(job.hardware.device).eval()
-    if job.recipe.solves_head and isinstance(network, MilNetwork) and not job.checkpoint.exists():
-        # A random head would wreck the pretrained trunk in the first steps.
-        [embeddings] = _embeddings(job, 2, _torch_embedder(network, job))
-        _solve(network.head.cpu(), embeddings, job)
-    return network, fit(network, job)
+class _Embedded(NamedTuple):
+    graph: onnx.ModelProto
+    embeddings: Tensor  # frames x views x patches x features
 
 
-def graphs_of(network: Rater, job: Job) -> Graphs:
-    """The network as it is and quantized; the second with the statistics that adapting needs."""
-    assert isinstance(network, MilNetwork)
+class Trainer:
+    """Trains the networks of one run."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._frozen: dict[int, list[_Embedded]] = {}
+
+    def network(self, job: Job) -> tuple[Rater, list[float]]:
+        """The trained network, and each epoch's loss."""
+        network = self._untrained(job).to(job.hardware.device)
+        if job.recipe.solves_head and isinstance(network, MilNetwork):
+            # A random head would wreck the pretrained trunk in the first steps.
+            embedder = _torch_embedder(network, job)
+            [embeddings] = _embeddings(job, network.head, _ROUGH_VIEWS, [embedder])
+            _solve(network.head.cpu(), embeddings, job)
+        return network, fit(network, job)
+
+    def graphs(self, job: Job) -> tuple[Graphs, list[float]]:
+        """The trained network before and after quantizing, and each epoch's loss."""
+        is_frozen = job.recipe.solves_head and not job.recipe.epochs
+        network, losses = (self._untrained(job), []) if is_frozen else self.network(job)
+        assert isinstance(network, MilNetwork)
+        builds = self._shared(network, job) if is_frozen else _embedded(network, job)
+        for graph, embeddings in builds:
+            if job.recipe.solves_head:
+                # Rounding shifts the embeddings a little, so each build gets a head of its own.
+                _solve(network.head, embeddings, job)
+                _stretch(network.head)
+                store_arrays(graph, HEAD, network.head.state_dict())
+            store_arrays(graph, STATISTICS, vars(Statistics.of(embeddings.flatten(0, 1))))
+        return Graphs(*(build.graph for build in builds)), losses
+
+    def _untrained(self, job: Job) -> Rater:
+        torch.manual_seed(job.seed)
+        return build_network(self._settings).eval()
+
+    def _shared(self, network: MilNetwork, job: Job) -> list[_Embedded]:
+        """A frozen trunk learns nothing from any split, so all of them share its embeddings."""
+        if job.seed not in self._frozen:
+            everything = replace(job, indices=np.arange(len(job.data.labels)))
+            self._frozen = {job.seed: _embedded(network, everything)}
+        return [
+            _Embedded(copy.deepcopy(graph), embeddings[job.indices])
+            for graph, embeddings in self._frozen[job.seed]
+        ]
+
+
+def _embedded(network: MilNetwork, job: Job) -> list[_Embedded]:
     sample = np.random.default_rng(job.seed).permutation(job.indices)[:_CALIBRATION_FRAMES]
     graph = float_graph(network)
-    graphs = Graphs(graph, quantized(graph, job.data.frames[sample]))
-    if job.recipe.solves_head:
-        # Rounding shifts the embeddings a little, so each trunk gets a head that is fitted to it.
-        found = _embeddings(job, _VIEWS, *map(_graph_embedder, graphs))
-        for graph, embeddings in zip(graphs, found, strict=True):
-            head = _solve(copy.deepcopy(network.head), embeddings, job)
-            store_arrays(graph, HEAD, head.state_dict())
-    else:
-        found = _embeddings(job, 1, _graph_embedder(graphs.int8))
-    store_arrays(graphs.int8, STATISTICS, vars(Statistics.of(found[-1])))
-    return graphs
+    graphs = [graph, quantized(graph, job.data.frames[sample])]
+    views = _VIEWS if job.recipe.solves_head else 1
+    found = _embeddings(job, network.head, views, list(map(_graph_embedder, graphs)))
+    return list(map(_Embedded, graphs, found))
 
 
-def _solve(head: Head, embeddings: Tensor, job: Job) -> Head:
-    ratings = np.repeat(job.data.ratings[job.indices], len(embeddings) // len(job.indices))
+def _solve(head: Head, embeddings: Tensor, job: Job) -> None:
     torch.nn.init.zeros_(head.linear.weight)
     torch.nn.init.constant_(head.linear.bias, 0.5)
-    refit(head, embeddings, ratings, Statistics.of(embeddings), _RESTRAINT)
-    return head
+    statistics = Statistics.of(embeddings.flatten(0, 1))
+    refit(head, embeddings, job.data.ratings[job.indices], statistics, _RESTRAINT)
 
 
-def _embeddings(job: Job, views: int, *embedders: Embedder) -> list[Tensor]:
-    """From each embedder, the same views of each training frame, one after another."""
+@torch.no_grad()
+def _stretch(head: Head) -> None:
+    head.linear.weight *= _STRETCH
+    head.linear.bias.sub_(_STRETCH_ABOUT).mul_(_STRETCH).add_(_STRETCH_ABOUT)
 
-    def embed(index: int) -> list[list[NDArray[np.float32]]]:
+
+def _embeddings(job: Job, head: Head, views: int, embedders: list[Embedder]) -> list[Tensor]:
+    """From each embedder, the same views of the job's frames."""
+
+    def embed(index: int) -> list[Tensor]:
         pictures = job.recipe.augmentation.views(job.data.frames[index], views, (job.seed, index))
-        return [list(map(embedder, pictures)) for embedder in embedders]
+        bags = (np.stack(list(map(embedder, pictures))) for embedder in embedders)
+        return [head.condensed(torch.from_numpy(bag)) for bag in bags]
 
-    label = f"{job.name}, embedding"
-    found = job.progress(map_in_order(embed, job.indices), label, len(job.indices))
-    return [torch.from_numpy(np.concatenate(each)) for each in zip(*found, strict=True)]
+    found = job.progress(map_in_order(embed, job.indices), "Embedding", len(job.indices))
+    return [torch.stack(each) for each in zip(*found, strict=True)]
 
 
 def _torch_embedder(network: MilNetwork, job: Job) -> Embedder:

@@ -140,7 +140,11 @@ def _smoothing(side_px: int, device: torch.device) -> tuple[Tensor, Tensor]:
 
 @cache
 def _patch_shares(grid: PatchGrid, cell_px: int, device: torch.device) -> Tensor:
-    """How much of each patch lies in each cell of a map, as patches x cells."""
+    """The weight of each cell of a map in each patch, as patches x cells.
+
+    The paper's patches miss the frame's right and bottom margins, and count their overlaps twice.
+    One correction, the same for every patch, makes their mean weigh the whole frame evenly.
+    """
 
     def along(starts: range, patch_px: int, side_px: int) -> Tensor:
         offsets = torch.arange(side_px) - torch.tensor(starts)[:, None]
@@ -148,7 +152,8 @@ def _patch_shares(grid: PatchGrid, cell_px: int, device: torch.device) -> Tensor
         return inside.reshape(len(starts), -1, cell_px).sum(2) / patch_px
 
     down = along(grid.tops, grid.height, FRAME_HEIGHT)
-    return torch.kron(down, along(grid.lefts, grid.width, FRAME_WIDTH)).to(device)
+    shares = torch.kron(down, along(grid.lefts, grid.width, FRAME_WIDTH))
+    return (shares - shares.mean(0) + 1 / shares.shape[1]).to(device)
 
 
 def _fold_batch_norms(network: nn.Module) -> None:
