@@ -5,7 +5,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint setup model
 
 demo: $(VENV)/.hub
 	$(BIN)/plotcam demo $(ARGS)
@@ -20,6 +20,12 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 setup: $(VENV)/.dev
+
+# Retrains the bundled wilt model from the frames in $PLOTCAM_DATA.
+model: $(VENV)/.dev
+	$(BIN)/plotcam train wilt "$(PLOTCAM_DATA)/wilt/labels.csv" --split folds $(ARGS) \
+		--credit "Banerjee et al., NC State University and USDA-ARS, doi:10.5281/zenodo.8256382" \
+		--out edge/plotcam/wilt/wilt.onnx
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

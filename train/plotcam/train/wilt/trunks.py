@@ -13,10 +13,10 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from plotcam.core.errors import PlotcamError
 from plotcam.wilt.grid import FRAME_HEIGHT, FRAME_WIDTH, PatchGrid
 
-_LUMA = (0.299, 0.587, 0.114)
+_LUMA_64THS = (19, 38, 7)  # small enough that no processor's 8-bit sums saturate
 _RUN_PX = 16  # pixels that one row of a matrix product takes; fewer leave its lanes idle
 _NEIGHBOURHOOD_CELL_PX = 16  # at half size; brightness and contrast are taken over 3x3 of these
-_NOISE_LEVELS = 3  # contrast below this is not amplified
+_NOISE_FLOOR = 3 * 4 * 64  # 3 grey levels, summed over 2x2 in 64ths: less is not amplified
 
 
 def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
@@ -102,22 +102,41 @@ class Texture(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        pair = torch.tensor(_LUMA).repeat(2)[:, None] / 4
-        self.register_buffer("to_grey", torch.kron(torch.eye(_RUN_PX // 2), pair), persistent=False)
+        pair = torch.tensor(_LUMA_64THS).repeat(2)[:, None]
+        to_grey = torch.kron(torch.eye(_RUN_PX // 2), pair).to(torch.int8)
+        self.register_buffer("to_grey", to_grey, persistent=False)
 
     def forward(self, frames: Tensor) -> Tensor:
         height, width = (int(side) // 2 for side in frames.shape[1:3])
-        runs = frames.reshape(-1, 3 * _RUN_PX).float() @ self.to_grey
+        pixels = frames.reshape(-1, 3 * _RUN_PX)
+        runs: Tensor = _IntegerProduct.apply(pixels, self.to_grey)  # type: ignore[no-untyped-call]
         grey = runs.reshape(-1, 2, width).sum(1).reshape(-1, height, width)
         detail = grey - _local_mean(grey)
-        return detail / (_local_mean(detail * detail).sqrt() + _NOISE_LEVELS)
+        return detail / (_local_mean(detail * detail).sqrt() + _NOISE_FLOOR)
+
+
+class _IntegerProduct(torch.autograd.Function):
+    """uint8 times int8. Exported as such, it spares turning the whole frame into floats."""
+
+    @staticmethod
+    def forward(_context: Any, left: Tensor, right: Tensor) -> Tensor:
+        return left.float() @ right.float()
+
+    @staticmethod
+    def symbolic(graph: Any, left: Any, right: Any) -> Any:
+        product = graph.op("MatMulInteger", left, right)
+        return graph.op("Cast", product, to_i=torch.onnx.TensorProtoDataType.FLOAT)
 
 
 def _in_blocks(pictures: Tensor) -> Tensor:
-    """2x2 pixels as four channels: `pixel_unshuffle`, in steps that onnxruntime takes quickly."""
+    """2x2 pixels as four channels: `pixel_unshuffle`, in steps that onnxruntime takes quickly.
+
+    A row and a column of zeros, above and to the left, are the stem's padding.
+    """
     height, width = (int(side) // 2 for side in pictures.shape[1:])
     blocks = pictures.reshape(-1, 2, width, 2).transpose(1, 2)
-    return blocks.reshape(-1, height, width, 4).permute(0, 3, 1, 2)
+    padded = functional.pad(blocks.reshape(-1, height, width, 4), (0, 0, 1, 0, 1, 0))
+    return padded.permute(0, 3, 1, 2)
 
 
 def _local_mean(pictures: Tensor) -> Tensor:
@@ -171,8 +190,8 @@ def _stem_for_texture(conv: nn.Conv2d) -> nn.Conv2d:
 
     onnxruntime's fast int8 kernels need channels in fours.
     """
-    grey_weight = functional.pad(conv.weight.sum(1, keepdim=True), (1, 2, 1, 2))
-    stem = nn.Conv2d(4, conv.out_channels, 3, padding=1)
+    grey_weight = functional.pad(conv.weight.sum(1, keepdim=True), (1, 0, 1, 0))
+    stem = nn.Conv2d(4, conv.out_channels, 2)
     stem.weight.copy_(functional.pixel_unshuffle(grey_weight, 2))
     stem.bias = conv.bias
     return stem
