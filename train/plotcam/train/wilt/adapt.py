@@ -41,10 +41,10 @@ class Adaptation:
 
     @property
     def is_better(self) -> bool:
-        """Clearly closer in scores, and no further in ratings."""
+        """Clearly closer in scores, and closer in ratings too."""
         old_error, new_error = (abs(scored.errors).mean() for scored in (self.old, self.new))
         closer = bool(new_error < old_error * (1 - _SMALLEST_GAIN))
-        return closer and self.new.agreement().mae <= self.old.agreement().mae
+        return closer and self.new.agreement().mae < self.old.agreement().mae
 
 
 def adapt(
