@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import click
 
+from plotcam.core.errors import PlotcamError
 from plotcam.core.output import Row, cell_text, csv_chunks, json_chunks
 
 Item = TypeVar("Item")
@@ -28,6 +29,17 @@ PATH = click.Path(path_type=Path, readable=False)  # whoever opens it reports wh
 format_option = click.option(
     "--format", "form", type=click.Choice(Format, case_sensitive=False), default="table"
 )
+
+
+def pairs(texts: Iterable[str], option: str) -> dict[str, str]:
+    """The values of an option that is repeated as NAME=VALUE."""
+    found = {}
+    for text in texts:
+        name, _, value = text.partition("=")
+        if not (name and value):
+            raise PlotcamError(f"{option} takes NAME=VALUE, not {text!r}")
+        found[name.strip().lower()] = value
+    return found
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Row], form: Format) -> None:

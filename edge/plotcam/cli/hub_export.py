@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plotcam.cli.console import PATH, Format, print_rows, say
-from plotcam.cli.hub_options import data_dir_option, open_store, pairs
+from plotcam.cli.console import PATH, Format, pairs, print_rows, say
+from plotcam.cli.hub_options import data_dir_option, open_store
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:

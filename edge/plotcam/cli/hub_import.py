@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from plotcam.cli.console import PATH, say, with_progress
-from plotcam.cli.hub_options import data_dir_option, open_store, pairs, timezone_option
+from plotcam.cli.console import PATH, pairs, say, with_progress
+from plotcam.cli.hub_options import data_dir_option, open_store, timezone_option
 from plotcam.core.errors import PlotcamError
 
 _PROBLEMS_SHOWN = 20

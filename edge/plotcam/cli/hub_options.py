@@ -1,6 +1,5 @@
 """What the `plotcam hub` commands share."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,17 +34,6 @@ def open_store(data_dir: Path, timezone: str | None = None, *, create: bool = Fa
     if timezone:
         set_timezone(store, timezone)
     return store
-
-
-def pairs(texts: Iterable[str], option: str) -> dict[str, str]:
-    """The values of an option that is repeated as NAME=VALUE."""
-    found = {}
-    for text in texts:
-        name, _, value = text.partition("=")
-        if not (name and value):
-            raise PlotcamError(f"{option} takes NAME=VALUE, not {text!r}")
-        found[name.strip().lower()] = value
-    return found
 
 
 def written_time(store: "Store", text: str, option: str) -> datetime:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from plotcam.cli.console import PATH, Format, format_option, print_rows, say, with_progress
-from plotcam.cli.hub_options import pairs
+from plotcam.cli.console import PATH, Format, format_option, pairs, print_rows, say, with_progress
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from plotcam.cli.console import PATH
-from plotcam.cli.hub_options import pairs
+from plotcam.cli.console import PATH, pairs
 from plotcam.core.errors import PlotcamError
 from plotcam.train.wilt.options import (
     Binary,

@@ -109,7 +109,7 @@ class Texture(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         height, width = (int(side) // 2 for side in frames.shape[1:3])
         pixels = frames.reshape(-1, 3 * _RUN_PX)
-        runs: Tensor = _IntegerProduct.apply(pixels, self.to_grey)  # type: ignore[no-untyped-call]
+        runs: Tensor = _IntegerProduct.apply(pixels, self.to_grey)
         grey = runs.reshape(-1, 2, width).sum(1).reshape(-1, height, width)
         detail = grey - _local_mean(grey)
         return detail / (_local_mean(detail * detail).sqrt() + _NOISE_FLOOR)
