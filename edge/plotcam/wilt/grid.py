@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 
-FRAME_HEIGHT, FRAME_WIDTH = 480, 640
 _SMALLEST_SIDE_PX = 16
 _MOST_OVERLAP = 0.75
 

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plotcam.core.errors import PlotcamError
-from plotcam.wilt.grid import FRAME_HEIGHT, FRAME_WIDTH, PatchGrid
+from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
+from plotcam.wilt.grid import PatchGrid
 
 BUNDLED = Path(__file__).with_name("wilt.onnx")
 FORMAT = 1

@@ -1,8 +1,9 @@
 """Pictures: finding them, reading them as upright sRGB, fitting them to a frame, writing them."""
 
+from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 from plotcam.core.images.exif import exif_camera, exif_plot, exif_time
 from plotcam.core.images.find import find_pictures
-from plotcam.core.images.frame import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
+from plotcam.core.images.frame import RGB, fit_frame
 from plotcam.core.images.read import UnreadablePictureError, read_frame, read_rgb
 from plotcam.core.images.write import DrawingFolder, encode_jpeg, encode_png
 

@@ -5,11 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 
 RGB = NDArray[np.uint8]  # height x width x 3
-
-FRAME_HEIGHT = 480
-FRAME_WIDTH = 640
 
 
 def fit_frame(rgb: RGB) -> RGB:

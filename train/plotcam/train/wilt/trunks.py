@@ -11,7 +11,8 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from plotcam.core.errors import PlotcamError
-from plotcam.wilt.grid import FRAME_HEIGHT, FRAME_WIDTH, PatchGrid
+from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
+from plotcam.wilt.grid import PatchGrid
 
 _LUMA_64THS = (19, 38, 7)  # small enough that no processor's 8-bit sums saturate
 _RUN_PX = 16  # pixels that one row of a matrix product takes; fewer leave its lanes idle
