@@ -17,9 +17,9 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from plotcam.core.log import LOG_NAME, read_log
-from tests.camera.rig import write_config
-from tests.mosquitto import Mosquitto, wait_until
+from plotcam.core.camera_folder import LOG_NAME, read_log
+from tests.support.mosquitto import Mosquitto, wait_until
+from tests.support.rig import write_config
 
 
 @contextmanager

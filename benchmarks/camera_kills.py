@@ -18,11 +18,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from plotcam.camera.config import load_config
+from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import read_rgb
-from plotcam.core.log import LOG_NAME, read_log
-from tests.camera.rig import TOPICS, accounts, readings_of, write_config
-from tests.mosquitto import Client, Mosquitto, wait_until
+from tests.support.mosquitto import Client, Mosquitto, wait_until
+from tests.support.rig import TOPICS, accounts, readings_of, write_config
 
 PLOTCAM = [sys.executable, "-m", "plotcam.cli"]
 SHOT_S = 0.04

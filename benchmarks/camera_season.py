@@ -30,14 +30,14 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from plotcam.camera import worker
 from plotcam.camera.host.clock import SimulatedClock
 from plotcam.camera.record import recorder, store
+from plotcam.camera.worker import local
+from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
-from plotcam.core.log import LOG_NAME, read_log
-from plotcam.core.reading import ClockState
-from tests.camera.rig import NIGHT, Rig, accounts, canopy, changing_canopy
-from tests.mosquitto import Mosquitto, free_port
+from plotcam.core.protocol.reading import ClockState
+from tests.support.mosquitto import Mosquitto, free_port
+from tests.support.rig import NIGHT, Rig, accounts, canopy, changing_canopy
 
 PLOTCAM = [sys.executable, "-m", "plotcam.cli"]
 START = datetime(2026, 6, 1, 4, 2, tzinfo=UTC)  # just after midnight in the field
@@ -128,14 +128,14 @@ class Season:
         self.while_(patch.object(self.rig, "camera", lambda _: NIGHT))
 
     def fault_scorer_dies(self):
-        self.while_(patch.object(worker, "assess", raising(MemoryError)))
+        self.while_(patch.object(local, "assess", raising(MemoryError)))
 
     def fault_card_full(self):
         def write(*_):
             raise OSError(errno.ENOSPC, "No space left on device")
 
         self.while_(
-            *(patch.object(module, "write_atomically", write) for module in (worker, recorder))
+            *(patch.object(module, "write_atomically", write) for module in (local, recorder))
         )
 
     def fault_log_locked(self):
@@ -159,7 +159,7 @@ class Season:
 
     def fault_power_cut(self):
         stage = self.chance.choice(
-            [(worker, "write_atomically"), (worker, "assess"), (store.Store, "_record")]
+            [(local, "write_atomically"), (local, "assess"), (store.Store, "_record")]
         )
         with patch.object(*stage, raising(PowerCut)), suppress(PowerCut):
             self.live(24 * HOUR)
@@ -278,7 +278,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as scratch,
         patch.object(store, "_LOCK_WAIT_MS", 0),  # real waits, which a fast clock cannot shorten
-        patch("plotcam.core.link._MAX_RETRY_DELAY_S", 1),
+        patch("plotcam.core.protocol.link._MAX_RETRY_DELAY_S", 1),
         patch.object(shutil, "disk_usage", card_usage),
         closing(Season(Path(scratch), options.seed)) as season,
     ):

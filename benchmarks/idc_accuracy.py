@@ -13,14 +13,15 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from plotcam.core.images import read_rgb
-from plotcam.core.metrics import IDC_SCALE, agreement
+from plotcam.core.metrics import agreement
+from plotcam.core.scales import IDC_SCALE
 from plotcam.idc import IdcModel, colour_shares, rate_photo
 from plotcam.idc.hues import YELLOW_FROM_DEG, Hsv
 from plotcam.idc.segment import plant_tissue, threshold
 from plotcam.train.idc.classifiers import CLASSIFIERS, Rater
 from plotcam.train.idc.compare import folds, held_out, plots_of, points_of, ratings_of
 from plotcam.train.idc.dataset import read_canopies
-from tests.idc import scenes
+from tests.support import scenes
 
 BARE_SHARE = 0.06  # of wheat, in a photo that serves as a background
 

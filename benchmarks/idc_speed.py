@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from plotcam.idc import IdcModel, rate_photo
 from plotcam.idc.photo import Photo
-from tests.idc import scenes
+from tests.support import scenes
 
 SOIL = "367_RGB1_20170222_133314"
 GRAIN = 3  # of the sensor's noise, in 8-bit levels

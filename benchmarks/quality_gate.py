@@ -21,7 +21,7 @@ from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess
 from plotcam.wilt.quality import inspect
 from plotcam.wilt.view import follow_view
-from tests.spoilings import SPOILINGS, VARIATIONS, apply
+from tests.support.spoilings import SPOILINGS, VARIATIONS, apply
 
 
 def main() -> None:

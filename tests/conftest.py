@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.mosquitto import MOSQUITTO, Client, Mosquitto
+from tests.support.mosquitto import MOSQUITTO, Client, Mosquitto
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile(

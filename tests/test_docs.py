@@ -8,9 +8,9 @@ import click
 import pytest
 
 from plotcam.cli.main import COMMANDS
-from plotcam.core.messages import FrameHeader, Health, Request, Status, StreamWant, Want
-from plotcam.core.reading import Reading
-from plotcam.core.topics import Kind
+from plotcam.core.protocol.messages import FrameHeader, Health, Request, Status, StreamWant, Want
+from plotcam.core.protocol.reading import Reading
+from plotcam.core.protocol.topics import Kind
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -10,7 +10,7 @@ import pytest
 
 from plotcam.camera.config import parse_config
 from plotcam.camera.simulation import SimulatedCamera, SimulatedField
-from plotcam.core.link import Broker
+from plotcam.core.protocol.link import Broker
 from plotcam.hub.analysis.ranking import wilt_ranking
 from plotcam.hub.exports import export_table
 from plotcam.hub.ingest.statuses import statuses
@@ -18,7 +18,7 @@ from plotcam.hub.service import running_hub
 from plotcam.hub.shots import shot
 from plotcam.hub.store import Store
 from plotcam.wilt import WiltModel
-from tests.mosquitto import wait_until
+from tests.support.mosquitto import wait_until
 
 GENOTYPES = {"4-228": "Droopy", "3-106": "Droopy", "16-60": "Sturdy", "15-29": "Sturdy"}
 START = datetime.fromisoformat("2019-08-13T11:15-04:00")

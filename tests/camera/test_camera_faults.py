@@ -9,12 +9,12 @@ import psutil
 import pytest
 
 from plotcam.camera.check import Checkup
-from plotcam.camera.child import ChildWorker
+from plotcam.camera.worker.process import ChildWorker
 from plotcam.core.images import encode_jpeg, exif_time, read_rgb
 from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess
 from plotcam.wilt.region import Region
-from tests.camera.rig import MORNING, NIGHT, SLOT, canopy, child_command, write_config
+from tests.support.rig import MORNING, NIGHT, SLOT, canopy, child_command, write_config
 
 HANG_ON_THIRD = """
 import time
@@ -25,7 +25,7 @@ ILLEGAL_INSTRUCTION = """
 import os, resource, signal
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 if os.path.exists({flag!r}):
-    worker.WiltModel.load = lambda path: signal.raise_signal(signal.SIGILL)
+    local.WiltModel.load = lambda path: signal.raise_signal(signal.SIGILL)
 """
 
 
@@ -51,7 +51,8 @@ def test_a_capture_that_never_returns_is_killed_and_the_next_slot_runs(
 ):
     write_config(tmp_path)
     monkeypatch.setattr(
-        "plotcam.camera.child.deadline_s", lambda job: 1 if getattr(job, "number", 0) == 2 else 60
+        "plotcam.camera.worker.process.deadline_s",
+        lambda job: 1 if getattr(job, "number", 0) == 2 else 60,
     )
     worker = ChildWorker(child_command(HANG_ON_THIRD))
     others = set(psutil.Process().children())

@@ -10,8 +10,8 @@ from plotcam.camera.alarm import Alarm, SlotTrigger
 from plotcam.camera.host.clock import SimulatedClock, SystemClock
 from plotcam.camera.record.ledger import last_slot
 from plotcam.core.errors import PlotcamError
-from plotcam.core.reading import ClockState
-from tests.camera.rig import (
+from plotcam.core.protocol.reading import ClockState
+from tests.support.rig import (
     MORNING,
     NIGHT,
     SLOT,

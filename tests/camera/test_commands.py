@@ -16,12 +16,12 @@ from click.testing import CliRunner
 from plotcam.camera.config import load_config
 from plotcam.camera.daemon import HEARTBEAT_S
 from plotcam.cli import camera
+from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
-from plotcam.core.log import LOG_NAME, read_log
-from plotcam.core.messages import Status, StreamWant, Want, decode, encode
-from plotcam.core.reading import Reading
-from tests.camera.rig import TOPICS, assert_unbroken, readings_of, write_config
-from tests.mosquitto import free_port, wait_until
+from plotcam.core.protocol.messages import Status, StreamWant, Want, decode, encode
+from plotcam.core.protocol.reading import Reading
+from tests.support.mosquitto import free_port, wait_until
+from tests.support.rig import TOPICS, assert_unbroken, readings_of, write_config
 
 
 def invoke(name, *arguments):

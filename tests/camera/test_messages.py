@@ -8,17 +8,16 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from plotcam.camera import worker
 from plotcam.camera.record import recorder
 from plotcam.camera.simulation import SimulatedCamera, SimulatedField
 from plotcam.camera.uplink import discovery
 from plotcam.camera.uplink.status import fitted
 from plotcam.core.images import read_rgb
-from plotcam.core.messages import Request, Rollout, Status, decode, decode_frame, encode
-from plotcam.core.reading import MAX_SEQ, Reading
-from plotcam.wilt import Score
-from tests.camera.rig import MORNING, SLOT, TOPICS, canopy, make_config, readings_of
-from tests.mosquitto import wait_until
+from plotcam.core.protocol.messages import Request, Rollout, Status, decode, decode_frame, encode
+from plotcam.core.protocol.reading import MAX_SEQ, Reading
+from plotcam.wilt.assess import reading_patches
+from tests.support.mosquitto import wait_until
+from tests.support.rig import MORNING, SLOT, TOPICS, canopy, make_config, readings_of
 
 LONGEST = {
     "field": "f" * 32,
@@ -151,7 +150,7 @@ def test_streams_that_do_not_fit_a_status_take_turns(rig):
 def test_another_models_grid_is_brought_to_7_by_6(shape):
     patches = np.linspace(0, 4, shape[0], dtype=np.float32)[:, None].repeat(shape[1], 1)
 
-    grid = np.array(worker._score_fields(Score(2.0, 2, patches, 1.0, 3.0))["patches"])
+    grid = np.array(reading_patches(patches))
 
     assert grid.shape == (7, 6)
     assert grid.mean() == pytest.approx(2, abs=0.05)

@@ -10,13 +10,13 @@ import pytest
 import trustme
 
 from plotcam.camera.check import Checkup
-from plotcam.camera.jobs import Reason
 from plotcam.camera.uplink.outbox import BATCH_ROWS, RETRY_AFTER_REFUSAL_S
-from plotcam.core.link import Broker, Connected, Link, Received
-from plotcam.core.messages import Status, StreamWant, Want, decode, encode
-from plotcam.core.reading import Reading
-from tests.camera.rig import TOPICS, readings_of
-from tests.mosquitto import wait_until
+from plotcam.core.protocol.link import Broker, Connected, Link, Received
+from plotcam.core.protocol.messages import Status, StreamWant, Want, decode, encode
+from plotcam.core.protocol.reading import Reading
+from plotcam.core.quality import Reason
+from tests.support.mosquitto import wait_until
+from tests.support.rig import TOPICS, readings_of
 
 
 def fill(rig, count):
@@ -261,7 +261,7 @@ def test_a_handler_that_raises_and_junk_messages_leave_the_link_up(
     online, broker, connect, monkeypatch, caplog
 ):
     client = connect(broker.url, f"{TOPICS}/reading")
-    monkeypatch.setattr("plotcam.camera.models.Models.on_message", lambda *_: 1 / 0)
+    monkeypatch.setattr("plotcam.camera.rollout.download.Downloader.on_message", lambda *_: 1 / 0)
     for kind, payload in (("deploy", b"x"), ("want", b"\xff{"), ("request", b"[" * 5000)):
         client.publish(f"{TOPICS}/{kind}", payload)
     online.until(lambda: "over the limit" in caplog.text)

@@ -8,8 +8,8 @@ import pytest
 from plotcam.camera import service
 from plotcam.camera.host import power
 from plotcam.core.errors import PlotcamError
-from plotcam.core.reading import ClockState
-from tests.camera.rig import MORNING, SLOT, assert_unbroken, make_config
+from plotcam.core.protocol.reading import ClockState
+from tests.support.rig import MORNING, SLOT, assert_unbroken, make_config
 
 UNIT_S = {"H": 3600, "M": 60, "S": 1}
 

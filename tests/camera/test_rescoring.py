@@ -2,14 +2,17 @@
 
 import pytest
 
-from plotcam.camera import worker
-from plotcam.camera.jobs import JobError, Reason
+from plotcam.camera.worker import local
+from plotcam.camera.worker.jobs import JobError
 from plotcam.core.errors import PlotcamError
-from plotcam.core.messages import Status, decode
-from plotcam.core.reading import ClockState
+from plotcam.core.protocol.messages import Status, decode
+from plotcam.core.protocol.reading import ClockState
+from plotcam.core.quality import Reason
 from plotcam.hub.deploy import Deployments, Dispatcher
 from plotcam.wilt import WiltModel
-from tests.camera.rig import (
+from tests.support.model_variants import renamed
+from tests.support.mosquitto import wait_until
+from tests.support.rig import (
     MORNING,
     NIGHT,
     SLOT,
@@ -18,8 +21,6 @@ from tests.camera.rig import (
     readings_of,
     write_config,
 )
-from tests.mosquitto import wait_until
-from tests.rollout.variants import renamed
 
 
 @pytest.fixture
@@ -87,7 +88,7 @@ def test_a_deployed_model_that_stops_loading_costs_no_score(make_rig, hub, new_m
         return load()
 
     monkeypatch.setattr(WiltModel, "load", load_only_the_bundled)
-    rig.worker = worker.LocalWorker(changing_canopy)
+    rig.worker = local.LocalWorker(changing_canopy)
 
     assert [(row.quality, row.model) for row in rig.restart().shoot().rows] == [("ok", load().id)]
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from plotcam.camera.host.clock import SimulatedClock
 from plotcam.camera.record.store import Progress
 from plotcam.camera.uplink.outbox import BATCH_ROWS, RETRY_AFTER_REFUSAL_S, Outbox
-from plotcam.core.link import Acknowledged
-from plotcam.core.messages import StreamWant, Want
+from plotcam.core.protocol.link import Acknowledged
+from plotcam.core.protocol.messages import StreamWant, Want
 
 
 class Log(SimpleNamespace):

@@ -10,19 +10,19 @@ import pytest
 from PIL import Image
 
 from plotcam.camera.config import Capture
-from plotcam.camera.jobs import JobError
-from plotcam.camera.sources import video
-from plotcam.camera.worker import LocalWorker
+from plotcam.camera.worker.jobs import JobError
+from plotcam.camera.worker.local import LocalWorker
+from plotcam.camera.worker.sources import video
 from plotcam.core.images import encode_png, exif_time, read_rgb
-from tests.camera.rig import MORNING, canopy
-from tests.camera.rtsp import rtsp_camera
-from tests.mosquitto import free_port
+from tests.support.mosquitto import free_port
+from tests.support.rig import MORNING, canopy
+from tests.support.rtsp import rtsp_camera
 
 ORANGE = (220, 120, 20)
 NEEDS_A_PI = (
-    *("libcamera", "videodev2", "prctl", "piexif", "simplejpeg"),
-    *("pidng", "pidng.camdefs", "pidng.core", "pykms"),
-)
+    "libcamera", "videodev2", "prctl", "piexif", "simplejpeg",
+    "pidng", "pidng.camdefs", "pidng.core", "pykms",
+)  # fmt: skip
 MODULE_2 = [
     ((640, 480), (1000, 752, 1280, 960)),
     ((1640, 1232), (0, 0, 3280, 2464)),

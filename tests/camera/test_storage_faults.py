@@ -10,13 +10,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from plotcam.camera import worker
 from plotcam.camera.record import recorder, store
+from plotcam.camera.worker import local
+from plotcam.core.camera_folder import LOG_NAME, find_logs, frame_path, read_log
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import read_rgb
-from plotcam.core.log import LOG_NAME, find_logs, frame_path, read_log
-from plotcam.core.messages import Status, decode
-from tests.camera.rig import MORNING, SLOT, TOPICS, Rig, assert_unbroken
+from plotcam.core.protocol.messages import Status, decode
+from tests.support.rig import MORNING, SLOT, TOPICS, Rig, assert_unbroken
 
 MB = 1_000_000
 
@@ -29,8 +29,8 @@ class PowerCut(BaseException):
     ("owner", "name", "quality"),
     [
         (recorder, "write_atomically", "off"),
-        (worker, "write_atomically", "interrupted"),
-        (worker, "assess", "ok"),
+        (local, "write_atomically", "interrupted"),
+        (local, "assess", "ok"),
         (store.Store, "_record", "ok"),
         (recorder.Recorder, "forget_notes", "ok"),
     ],
@@ -159,7 +159,7 @@ def test_a_failing_scorer_is_tried_once_on_the_frames_that_a_lock_left(rig, monk
         rig.shoot(3).stop()
     tries = []
     with monkeypatch.context() as patch:
-        patch.setattr(worker, "assess", lambda *_: tries.append(1) or 1 / 0)
+        patch.setattr(local, "assess", lambda *_: tries.append(1) or 1 / 0)
         rig.start().settle()
     assert (rig.qualities, len(tries)) == (["unscored"] * 3, 1)
 
@@ -214,14 +214,14 @@ def test_a_wrong_clock_does_not_change_which_frames_are_oldest(card, rig, wrong_
 
 def test_no_room_for_the_frame_thins_older_ones_or_misses_the_slot(rig, monkeypatch):
     oldest = rig.shoot().frames[0]
-    write = worker.write_atomically
+    write = local.write_atomically
 
     def write_if_room(path, content):
         if is_full():
             raise OSError(errno.ENOSPC, "No space left on device")
         write(path, content)
 
-    monkeypatch.setattr(worker, "write_atomically", write_if_room)
+    monkeypatch.setattr(local, "write_atomically", write_if_room)
     is_full = oldest.exists
     rig.shoot()
     assert not oldest.exists()

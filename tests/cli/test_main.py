@@ -6,7 +6,7 @@ from plotcam.cli.main import COMMANDS
 
 def test_help_lists_every_command(plotcam):
     shown = plotcam().stdout
-    assert [name for name in COMMANDS if f"\n    {name} " not in shown] == []
+    assert [name for name in COMMANDS if f"\n  {name} " not in shown] == []
 
 
 def test_version(plotcam):
@@ -15,6 +15,14 @@ def test_version(plotcam):
 
 def test_an_unknown_command_is_named(plotcam):
     assert "'scroe'" in plotcam("scroe", status=2).stderr
+
+
+def test_a_missing_extra_is_named(plotcam, tmp_path):
+    missing = "fastapi"
+    (tmp_path / f"{missing}.py").write_text(f"raise ModuleNotFoundError(name={missing!r})")
+    words = "hub", "run", "--data-dir", tmp_path
+    said = plotcam(*words, env=os.environ | {"PYTHONPATH": str(tmp_path)}, status=1).stderr
+    assert f"plotcam hub needs the 'hub' extra ({missing} is not installed)" in said
 
 
 def test_results_are_utf8_in_any_locale(plotcam, tmp_path):

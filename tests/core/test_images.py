@@ -20,7 +20,6 @@ from plotcam.core.images import (
     exif_camera,
     exif_plot,
     exif_time,
-    find,
     find_pictures,
     fit_frame,
     read,
@@ -276,8 +275,7 @@ def test_field_books_plot_and_the_camera_are_read():
     assert (exif_plot(JPEG), exif_camera(JPEG)) == (None, None)
 
 
-def test_finding_goes_deep_in_order_and_skips_droppings(tmp_path, monkeypatch):
-    monkeypatch.setattr(find, "_PAGE_NAMES", 2)
+def test_finding_goes_deep_in_order_and_skips_droppings(tmp_path):
     wanted = ["a.JPG", "b é.jpeg", "c.jpg/d.png", "e.DNG", "f.tif", "g.heic"]
     junk = ["._a.JPG", ".Trashes/x.jpg", "__MACOSX/x.jpg", "@eaDir/x.jpg", "Thumbs.db", "notes.txt"]
     for name in wanted + junk:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plotcam.core.messages import (
+from plotcam.core.protocol.messages import (
     BadMessageError,
     FrameHeader,
     decode,
@@ -13,8 +13,8 @@ from plotcam.core.messages import (
     encode,
     encode_frame,
 )
-from plotcam.core.reading import Reading
-from plotcam.core.topics import Kind, Topic
+from plotcam.core.protocol.reading import Reading
+from plotcam.core.protocol.topics import Kind, Topic
 
 NOON = datetime(2026, 8, 13, 16, tzinfo=UTC)
 READING = {

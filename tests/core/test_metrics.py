@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from plotcam.core.metrics import IDC_SCALE, agreement, to_ratings
+from plotcam.core.metrics import agreement, to_ratings
+from plotcam.core.scales import IDC_SCALE
 
 
 def test_figures_match_scikit_learn():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plotcam.core.slots import SUNRISE_ELEVATION_DEG, Schedule
+from plotcam.core.protocol.slots import SUNRISE_ELEVATION_DEG, Schedule
 
 SANDHILLS = Schedule(latitude=35.18, longitude=-79.68, timezone="America/New_York")
 SVALBARD = Schedule(latitude=78.2, longitude=15.6, timezone="Arctic/Longyearbyen")

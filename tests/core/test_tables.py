@@ -7,9 +7,9 @@ import pytest
 import xlsxwriter
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.output import csv_chunks
-from plotcam.core.sheets import MAX_TABLE_BYTES
-from plotcam.core.tables import parse_table, read_table
+from plotcam.core.tables.read import parse_table, read_table
+from plotcam.core.tables.sheets import MAX_TABLE_BYTES
+from plotcam.core.tables.write import csv_chunks
 
 COLUMNS = {"plot": ["plot id", "plot"], "genotype": ["line"], "score": [], "time": []}
 CLEAN = "plot,genotype,score\n007,Ménard,1.5\n5-27,N06,\n"

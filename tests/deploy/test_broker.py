@@ -15,15 +15,15 @@ import pytest
 from cryptography import x509
 from PIL import Image
 
-from plotcam.core.link import Broker, Connected, Link
-from plotcam.core.messages import MAX_FRAME_BYTES
-from plotcam.core.topics import FROM_CAMERA, TO_CAMERA, Kind, Topic
+from plotcam.core.protocol.link import Broker, Connected, Link
+from plotcam.core.protocol.messages import MAX_FRAME_BYTES
+from plotcam.core.protocol.topics import FROM_CAMERA, TO_CAMERA, Kind, Topic
 from plotcam.hub.deploy import Deployments
 from plotcam.hub.ingest.statuses import statuses
 from plotcam.hub.store import Store
 from plotcam.hub.views import overview
-from tests.mosquitto import MOSQUITTO, free_port, is_listening, wait_until
-from tests.rollout.variants import renamed
+from tests.support.model_variants import renamed
+from tests.support.mosquitto import MOSQUITTO, free_port, is_listening, wait_until
 
 PROJECT = Path(__file__).parents[2]
 SCRIPT = PROJECT / "deploy/broker.sh"

@@ -5,10 +5,10 @@ import pytest
 from click.testing import CliRunner
 
 from plotcam.cli.hub import hub as hub_command
-from plotcam.core.link import Broker
+from plotcam.core.protocol.link import Broker
 from plotcam.hub.service import collecting
 from plotcam.hub.store import Store
-from tests.hub.trial import NOON
+from tests.support.trial import NOON
 
 
 @pytest.fixture

@@ -15,19 +15,19 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.messages import encode
+from plotcam.core.protocol.messages import encode
 from plotcam.hub.deploy import Deployments
 from plotcam.hub.exports import DOWNLOADS, ExportOptions
 from plotcam.hub.frames import frame_state, store_frame
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.store import Store
-from tests.hub.trial import Trial, day_of_readings, exported, held, reading, simulate_trial
-from tests.mosquitto import free_port, is_listening, wait_until
+from tests.support.mosquitto import free_port, is_listening, wait_until
+from tests.support.trial import Trial, day_of_readings, exported, held, reading, simulate_trial
 
 REQUIRED_KEYS = (
-    *("v", "field", "camera", "plot", "stream", "seq", "capture", "slot", "taken_at", "clock"),
-    *("quality", "wilt", "rating", "patches", "model", "simulated"),
-)
+    "v", "field", "camera", "plot", "stream", "seq", "capture", "slot", "taken_at", "clock",
+    "quality", "wilt", "rating", "patches", "model", "simulated",
+)  # fmt: skip
 
 
 def rows_of(result):

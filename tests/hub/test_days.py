@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.slots import Schedule
+from plotcam.core.protocol.slots import Schedule
 from plotcam.hub import views
 from plotcam.hub.analysis.alerts import active_alerts
 from plotcam.hub.analysis.days import refresh_days
@@ -16,7 +16,7 @@ from plotcam.hub.site import set_timezone, site_of
 from plotcam.hub.trial.assignments import assign, assignments, unassign
 from plotcam.hub.trial.events import EventKind, log_event, remove_event
 from plotcam.hub.trial.layout_import import import_layout
-from tests.hub.trial import DAY, NOON, day_of_readings, exported, reading, status
+from tests.support.trial import DAY, NOON, day_of_readings, exported, reading, status
 
 HOUR = timedelta(hours=1)
 NEXT_DAY = DAY + timedelta(days=1)

@@ -1,22 +1,26 @@
 """Cards, folders of frames and notebooks of ratings; and the data set that ratings make."""
 
 import csv
+import json
 import shutil
 from datetime import datetime, timedelta
 
+import numpy as np
 import pytest
 
+from plotcam.core.camera_folder import LOG_NAME
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import encode_jpeg
-from plotcam.core.log import LOG_NAME
 from plotcam.hub.frames import frame_state, lapse_requests, store_frame, waiting_captures
+from plotcam.hub.ingest.folders import import_frames
 from plotcam.hub.ingest.notebooks import import_ratings
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_status
 from plotcam.hub.ratings import add_rating, ratings, remove_rating
 from plotcam.hub.trial.layout_import import import_layout
-from tests.camera.rig import Rig, canopy
-from tests.hub.trial import NOON, day_of_readings, exported, held, problems, reading, status
+from plotcam.wilt import Score, WiltModel
+from tests.support.rig import Rig, canopy
+from tests.support.trial import NOON, day_of_readings, exported, held, problems, reading, status
 
 ZONE = "--timezone", "America/New_York"
 LONG = (
@@ -99,6 +103,17 @@ def test_importing_a_frame_under_another_plot_corrects_it(store, command, tmp_pa
     command("import", "frames", frame, "--plot", "wrong", *ZONE)
     command("import", "frames", frame, "--plot", "right")
     assert [day["plot"] for day in exported(store, "days")] == ["right"]
+
+
+def test_frames_are_imported_on_a_readings_grid_whatever_the_models(store, tmp_path, monkeypatch):
+    model = WiltModel.load()
+    left_to_right = np.tile(np.linspace(0, 4, 12, dtype="f4"), (14, 1))
+    monkeypatch.setattr(model, "score", lambda _: Score(2.0, 2, left_to_right, 1.0, 3.0))
+    frame = tmp_path / "IMG_1.JPG"
+    frame.write_bytes(encode_jpeg(canopy(0), NOON))
+    list(import_frames(store, [frame], model, plot="p1"))
+    [row] = exported(store, "readings")
+    assert json.loads(bytes(row["patches"])) == [[0.18, 0.91, 1.64, 2.36, 3.09, 3.82]] * 7
 
 
 def test_real_frames_make_a_day(store, command, data):

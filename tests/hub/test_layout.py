@@ -12,7 +12,7 @@ from plotcam.hub.exports import ExportOptions
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.trial.layout import Plot, layout, plots
 from plotcam.hub.trial.layout_import import import_layout
-from tests.hub.trial import day_of_readings, exported
+from tests.support.trial import day_of_readings, exported
 
 CLEAN = "plot,genotype,rep,row,column,treatment\n007,Hill,1,1,1,dry\n5-27,PI 416937,1,1,2,dry\n"
 PLOTS = [

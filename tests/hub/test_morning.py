@@ -4,14 +4,14 @@ from datetime import timedelta
 
 import pytest
 
-from plotcam.core.messages import Health, State
-from plotcam.core.reading import ClockState
+from plotcam.core.protocol.messages import Health, State
+from plotcam.core.protocol.reading import ClockState
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_heard, record_status
 from plotcam.hub.morning import morning_list
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.layout_import import import_layout
-from tests.hub.trial import FIELD, NOON, SCHEDULE, problems, reading, status
+from tests.support.trial import FIELD, NOON, SCHEDULE, problems, reading, status
 
 SLOT, HOUR = timedelta(minutes=15), timedelta(hours=1)
 DUSK = NOON + 6.75 * HOUR  # the day's last slot

@@ -9,10 +9,10 @@ from datetime import timedelta
 import pytest
 import trustme
 
-from plotcam.camera.jobs import Reason
 from plotcam.core.errors import PlotcamError
-from plotcam.core.link import Broker
-from plotcam.core.messages import FrameHeader, Want, decode, encode, encode_frame
+from plotcam.core.protocol.link import Broker
+from plotcam.core.protocol.messages import FrameHeader, Want, decode, encode, encode_frame
+from plotcam.core.quality import Reason
 from plotcam.hub.frames import (
     PREVIEW,
     fetched_bytes,
@@ -25,9 +25,9 @@ from plotcam.hub.ingest import collector
 from plotcam.hub.morning import morning_list
 from plotcam.hub.service import collecting
 from tests.camera.conftest import make_rig  # noqa: F401
-from tests.camera.rig import MORNING, TOPICS, write_config
-from tests.hub.trial import NOON, exported, held, problems, reading, status
-from tests.mosquitto import wait_until
+from tests.support.mosquitto import wait_until
+from tests.support.rig import MORNING, TOPICS, write_config
+from tests.support.trial import NOON, exported, held, problems, reading, status
 
 READING = "plotcam/sandhills/cam-1/reading"
 

@@ -18,7 +18,7 @@ from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_status
 from plotcam.hub.trial.layout import Plot
 from plotcam.hub.trial.layout_import import import_layout
-from tests.hub.trial import DAY, NOON, Trial, exported, simulate_trial
+from tests.support.trial import DAY, NOON, Trial, exported, simulate_trial
 
 
 def rank(values, **plot_fields):

@@ -10,16 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.messages import encode
-from plotcam.core.ranges import merged
-from plotcam.core.reading import MAX_SEQ, ClockState
+from plotcam.core.protocol.messages import encode
+from plotcam.core.protocol.ranges import merged
+from plotcam.core.protocol.reading import MAX_SEQ, ClockState
 from plotcam.hub.ingest.readings import Tally, record_readings
 from plotcam.hub.ingest.statuses import record_status
 from plotcam.hub.ingest.wants import QUIET_S, WantTimer, coarsened, want_of, without
 from plotcam.hub.morning import morning_list
 from plotcam.hub.store import DATABASE_NAME, Store
 from plotcam.hub.trial.assignments import set_field
-from tests.hub.trial import FIELD, NOON, day_of_readings, exported, held, reading, status
+from tests.support.trial import FIELD, NOON, day_of_readings, exported, held, reading, status
 
 CAMERA = FIELD, "cam-1"
 

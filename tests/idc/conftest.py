@@ -1,7 +1,7 @@
 import pytest
 
 from plotcam.idc import IdcModel, rate_photo
-from tests.idc.scenes import file_bytes
+from tests.support.scenes import file_bytes
 
 
 @pytest.fixture(scope="session")

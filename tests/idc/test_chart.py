@@ -10,7 +10,7 @@ from plotcam.core.images import read_rgb
 from plotcam.idc import Calibration, latest_before, rate_photo, rate_photos
 from plotcam.idc.calibration import REFERENCE, carry
 from plotcam.idc.hues import Hsv
-from tests.idc.scenes import NOON, chart, file_bytes, lit, pasted, soil, with_plant
+from tests.support.scenes import NOON, chart, file_bytes, lit, pasted, soil, with_plant
 
 WARM, COLD = (1.12, 0.95, 0.8), (0.8, 0.95, 1.12)
 PLOT = with_plant(soil(), {95: 0.3, 66: 0.7}, centre=(0.62, 0.5))  # rated 2; mean hue 74.7

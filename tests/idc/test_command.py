@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from plotcam.core.images import read_rgb
-from tests.idc.scenes import black, chart, file_bytes, lit, pasted, soil, with_plant
+from tests.support.scenes import black, chart, file_bytes, lit, pasted, soil, with_plant
 
 PLOT = with_plant(soil(), {95: 0.3, 66: 0.7})
 WARM = (1.12, 0.95, 0.8)

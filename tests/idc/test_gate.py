@@ -7,7 +7,7 @@ import pytest
 
 from plotcam.core.images import read_rgb
 from plotcam.idc import rate_photo
-from tests.idc.scenes import black, file_bytes, lit, real_soil, soil, with_cut_out, with_plant
+from tests.support.scenes import black, file_bytes, lit, real_soil, soil, with_cut_out, with_plant
 
 
 def with_reflection(picture):

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.metrics import IDC_SCALE, agreement
+from plotcam.core.metrics import agreement
+from plotcam.core.scales import IDC_SCALE
 from plotcam.idc import RATING_COLOURS, IdcModel, Mark, Shares, canopy_graph_svg, rate_photos
 from plotcam.idc.model import BUNDLED, CELLS, encode_model
-from tests.idc.scenes import black, with_plant
+from tests.support.scenes import black, with_plant
 
 SVG = "{http://www.w3.org/2000/svg}"
 

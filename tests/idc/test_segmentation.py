@@ -7,7 +7,16 @@ from plotcam.idc import colour_shares, rate_photo
 from plotcam.idc.hues import Hsv
 from plotcam.idc.segment import plant_tissue, threshold
 from plotcam.idc.shares import shares_of
-from tests.idc.scenes import black, colour, lit, pasted, real_soil, soil, with_cut_out, with_plant
+from tests.support.scenes import (
+    black,
+    colour,
+    lit,
+    pasted,
+    real_soil,
+    soil,
+    with_cut_out,
+    with_plant,
+)
 
 SICK = {100: 0.5, 65: 0.3, 35: 0.2}
 BARE_SOILS = ["049_RGB1_20170222_104502", "367_RGB1_20170222_133314", "640_RGB1_20170222_153629"]

@@ -7,13 +7,13 @@ import pytest
 import xlsxwriter
 from click.testing import CliRunner
 
-from plotcam.cli.train_idc import idc
+from plotcam.cli.train.idc import idc
 from plotcam.core.errors import PlotcamError
 from plotcam.idc import IdcModel, Shares
 from plotcam.train.idc import compare, fit
 from plotcam.train.idc.classifiers import CLASSIFIERS, Rater
 from plotcam.train.idc.dataset import Canopy, read_canopies
-from tests.idc.scenes import black, chart, file_bytes, lit, pasted, soil, with_plant
+from tests.support.scenes import black, chart, file_bytes, lit, pasted, soil, with_plant
 
 HUES = {1: 100, 2: 76, 3: 66, 4: 58, 5: 44}
 

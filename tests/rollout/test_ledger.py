@@ -5,12 +5,12 @@ import csv
 import pytest
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.messages import Rollout, State, Status
+from plotcam.core.protocol.messages import Rollout, State, Status
 from plotcam.hub.deploy import Deployments, Dispatcher
 from plotcam.hub.ingest.statuses import record_status
 from plotcam.hub.store import Store
 from plotcam.wilt import WiltModel
-from tests.rollout.variants import renamed
+from tests.support.model_variants import renamed
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """From the hub's ledger to a camera's disk, through a real Mosquitto."""
 
+import hashlib
 import queue
 import shutil
 import subprocess
@@ -7,17 +8,18 @@ import sys
 
 import pytest
 
-from plotcam.camera.models import MAX_ATTEMPTS, Models
-from plotcam.core import release
+from plotcam.camera.rollout.download import MAX_ATTEMPTS, Downloader
+from plotcam.camera.rollout.installed import InstalledModels
 from plotcam.core.errors import PlotcamError
-from plotcam.core.link import Broker, Connected, Link, Received
-from plotcam.core.messages import State, Status
-from plotcam.core.release import PART_BYTES, ModelFile, Offer
-from plotcam.core.topics import Kind, Topic
+from plotcam.core.protocol import rollout
+from plotcam.core.protocol.link import Broker, Connected, Link, Received
+from plotcam.core.protocol.messages import State, Status
+from plotcam.core.protocol.rollout import PART_BYTES, ModelFile, Offer
+from plotcam.core.protocol.topics import Kind, Topic
 from plotcam.hub.deploy import Deployments, Dispatcher
 from plotcam.wilt import WiltModel
-from tests.mosquitto import wait_until
-from tests.rollout.variants import corrupt, failing_its_self_test, renamed, too_new
+from tests.support.model_variants import corrupt, failing_its_self_test, renamed, too_new
+from tests.support.mosquitto import wait_until
 
 FIELD = "sandhills"
 DEPLOY = Topic(FIELD, "cam-1", Kind.DEPLOY)
@@ -33,7 +35,8 @@ class Camera:
 
     def __init__(self, broker, folder, public_key, name="cam-1", self_test=load_id):
         self.folder, self.name = folder, name
-        self.models = Models(folder, FIELD, name, public_key, self_test)
+        self.models = InstalledModels(folder)
+        self.downloader = Downloader(self.models, FIELD, name, public_key, self_test)
         self.heard = []
         self._events = queue.SimpleQueue()
         self.link = Link(Broker(broker.url), "", self._events.put)
@@ -43,22 +46,23 @@ class Camera:
         while not condition():
             event = self._events.get(timeout=60)
             if isinstance(event, Connected):
-                self.models.on_connected(self.link)
+                self.downloader.on_connected(self.link)
             elif isinstance(event, Received):
                 self.heard.append(event)
-                self.models.on_message(self.link, event)
+                self.downloader.on_message(self.link, event)
         return self
 
     def takes_an_offer(self):
         """Wait for the next offer and act on it to the end."""
         offers = self.count(Kind.DEPLOY)
-        return self.until(lambda: self.count(Kind.DEPLOY) > offers and not self.models.busy)
+        return self.until(lambda: self.count(Kind.DEPLOY) > offers and not self.downloader.busy)
 
     def count(self, kind):
         return sum(message.topic.endswith(kind) for message in self.heard if message.payload)
 
     def status(self):
-        report, model = self.models.report(), self.models.model_id
+        report, running = self.downloader.report(), self.models.running()
+        model = running and running.id
         return Status(field=FIELD, camera=self.name, state=State.AWAKE, model=model, rollout=report)
 
 
@@ -91,7 +95,7 @@ class Hub:
             part = content[index * PART_BYTES :][:PART_BYTES]
             self.client.publish(model.part_topic(FIELD, index), part, retain=True)
         offer = {"field": FIELD, "camera": "cam-1", "serial": 2**40, "model": model} | changes
-        payload = release.sign(Offer(**offer), key or self.deployments.private_key())
+        payload = rollout.sign(Offer(**offer), key or self.deployments.private_key())
         self.client.publish(DEPLOY, payload, retain=True)
 
     def row_of(self, camera):
@@ -130,7 +134,7 @@ def assert_runs(camera, content):
 
 
 def assert_refused(camera, reason):
-    report = camera.models.report()
+    report = camera.downloader.report()
     assert report.state == "refused"
     assert reason in report.detail
     assert_runs(camera, renamed("first"))
@@ -140,9 +144,9 @@ def test_a_camera_that_was_off_gets_the_model_when_it_wakes(hub, wake):
     model = hub.deploy(renamed("first"))
     camera = wake()
     assert hub.row_of(camera) == (None, model.id, "waiting", None)
-    camera.until(lambda: camera.models.busy)
+    camera.until(lambda: camera.downloader.busy)
     assert hub.row_of(camera) == (None, model.id, "fetching", None)
-    camera.until(lambda: not camera.models.busy)
+    camera.until(lambda: not camera.downloader.busy)
     assert hub.row_of(camera) == (model.id, model.id, "running", None)
     assert load_id(camera.models.path()) == model.id
 
@@ -220,7 +224,7 @@ def test_parts_that_do_not_match_the_offer_are_given_up_on(hub, running):
 
 def test_an_oversized_model_is_refused_unread(hub, running, tmp_path):
     parts = running.count(Kind.MODEL)
-    hub.offer(b"", ModelFile(id="big", sha256="0" * 64, size_bytes=release.MAX_MODEL_BYTES + 1))
+    hub.offer(b"", ModelFile(id="big", sha256="0" * 64, size_bytes=rollout.MAX_MODEL_BYTES + 1))
     assert_refused(running.takes_an_offer(), "over the limit")
     assert running.count(Kind.MODEL) == parts
     with (tmp_path / "big.onnx").open("wb") as file:
@@ -232,7 +236,7 @@ def test_an_oversized_model_is_refused_unread(hub, running, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"key": release.new_private_key()}, "not signed"),
+        ({"key": rollout.new_private_key()}, "not signed"),
         ({"camera": "cam-2"}, "meant for sandhills/cam-2"),
         ({"serial": 1}, "older"),
     ],
@@ -242,7 +246,7 @@ def test_an_offer_that_is_foreign_or_replayed_changes_nothing(hub, running, chan
     assert_refused(running.takes_an_offer(), reason)
     hub.deploy(renamed("third"))
     assert_runs(running.takes_an_offer(), renamed("third"))
-    assert running.models.report().state == "running"
+    assert running.downloader.report().state == "running"
 
 
 @pytest.mark.parametrize("junk", [b"\xff", b"{}", b'{"v":2}', b"[" * 5000])
@@ -264,6 +268,16 @@ def test_a_damaged_file_gives_way_to_the_last_good_one_and_is_fetched_again(hub,
     running.takes_an_offer().models.path().write_bytes(b"rot")
     assert_runs(running, renamed("first"))
     assert_runs(wake().takes_an_offer(), renamed("second"))
+
+
+def test_a_report_does_not_read_the_model_again_but_each_use_does(running, monkeypatch):
+    digests, file_digest = [], hashlib.file_digest
+    monkeypatch.setattr(hashlib, "file_digest", lambda *a: digests.append(a) or file_digest(*a))
+    assert {running.downloader.report().state for _ in range(5)} == {"running"}
+    assert digests == []
+    running.models.path().write_bytes(b"rot")
+    assert running.models.path() is None
+    assert running.downloader.report().state == "fetching"
 
 
 def test_a_model_that_stops_loading_is_dropped_until_deployed_again(hub, running):
@@ -327,10 +341,11 @@ def test_a_daemon_that_is_offered_nothing_new_loads_no_heavy_library(hub, runnin
     (offer,) = wait_until(lambda: watcher.payloads("deploy"))
     script = f"""
 import sys, pathlib
-from plotcam.camera.models import Models, Received
-models = Models(pathlib.Path(sys.argv[1]), {FIELD!r}, "cam-1", {hub.public_key!r}, None)
-models.on_message(None, Received({str(DEPLOY)!r}, {offer!r}, True, 1, 1))
-print(models.report().state, *{{"cryptography", "numpy", "onnxruntime"}} & set(sys.modules))
+from plotcam.camera.rollout.download import Downloader, InstalledModels, Received
+models = InstalledModels(pathlib.Path(sys.argv[1]))
+downloader = Downloader(models, {FIELD!r}, "cam-1", {hub.public_key!r}, None)
+downloader.on_message(None, Received({str(DEPLOY)!r}, {offer!r}, True, 1, 1))
+print(downloader.report().state, *{{"cryptography", "numpy", "onnxruntime"}} & set(sys.modules))
 """
     printed = subprocess.check_output([sys.executable, "-c", script, running.folder], text=True)
     assert printed.split() == ["running"]

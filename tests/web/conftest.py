@@ -8,8 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 from plotcam.hub.analysis.ranking import wilt_ranking
 from plotcam.hub.store import Store
 from plotcam.hub.web import create_app, serving
-from tests.hub.trial import simulate_trial
-from tests.web.field import NOW
+from tests.support.pages import NOW
+from tests.support.trial import simulate_trial
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 PATIENCE_MS = 60_000

@@ -6,8 +6,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from plotcam.core.link import Broker
-from plotcam.core.messages import FrameHeader, Request, decode, encode_frame
+from plotcam.core.protocol.link import Broker
+from plotcam.core.protocol.messages import FrameHeader, Request, decode, encode_frame
 from plotcam.hub.idc_ratings import add_idc_rating, idc_ratings
 from plotcam.hub.ingest.statuses import record_status
 from plotcam.hub.rating.supply import set_budget
@@ -16,10 +16,10 @@ from plotcam.hub.service import collecting
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.events import events, log_event
 from plotcam.hub.web import Access
-from tests.hub.trial import DAY, NOON, day_of_readings, status
-from tests.idc.scenes import chart, file_bytes, pasted, soil, with_plant
-from tests.mosquitto import wait_until
-from tests.web.field import PAGES, hold_frames, jpeg, lay_out, record
+from tests.support.mosquitto import wait_until
+from tests.support.pages import PAGES, hold_frames, jpeg, lay_out, record
+from tests.support.scenes import chart, file_bytes, pasted, soil, with_plant
+from tests.support.trial import DAY, NOON, day_of_readings, status
 
 PASSWORD = "drought 2026"
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}

@@ -4,8 +4,8 @@ import pytest
 
 from plotcam.hub.idc_ratings import idc_ratings
 from plotcam.hub.store import IDC_MODEL_NAME
-from tests.idc.scenes import chart, file_bytes, lit, pasted, soil, with_plant
-from tests.web.field import NOW, lay_out
+from tests.support.pages import NOW, lay_out
+from tests.support.scenes import chart, file_bytes, lit, pasted, soil, with_plant
 
 WARM_LIGHT = (1.2, 1.0, 0.8)
 

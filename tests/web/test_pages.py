@@ -8,7 +8,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from plotcam.core.images import read_rgb
-from plotcam.core.messages import Health, Rollout
+from plotcam.core.protocol.messages import Health, Rollout
 from plotcam.hub import frames
 from plotcam.hub.exports import DOWNLOADS, TABLES
 from plotcam.hub.idc_ratings import add_idc_rating
@@ -18,8 +18,8 @@ from plotcam.hub.trial.assignments import assignments
 from plotcam.hub.trial.events import events
 from plotcam.hub.trial.layout import layout
 from plotcam.wilt.maps import WILT_COLOURS
-from tests.hub.trial import DAY, NOON, day_of_readings, reading, status
-from tests.web.field import LAST_DAY, PAGES, jpeg, lay_out, record
+from tests.support.pages import LAST_DAY, PAGES, jpeg, lay_out, record
+from tests.support.trial import DAY, NOON, day_of_readings, reading, status
 
 
 def text_of(response, status=200):
@@ -114,8 +114,9 @@ def test_a_camera_is_aimed_by_a_picture_taken_on_request(client, store, trial):
     assert client.get(source).content == jpeg()
 
 
-def test_a_heat_map_shows_the_cameras_own_patch_scores(client, store):
-    record(store, [reading(patches=[[0, 0, 0, 4, 4, 4]] * 7)])
+@pytest.mark.parametrize("patches", [[[0, 0, 0, 4, 4, 4]] * 7, [[0] * 6 + [4] * 6] * 9])
+def test_a_heat_map_shows_the_cameras_own_patch_scores_on_any_grid(client, store, patches):
+    record(store, [reading(patches=patches)])
     frames.store_frame(store, "cam-1", "c1", jpeg())
     picture = read_rgb(client.get("/api/v1/shots/1/heat-map.jpg").content).astype(float)
     contrast = (picture[:400, :200] - picture[:400, 360:560]).mean()

@@ -13,8 +13,8 @@ from plotcam.hub.rating.supply import STOCK, budget, set_budget
 from plotcam.hub.rating.turns import next_turn
 from plotcam.hub.ratings import add_rating, ratings
 from plotcam.hub.shots import Shot
-from tests.hub.trial import NOON, reading, status
-from tests.web.field import NOW, hold_frames, record
+from tests.support.pages import NOW, hold_frames, record
+from tests.support.trial import NOON, reading, status
 
 
 def shot(id, plot="p1", hours=0.0, wilt=1.0, doubt=0.5):

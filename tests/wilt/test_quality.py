@@ -9,8 +9,8 @@ from plotcam.core.images import find_pictures, read_frame
 from plotcam.wilt.quality import inspect
 from plotcam.wilt.region import Region
 from plotcam.wilt.synthetic import draw_canopy
-from tests import spoilings
-from tests.spoilings import SPOILINGS, VARIATIONS, apply
+from tests.support import spoilings
+from tests.support.spoilings import SPOILINGS, VARIATIONS, apply
 
 
 @pytest.fixture(scope="module")

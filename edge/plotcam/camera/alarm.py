@@ -8,7 +8,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from plotcam.camera.host.clock import Clock, StepDetector
-from plotcam.core.slots import Schedule
+from plotcam.core.protocol.slots import Schedule
 
 
 class SlotTrigger(BaseTrigger):  # type: ignore[misc]

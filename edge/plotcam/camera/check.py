@@ -18,14 +18,15 @@ from typing import NamedTuple
 from plotcam.camera.config import Config
 from plotcam.camera.host import board, power
 from plotcam.camera.host.clock import Clock
-from plotcam.camera.jobs import Assess, SelfTest, Worker
 from plotcam.camera.record.frames import Frames
-from plotcam.camera.record.scorer import open_models
+from plotcam.camera.rollout.installed import FOLDER_NAME, InstalledModels
+from plotcam.camera.worker.jobs import Assess, SelfTest, Worker
+from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
-from plotcam.core.link import Acknowledged, Connected, Disconnected, Event, Link
-from plotcam.core.log import LOG_NAME, read_log
-from plotcam.core.reading import OK, ClockState
-from plotcam.core.topics import Kind, Topic
+from plotcam.core.protocol.link import Acknowledged, Connected, Disconnected, Event, Link
+from plotcam.core.protocol.reading import ClockState
+from plotcam.core.protocol.topics import Kind, Topic
+from plotcam.core.quality import OK
 
 _BROKER_WAIT_S = 15
 _HOT_C = 80
@@ -80,7 +81,10 @@ class Checkup:
         return Verdict.OK, f"{kind} gave a frame in {time.monotonic() - started:.1f} s"
 
     def _model(self) -> Outcome:
-        path = open_models(self._config, self._worker).path() or self._config.model.file
+        path = (
+            InstalledModels(self._config.station.data_dir / FOLDER_NAME).path()
+            or self._config.model.file
+        )
         job = SelfTest(str(path) if path else None)
         model_id = self._worker.self_test(job)
         self._working_model = job
@@ -91,10 +95,10 @@ class Checkup:
             return Verdict.WARNING, "none could be scored"
         model_path, region = self._working_model.model_path, self._config.capture.region
         job = Assess(path=str(self._shot), model_path=model_path, region=region)
-        frame = self._worker.assess(job)
-        if frame.quality != OK:
-            return Verdict.WARNING, f"it would be rejected as {frame.quality}"
-        return Verdict.OK, f"wilt {frame.wilt:.2f}, with {frame.cover_pct:.0f} % canopy cover"
+        frame = self._worker.assess(job).fields
+        if frame["quality"] != OK:
+            return Verdict.WARNING, f"it would be rejected as {frame['quality']}"
+        return Verdict.OK, f"wilt {frame['wilt']:.2f}, with {frame['cover_pct']:.0f} % canopy cover"
 
     def _time(self) -> Outcome:
         schedule, now, state = self._config.schedule, self._clock.now(), self._clock.state()

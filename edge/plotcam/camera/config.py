@@ -14,17 +14,17 @@ from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
 from plotcam.camera.host import board
-from plotcam.camera.jobs import Shoot
+from plotcam.camera.worker.jobs import Shoot
+from plotcam.core.credentials import MQTT_PASSWORD, read_password
 from plotcam.core.errors import PlotcamError
-from plotcam.core.link import Broker
-from plotcam.core.reading import Interval
-from plotcam.core.release import PublicKey
-from plotcam.core.slots import Latitude, Longitude, Schedule, time_zone
-from plotcam.core.topics import Name
+from plotcam.core.protocol.link import Broker
+from plotcam.core.protocol.reading import Interval
+from plotcam.core.protocol.rollout import PublicKey
+from plotcam.core.protocol.slots import Latitude, Longitude, Schedule, time_zone
+from plotcam.core.protocol.topics import Name
 from plotcam.wilt.region import Region
 
 DEFAULT_PATHS = (Path("camera.toml"), Path("/etc/plotcam/camera.toml"))
-PASSWORD_CREDENTIAL = "mqtt-password"
 MAX_CONFIG_CHARS = 65_536
 MAX_PLOT_BYTES = 64
 
@@ -173,7 +173,7 @@ class Config(Struct, frozen=True, kw_only=True):
         if not (mqtt := self.mqtt):
             return None
         username, password = Broker(mqtt.url, mqtt.username, mqtt.password).login()
-        password = password or _stored_password(mqtt.password_file)
+        password = password or read_password(mqtt.password_file, MQTT_PASSWORD)
         username = username or (self.station.camera if password else None)
         files = mqtt.ca_file, mqtt.cert_file, mqtt.key_file
         return Broker(mqtt.url, username, password, *files, protocol=mqtt.protocol)
@@ -268,11 +268,3 @@ def _resolve(path: Path, folder: Path) -> Path:
 
 def _json_bytes(text: str) -> int:
     return len(msgspec.json.encode(text)) - len('""')
-
-
-def _stored_password(path: Path | None) -> str | None:
-    if not path and (credentials := os.environ.get("CREDENTIALS_DIRECTORY")):
-        path = Path(credentials, PASSWORD_CREDENTIAL)
-    if not path or not path.exists():
-        return None
-    return path.read_text("utf-8-sig", errors="replace").rstrip("\r\n") or None

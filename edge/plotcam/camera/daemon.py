@@ -15,17 +15,19 @@ from typing import Self
 from plotcam.camera.config import Config
 from plotcam.camera.host.board import board_id
 from plotcam.camera.host.clock import Clock
-from plotcam.camera.jobs import Worker
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.ledger import Ledger
 from plotcam.camera.record.recorder import Recorder
-from plotcam.camera.record.scorer import Scorer, open_models
+from plotcam.camera.record.scorer import Scorer
 from plotcam.camera.record.store import Identity, Store
+from plotcam.camera.rollout.download import Downloader
+from plotcam.camera.rollout.installed import FOLDER_NAME, InstalledModels
 from plotcam.camera.uplink.session import MakeLink, Uplink
 from plotcam.camera.uplink.status import Reporter
+from plotcam.camera.worker.jobs import SelfTest, Worker
 from plotcam.core.errors import PlotcamError
-from plotcam.core.link import Link
-from plotcam.core.reading import ClockState, Reading
+from plotcam.core.protocol.link import Link
+from plotcam.core.protocol.reading import ClockState, Reading
 
 HEARTBEAT_S = 30.0
 _COMMIT_RETRY_S = 2.0
@@ -152,6 +154,9 @@ class Daemon:
             self.recorder.recover()
             self.commit()
 
+    def _self_test(self, model: Path) -> str:
+        return self.worker.self_test(SelfTest(str(model)))
+
     def _assemble(self, stack: ExitStack, make_link: MakeLink | None) -> None:
         config, clock, station = self.config, self.clock, self.config.station
         broker = config.broker()
@@ -165,11 +170,13 @@ class Daemon:
         store = self.store = Store(station.data_dir, identity, frames)
         stack.callback(store.close)
         store.progress.accounted = store.progress.accounted or last_shot_at
-        models = open_models(config, self.worker)
+        models = InstalledModels(station.data_dir / FOLDER_NAME)
+        key = config.model.public_key
+        downloader = Downloader(models, station.field, station.camera, key, self._self_test)
         ledger = self.ledger = Ledger(config, clock, store)
         self.scorer = Scorer(config, self.worker, models, store, frames)
         self.recorder = Recorder(config, clock, self.worker, self.scorer, ledger, store, frames)
-        self.reporter = Reporter(config, clock, ledger, store, frames, models)
+        self.reporter = Reporter(config, clock, ledger, store, frames, downloader)
         self.uplink: Uplink | None = None
         if broker and not make_link:
             make_link = partial(Link, broker, "-".join(("plotcam", *identity)))
@@ -181,7 +188,7 @@ class Daemon:
                 clock=clock,
                 store=store,
                 frames=frames,
-                models=models,
+                downloader=downloader,
                 reporter=self.reporter,
                 preview=self.recorder.preview,
             )

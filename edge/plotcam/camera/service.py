@@ -11,7 +11,7 @@ from plotcam.camera.daemon import Daemon
 from plotcam.camera.host import power
 from plotcam.camera.host.systemd import notify, ping_interval_s
 from plotcam.core.errors import PlotcamError
-from plotcam.core.reading import ClockState, Reading
+from plotcam.core.protocol.reading import ClockState, Reading
 
 log = logging.getLogger(__name__)
 

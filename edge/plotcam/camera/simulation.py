@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 from plotcam.camera.config import Config
 from plotcam.camera.daemon import Bell, Daemon
 from plotcam.camera.host.clock import SimulatedClock
-from plotcam.camera.jobs import Shoot
-from plotcam.camera.worker import LocalWorker
+from plotcam.camera.worker.jobs import Shoot
+from plotcam.camera.worker.local import LocalWorker
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import RGB
 

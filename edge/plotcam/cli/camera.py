@@ -15,7 +15,7 @@ from plotcam.core.errors import PlotcamError
 if TYPE_CHECKING:
     from plotcam.camera.config import Config
     from plotcam.camera.daemon import Daemon
-    from plotcam.core.reading import Reading
+    from plotcam.core.protocol.reading import Reading
 
 _BRIEF_COLUMNS = ("seq", "slot", "taken_at", "clock", "quality", "wilt", "rating", "model", "until")
 _EXAMPLE_PLACE: dict[str, str | float] = {
@@ -66,8 +66,8 @@ def init(path: Path, source: str, **values: str | float | None) -> None:
 def check(path: Path | None, form: Format) -> None:
     """Test the camera, model, clock, disk, power and broker. Exit with 1 if any fails."""
     from plotcam.camera.check import Checkup, Finding, Verdict
-    from plotcam.camera.child import ChildWorker
     from plotcam.camera.host.clock import SystemClock
+    from plotcam.camera.worker.process import ChildWorker
 
     config = _load(path)
     config.check_inputs()
@@ -125,7 +125,7 @@ def schedule(path: Path | None, day: str | None, days: int, witty_pi: bool) -> N
 @format_option
 def readings(path: Path | None, form: Format) -> None:
     """List every row of this camera's log. CSV and JSON have all the columns."""
-    from plotcam.core.log import LOG_NAME, read_log
+    from plotcam.core.camera_folder import LOG_NAME, read_log
 
     log_path = _load(path).station.data_dir / LOG_NAME
     _print_readings(read_log(log_path) if log_path.exists() else (), form)
@@ -138,7 +138,7 @@ def _load(path: Path | None) -> "Config":
 
 
 def _open_daemon(path: Path | None) -> "Daemon":
-    from plotcam.camera.child import ChildWorker
+    from plotcam.camera.worker.process import ChildWorker
 
     config = _load(path)
     config.check_inputs()
@@ -162,7 +162,7 @@ def _parse_day(text: str) -> date:
 
 
 def _print_readings(rows: Iterable["Reading"], form: Format) -> None:
-    from plotcam.core.reading import Reading
+    from plotcam.core.protocol.reading import Reading
 
     columns = _BRIEF_COLUMNS if form == Format.TABLE else Reading.__struct_fields__
     print_rows(columns, map(attrgetter(*columns), rows), form)

@@ -11,7 +11,7 @@ from typing import TypeVar
 import click
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.output import Row, cell_text, csv_chunks, json_chunks
+from plotcam.core.tables.write import Row, cell_text, csv_chunks, json_chunks
 
 Item = TypeVar("Item")
 

@@ -13,16 +13,16 @@ import click
 from plotcam.cli.console import PATH, Format, format_option, print_rows, say, with_progress
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import parse_name, printable
-from plotcam.core.output import Row
+from plotcam.core.tables.write import Row
 
 if TYPE_CHECKING:
     from plotcam.core.images import DrawingFolder
     from plotcam.idc import Result
 
 COLUMNS = (
-    *("file", "yellow_pct", "brown_pct", "rating", "quality", "hue_deg"),
-    *("plot", "taken_at", "calibrated", "model", "detail"),
-)
+    "file", "yellow_pct", "brown_pct", "rating", "quality", "hue_deg",
+    "plot", "taken_at", "calibrated", "model", "detail",
+)  # fmt: skip
 
 
 @click.command()

@@ -1,11 +1,12 @@
 """`plotcam`: finds the command, imports only its module, and reports errors without a traceback."""
 
-import argparse
 import importlib
 import io
 import sys
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
+
+import click
 
 from plotcam.core.errors import PlotcamError, needs_extra
 
@@ -31,44 +32,51 @@ COMMANDS = {
 }
 
 
+class LazyGroup(click.Group):
+    """Imports only the command that is run, so that it starts fast and needs no other's extra."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        with _naming_missing_extra(cmd_name):
+            module = importlib.import_module(f"plotcam.cli.{COMMANDS[cmd_name].module}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, command.summary) for name, command in COMMANDS.items()])
+
+
+@click.group(
+    cls=LazyGroup,
+    invoke_without_command=True,
+    subcommand_metavar="COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+    epilog="Run 'plotcam COMMAND --help' for a command's options.",
+)
+@click.version_option(package_name="plotcam", message="plotcam %(version)s")
+@click.pass_context
+def plotcam(context: click.Context) -> None:
+    """Rate soybean wilt and iron chlorosis from pictures, and rank genotypes."""
+    if context.invoked_subcommand:
+        context.with_resource(_naming_missing_extra(context.invoked_subcommand))
+    else:
+        print(context.get_help())
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # results are UTF-8 whatever the locale
     try:
-        _run(sys.argv[1:])
+        plotcam(prog_name="plotcam")
     except (PlotcamError, OSError) as error:
         sys.exit(f"plotcam: {error}")
 
 
-def _run(arguments: list[str]) -> None:
-    parser = _parser()
-    options = parser.parse_args(arguments[:1] or ["--help"])
-    if options.version:
-        from importlib.metadata import version
-
-        print(f"plotcam {version('plotcam')}")
-        return
-    command = COMMANDS[options.command]
-    with (
-        needs_extra(command.extra, f"plotcam {options.command}") if command.extra else nullcontext()
-    ):
-        module = importlib.import_module(f"plotcam.cli.{command.module}")
-        getattr(module, options.command).main(
-            arguments[1:],
-            prog_name=f"plotcam {options.command}",
-            help_option_names=["-h", "--help"],
-            show_default=True,
-        )
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="plotcam",
-        description="Rate soybean wilt and iron chlorosis from pictures, and rank genotypes.",
-        epilog="Run 'plotcam COMMAND --help' for a command's options.",
-    )
-    parser.add_argument("--version", action="store_true", help="show the version and exit")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
-    for name, command in COMMANDS.items():
-        commands.add_parser(name, help=command.summary)
-    return parser
+def _naming_missing_extra(name: str) -> AbstractContextManager[None]:
+    extra = COMMANDS[name].extra
+    return needs_extra(extra, f"plotcam {name}") if extra else nullcontext()

@@ -12,16 +12,16 @@ import click
 from plotcam.cli.console import PATH, Format, format_option, print_rows, say, with_progress
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import printable
-from plotcam.core.output import Row
-from plotcam.core.reading import OK
+from plotcam.core.quality import OK, Reason
+from plotcam.core.tables.write import Row
 
 if TYPE_CHECKING:
     from plotcam.wilt.batch import ScoredFile
 
 COLUMNS = (
-    *("file", "wilt", "rating", "quality", "wilt_low", "wilt_high"),
-    *("cover_pct", "gcc", "plot", "taken_at", "model"),
-)
+    "file", "wilt", "rating", "quality", "wilt_low", "wilt_high",
+    "cover_pct", "gcc", "plot", "taken_at", "model",
+)  # fmt: skip
 
 
 @click.command()
@@ -59,7 +59,7 @@ def score(
 
     from plotcam.core.images import find_pictures
     from plotcam.wilt import WiltModel
-    from plotcam.wilt.batch import UNREADABLE, score_files
+    from plotcam.wilt.batch import score_files
     from plotcam.wilt.region import Region
 
     cv2.setNumThreads(1)
@@ -79,7 +79,7 @@ def score(
     print_rows((*COLUMNS, "patches") if patches else COLUMNS, rows, form)
     if set(qualities) != {OK}:
         say(", ".join(f"{count:,} {quality}" for quality, count in qualities.most_common()))
-    sys.exit(1 if qualities[UNREADABLE] else 0)
+    sys.exit(1 if qualities[Reason.UNREADABLE] else 0)
 
 
 def _rows(

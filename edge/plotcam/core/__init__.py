@@ -1,1 +1,1 @@
-"""What every part shares: messages, the MQTT link, slots, pictures, tables and metrics."""
+"""What every part shares: the scales, the protocol, pictures, tables and metrics."""

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-WILT_SCALE = (0, 1, 2, 3, 4)
-IDC_SCALE = (1, 2, 3, 4, 5)
+from plotcam.core.scales import WILT_SCALE
 
 
 @dataclass(frozen=True)

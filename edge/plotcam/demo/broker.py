@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from amqtt.broker import Broker as AmqttBroker
 
-from plotcam.core.link import Broker
+from plotcam.core.protocol.link import Broker
 
 _STOP_WAIT_S = 5
 

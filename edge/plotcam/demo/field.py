@@ -12,11 +12,11 @@ from queue import Empty, SimpleQueue
 from plotcam.camera.config import Config, parse_config
 from plotcam.camera.simulation import SimulatedCamera, SimulatedField
 from plotcam.core.errors import PlotcamError
-from plotcam.core.link import Acknowledged, Broker, Connected, Event, Link, Received
-from plotcam.core.messages import decode
-from plotcam.core.output import csv_chunks
-from plotcam.core.reading import Reading
-from plotcam.core.topics import Kind, Topic
+from plotcam.core.protocol.link import Acknowledged, Broker, Connected, Event, Link, Received
+from plotcam.core.protocol.messages import decode
+from plotcam.core.protocol.reading import Reading
+from plotcam.core.protocol.topics import Kind, Topic
+from plotcam.core.tables.write import csv_chunks
 from plotcam.demo.broker import embedded_broker
 from plotcam.demo.scene import FIELD, SANDHILLS, Scene
 from plotcam.hub.service import RunningHub, running_hub

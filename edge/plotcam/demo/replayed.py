@@ -9,10 +9,11 @@ from typing import NamedTuple
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import parse_name
 from plotcam.core.images import find_pictures
-from plotcam.core.tables import read_table
+from plotcam.core.scales import WORST_WILT
+from plotcam.core.tables.headers import FRAME_LABEL_COLUMNS
+from plotcam.core.tables.read import read_table
 from plotcam.demo.scene import SANDHILLS, Scene
-from plotcam.train.wilt.labels import COLUMNS, read_rating
-from plotcam.wilt.model import WORST_RATING
+from plotcam.train.wilt.labels import read_rating
 
 MAX_PLOTS = 50
 
@@ -51,7 +52,7 @@ def replayed_scene(source: Path, day: date | None = None) -> Scene:
         views={plot: by_slot.get for plot, by_slot in paths.items()},
         layout=[{"plot": plot} for plot in paths],
         ratings={
-            key: min(frame.rating, WORST_RATING)
+            key: min(frame.rating, WORST_WILT)
             for key, frame in chosen.items()
             if frame.rating is not None
         },
@@ -59,7 +60,7 @@ def replayed_scene(source: Path, day: date | None = None) -> Scene:
 
 
 def _listed(path: Path) -> Iterator[_Frame]:
-    table = read_table(path, COLUMNS, required=["file"])
+    table = read_table(path, FRAME_LABEL_COLUMNS, required=["file"])
     for record, time in zip(table, table.times("time", SANDHILLS.zone), strict=True):
         file = path.parent / record["file"]
         if not file.is_file():

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
-from plotcam.core.messages import encode
 from plotcam.core.metrics import agreement
-from plotcam.core.reading import OK, Reading
+from plotcam.core.protocol.messages import encode
+from plotcam.core.protocol.reading import Reading
+from plotcam.core.quality import OK
 from plotcam.demo.field import READINGS, DemoField
 from plotcam.demo.scene import SANDHILLS, Scene
 from plotcam.hub.analysis.ranking import wilt_ranking

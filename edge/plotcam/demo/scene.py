@@ -6,7 +6,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 from plotcam.core.images import RGB
-from plotcam.core.slots import Schedule
+from plotcam.core.protocol.slots import Schedule
 
 FIELD = "demo"
 SANDHILLS = Schedule(latitude=35.18, longitude=-79.68, timezone="America/New_York")

@@ -13,13 +13,13 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from plotcam.core import release
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
-from plotcam.core.link import Link
-from plotcam.core.messages import Status
-from plotcam.core.release import PART_BYTES, ModelFile, Offer
-from plotcam.core.topics import Kind, Topic
+from plotcam.core.protocol import rollout
+from plotcam.core.protocol.link import Link
+from plotcam.core.protocol.messages import Status
+from plotcam.core.protocol.rollout import PART_BYTES, ModelFile, Offer
+from plotcam.core.protocol.topics import Kind, Topic
 
 log = logging.getLogger(__name__)
 
@@ -77,8 +77,8 @@ class Deployments:
         """The key for cameras' configs. The pair is made on first use, and never replaced."""
         if not self._key_path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._key_path, release.new_private_key(), mode=0o600)
-        return release.public_key_of(self.private_key())
+            write_atomically(self._key_path, rollout.new_private_key(), mode=0o600)
+        return rollout.public_key_of(self.private_key())
 
     def private_key(self) -> bytes:
         if not self._key_path.exists():
@@ -87,7 +87,7 @@ class Deployments:
                 "and put what it prints in each camera's config"
             )
         key = self._key_path.read_bytes()
-        if len(key) != release.KEY_BYTES:
+        if len(key) != rollout.KEY_BYTES:
             raise PlotcamError(f"{self._key_path} is damaged: restore it from a backup")
         return key
 
@@ -104,7 +104,7 @@ class Deployments:
         from plotcam.wilt import WiltModel
 
         self.private_key()
-        release.check_size(path.stat().st_size)
+        rollout.check_size(path.stat().st_size)
         content = path.read_bytes()
         model = ModelFile.of(content, WiltModel.from_bytes(content, name=str(path)).id)
         write_atomically(self.folder / model.name, content)
@@ -186,7 +186,7 @@ class Dispatcher:
         for (field, camera), plan in plans.items():
             if plan.serial != self._offered.get((field, camera), 0):
                 offer = Offer(field=field, camera=camera, serial=plan.serial, model=plan.model)
-                payload = release.sign(offer, self._deployments.private_key())
+                payload = rollout.sign(offer, self._deployments.private_key())
                 yield Topic(field, camera, Kind.DEPLOY), payload
                 self._offered[field, camera] = plan.serial
 

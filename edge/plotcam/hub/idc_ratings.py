@@ -6,24 +6,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.tables import Columns, read_table
+from plotcam.core.scales import IDC_SCALE, WORST_IDC_BY_EYE
+from plotcam.core.tables.headers import IDC_RATING_COLUMNS
+from plotcam.core.tables.read import read_table
 from plotcam.hub.analysis.staleness import forget_rankings, outdate_rankings
 from plotcam.hub.frames import drop_picture
-from plotcam.hub.ingest.rated_rows import TRAIT_HEADERS, rated_rows
+from plotcam.hub.ingest.rated_rows import rated_rows
 from plotcam.hub.site import known_zone
 from plotcam.hub.store import Store, epoch, moment
 from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, Placement, checked_plot
-from plotcam.hub.trial.layout_import import PLOT_HEADERS
-
-LOWEST, HIGHEST = 1, 9  # photos are rated 1 to 5, but some programmes score by eye from 1 to 9
-
-COLUMNS: Columns = {
-    "plot": PLOT_HEADERS,
-    "trait": TRAIT_HEADERS,
-    "rating": ("idc", "idc_rating", "idc_score", "rating", "score", "field_visual_rating", "value"),
-    "time": ("taken_at", "timestamp", "datetime", "date"),
-    **dict.fromkeys(("yellow_pct", "brown_pct", "hue_deg", "file", "model"), ()),
-}
 
 
 @dataclass(frozen=True)
@@ -74,8 +65,10 @@ def add_idc_rating(
     model: str | None = None,
     photo: bytes | None = None,
 ) -> int:
-    if not LOWEST <= rating <= HIGHEST:
-        raise PlotcamError(f"an IDC rating is between {LOWEST} and {HIGHEST}, not {rating:g}")
+    if not IDC_SCALE[0] <= rating <= WORST_IDC_BY_EYE:
+        raise PlotcamError(
+            f"an IDC rating is between {IDC_SCALE[0]} and {WORST_IDC_BY_EYE}, not {rating:g}"
+        )
     at = epoch(taken_at) if taken_at and epoch(taken_at) in PLAUSIBLE_TIMES else None
     with store.writing():
         [(id,)] = store.write(
@@ -105,7 +98,7 @@ def import_idc_ratings(
     trait: str | None = None,
 ) -> int:
     """Store every rated row, or none. Importing a file again replaces what it gave before."""
-    table = read_table(path, COLUMNS, ["plot"], overrides, sheet)
+    table = read_table(path, IDC_RATING_COLUMNS, ["plot"], overrides, sheet)
     table = rated_rows(table, ("IDC", "chlorosis"), trait)
     times = table.times("time", known_zone(store) or UTC, day_first)
     placement = Placement(store)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.scales import WILT_SCALE
 from plotcam.hub.analysis.series import chosen_series
 from plotcam.hub.shots import shot
 from plotcam.hub.store import Store, epoch, moment
 
-SCALE = range(5)
 MAX_RATER_CHARS = 64
 
 
@@ -72,7 +72,7 @@ def add_rating(
     rater = rater.strip()
     if not 0 < len(rater) <= MAX_RATER_CHARS:
         raise PlotcamError(f"a rater's name has 1 to {MAX_RATER_CHARS} characters")
-    if rating not in SCALE:
+    if rating not in WILT_SCALE:
         raise PlotcamError(f"a rating of wilt is 0, 1, 2, 3 or 4, not {rating:g}")
     if shot(store, shot_id) is None:
         raise PlotcamError(f"there is no frame {shot_id} to rate")

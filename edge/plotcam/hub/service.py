@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.link import Broker
+from plotcam.core.protocol.link import Broker
 from plotcam.hub.analysis.days import refresh_days, refresh_some_days
 from plotcam.hub.analysis.ranking import refit_rankings
 from plotcam.hub.analysis.staleness import revision

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from datetime import datetime
 
-from plotcam.core.reading import Reading
+from plotcam.core.protocol.reading import Reading
 from plotcam.hub.ingest.readings import stored_reading
 from plotcam.hub.store import Store, moment
 

@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.slots import Schedule, time_zone
+from plotcam.core.protocol.slots import Schedule, time_zone
 from plotcam.hub.store import Store, epoch, moment
 
 HOUR_S = 3600

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime
 
+from plotcam.core.quality import OK
 from plotcam.hub.analysis.days import SELECT_DAYS, Day, day_from
 from plotcam.hub.analysis.ranking import TRAITS, checked_trait
 from plotcam.hub.analysis.series import all_series, chosen_series
@@ -105,7 +106,7 @@ def day_map(store: Store, day: date, trait: str = TRAITS[0]) -> FieldMap:
         *(str(day), bool(series and series.simulated), series and series.model),
     )
     seen = {
-        plot: (value, note if value is None else "ok", None, None, model)
+        plot: (value, note if value is None else OK, None, None, model)
         for plot, value, note, model in rows
     }
     noon = moment(round(site_of(store).noon(day)))

@@ -1,12 +1,15 @@
-"""From a picture to its verdict: the one path that the daemon and batch scoring share."""
+"""From a picture to its verdict, and from that to a reading. Every scorer takes this path."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plotcam.core.images import RGB, fit_frame
-from plotcam.core.reading import OK
+from plotcam.core.protocol.reading import PATCH_COLUMNS, PATCH_ROWS
+from plotcam.core.quality import OK
+from plotcam.core.scales import WORST_WILT
 from plotcam.wilt.model import Score, WiltModel
 from plotcam.wilt.quality import inspect
 from plotcam.wilt.region import Region
@@ -27,6 +30,30 @@ def assess(rgb: RGB, model: WiltModel, region: Region | None = None) -> Assessme
         return Assessment(quality, None, cover_pct, gcc)
     score = model.score(_mirrored_over_the_rest(frame, region) if region else frame)
     return Assessment(quality, score, cover_pct, gcc)
+
+
+def reading_fields(assessment: Assessment, model: WiltModel) -> dict[str, Any]:
+    """What an assessment puts in a reading. A rejection is the gate's, and names no model."""
+    score = assessment.score
+    return {
+        "quality": assessment.quality,
+        "wilt": score and score.wilt,
+        "rating": score and score.rating,
+        "wilt_low": score and score.low,
+        "wilt_high": score and score.high,
+        "patches": score and reading_patches(score.patches),
+        "model": score and model.id,
+        "cover_pct": assessment.cover_pct,
+        "gcc": assessment.gcc,
+    }
+
+
+def reading_patches(patches: ArrayLike) -> list[list[float]]:
+    """Patch scores on the grid that a reading has room for, whatever grid the model has."""
+    size = PATCH_COLUMNS, PATCH_ROWS
+    resampled = cv2.resize(np.asarray(patches, float), size, interpolation=cv2.INTER_AREA)
+    rows: list[list[float]] = resampled.clip(0, WORST_WILT).round(2).tolist()
+    return rows
 
 
 def _mirrored_over_the_rest(frame: RGB, region: Region) -> RGB:

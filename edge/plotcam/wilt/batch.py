@@ -14,12 +14,11 @@ from plotcam.core.images import (
     read_frame,
 )
 from plotcam.core.parallel import map_in_order
+from plotcam.core.quality import Reason
 from plotcam.wilt.assess import Assessment, assess
 from plotcam.wilt.maps import attention_map, heat_map
 from plotcam.wilt.model import WiltModel
 from plotcam.wilt.region import Region
-
-UNREADABLE = "unreadable"
 
 
 class ScoredFile(NamedTuple):
@@ -56,7 +55,7 @@ def score_files(
         try:
             frame = read_frame(path)
         except UnreadablePictureError as error:
-            unread = Assessment(UNREADABLE, None, None, None)
+            unread = Assessment(Reason.UNREADABLE.value, None, None, None)
             return ScoredFile(path, unread, named.plot, named.taken_at, error)
         assessment = assess(frame, model, region)
         if assessment.score:

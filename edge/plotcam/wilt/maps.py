@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
+from plotcam.core.scales import WORST_WILT
 from plotcam.wilt.grid import PatchGrid
-from plotcam.wilt.model import WORST_RATING
 from plotcam.wilt.region import WHOLE_FRAME, Region
 
 # One per rating. Each is darker than the last, so the scale holds for colour-blind readers.
@@ -40,7 +40,7 @@ def attention_map(
     """Each patch times its score out of 4, stitched back together: only what wilts stays lit."""
     in_rows = _membership(grid.tops, grid.height, FRAME_HEIGHT)
     in_columns = _membership(grid.lefts, grid.width, FRAME_WIDTH)
-    weights = in_rows @ (_checked(patches, grid) / WORST_RATING) @ in_columns.T
+    weights = in_rows @ (_checked(patches, grid) / WORST_WILT) @ in_columns.T
     lit = np.zeros((FRAME_HEIGHT, FRAME_WIDTH, 3), np.uint8)
     counted = _counted(grid, region)
     lit[counted] = np.rint(fit_frame(rgb)[counted] * weights[counted][..., None])
@@ -56,9 +56,9 @@ def wilt_field(patches: ArrayLike, grid: PatchGrid = _PAPERS_GRID) -> NDArray[np
 
 def wilt_colours(wilt: ArrayLike) -> RGB:
     """The scale's colour for each value, along a new last axis."""
-    levels = np.linspace(0, WORST_RATING, 256)
+    levels = np.linspace(0, WORST_WILT, 256)
     ramps = [np.interp(levels, range(len(stops)), stops) for stops in np.transpose(WILT_COLOURS)]
-    index = np.rint(np.clip(wilt, 0, WORST_RATING) * (255 / WORST_RATING)).astype(np.uint8)
+    index = np.rint(np.clip(wilt, 0, WORST_WILT) * (255 / WORST_WILT)).astype(np.uint8)
     return np.asarray(np.rint(np.transpose(ramps)).astype(np.uint8).take(index, axis=0))
 
 
@@ -66,7 +66,7 @@ def _checked(patches: ArrayLike, grid: PatchGrid) -> NDArray[np.float32]:
     scores = np.asarray(patches, np.float32)
     if scores.shape != grid.shape:
         raise PlotcamError(f"patch scores must have shape {grid.shape}, not {scores.shape}")
-    return scores.clip(0, WORST_RATING)
+    return scores.clip(0, WORST_WILT)
 
 
 def _interpolation(centres: list[float], length_px: int) -> NDArray[np.float32]:
@@ -93,10 +93,10 @@ def _counted(grid: PatchGrid, region: Region | None) -> tuple[slice, slice]:
 def _legend() -> RGB:
     legend = np.full((_LEGEND_HEIGHT, FRAME_WIDTH, 3), 255, np.uint8)
     bar_px = _BAR_RIGHT - _BAR_LEFT
-    legend[8:22, _BAR_LEFT:_BAR_RIGHT] = wilt_colours(np.linspace(0, WORST_RATING, bar_px))
+    legend[8:22, _BAR_LEFT:_BAR_RIGHT] = wilt_colours(np.linspace(0, WORST_WILT, bar_px))
     cv2.rectangle(legend, (_BAR_LEFT - 1, 7), (_BAR_RIGHT, 22), _INK)
-    for rating in range(WORST_RATING + 1):
-        _label(legend, str(rating), _BAR_LEFT + bar_px * rating // WORST_RATING, 38)
+    for rating in range(WORST_WILT + 1):
+        _label(legend, str(rating), _BAR_LEFT + bar_px * rating // WORST_WILT, 38)
     _label(legend, "no wilt", _BAR_LEFT // 2, 20)
     _label(legend, "severe", (_BAR_RIGHT + FRAME_WIDTH) // 2, 20)
     return legend

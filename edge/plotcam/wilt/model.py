@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
+from plotcam.core.scales import WORST_WILT
 from plotcam.wilt.grid import PatchGrid
 
 BUNDLED = Path(__file__).with_name("wilt.onnx")
 FORMAT = 1
 MANIFEST_KEY = "plotcam.manifest"
 CHECKSUM_KEY = "plotcam.sha256"
-WORST_RATING = 4
 
 _SELF_TEST_SCORE_TOLERANCE = 0.05
 _SELF_TEST_NORM_TOLERANCE = 0.02
@@ -106,7 +106,7 @@ class WiltModel:
         """Rate an H x W x 3 uint8 RGB picture of any size."""
         pooled, patches = self._session.run(["wilt", "patches"], {"frame": _as_frame(rgb)})
         wilt, margin = round(float(pooled), 3), self.manifest.margin
-        low, high = max(wilt - margin, 0.0), min(wilt + margin, float(WORST_RATING))
+        low, high = max(wilt - margin, 0.0), min(wilt + margin, float(WORST_WILT))
         return Score(wilt, rating_of(wilt), patches, round(low, 3), round(high, 3))
 
     def embed(self, rgb: NDArray[np.uint8]) -> Floats:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, Protocol
 
 from plotcam.camera.host import board
-from plotcam.core.reading import ClockState
+from plotcam.core.protocol.reading import ClockState
 
 _RTC_TOLERANCE_S = 120
 _TIME_ERROR = 5  # adjtimex's answer while nothing disciplines the clock

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from plotcam.camera.host.clock import Clock
-from plotcam.core.log import FRAMES_FOLDER, frame_path
+from plotcam.core.camera_folder import FRAMES_FOLDER, frame_path
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from plotcam.camera.config import Config
 from plotcam.camera.host.clock import Clock, StepDetector
-from plotcam.camera.jobs import Reason
 from plotcam.camera.record.store import Row, RowKind, Store
-from plotcam.core.log import new_capture
-from plotcam.core.reading import ClockState, Reading
-from plotcam.core.slots import Schedule
+from plotcam.core.camera_folder import new_capture
+from plotcam.core.protocol.reading import ClockState, Reading
+from plotcam.core.protocol.slots import Schedule
+from plotcam.core.quality import Reason
 
 log = logging.getLogger(__name__)
 

@@ -15,17 +15,16 @@ from msgspec.structs import replace
 
 from plotcam.camera.config import Config
 from plotcam.camera.host.clock import Clock
-from plotcam.camera.jobs import JobError, Reason, Worker
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.ledger import Ledger
-from plotcam.camera.record.scorer import Scorer, reading_fields
+from plotcam.camera.record.scorer import Scorer
 from plotcam.camera.record.store import Row, RowKind, Store
+from plotcam.camera.worker.jobs import JobError, Worker
 from plotcam.core.files import write_atomically
-from plotcam.core.reading import MAX_DETAIL_CHARS, OK
+from plotcam.core.protocol.reading import MAX_DETAIL_CHARS
+from plotcam.core.quality import OK, Reason
 
 log = logging.getLogger(__name__)
-
-_DARK = "dark"
 
 
 class Recorder:
@@ -58,7 +57,7 @@ class Recorder:
         except JobError as error:
             row = _changed(row, quality=error.reason, detail=_detail(error))
         row = self._completed(row)
-        if only_if_light and row.reading.quality == _DARK:
+        if only_if_light and row.reading.quality == Reason.DARK:
             self._frames.discard(capture)
         else:
             self._enter(row)
@@ -120,10 +119,10 @@ class Recorder:
         except JobError as error:
             return {"quality": error.reason, "detail": _detail(error)}
         previous, store.progress.digest = store.progress.digest, result.digest
-        if result.quality == OK and result.digest == previous:
+        if result.fields["quality"] == OK and result.digest == previous:
             return {"quality": Reason.STALE, "detail": "the same pixels as the frame before"}
         store.view = result.view or store.view
-        return {**reading_fields(result), "moved": result.moved}
+        return {**result.fields, "detail": None, "moved": result.moved}
 
     def _enter(self, row: Row) -> None:
         self._ledger.enter(row)

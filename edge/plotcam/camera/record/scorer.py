@@ -2,44 +2,23 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 from plotcam.camera.config import Config
-from plotcam.camera.jobs import Assess, Assessed, JobError, Reason, SelfTest, Worker
-from plotcam.camera.models import Models
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.store import Store
-from plotcam.core.reading import OK
+from plotcam.camera.rollout.installed import InstalledModels
+from plotcam.camera.worker.jobs import Assess, Assessed, JobError, SelfTest, Worker
+from plotcam.core.quality import OK, Reason
 
 log = logging.getLogger(__name__)
 
-_MEASURES = (
-    *("wilt", "rating", "patches", "wilt_low", "wilt_high"),
-    *("cover_pct", "gcc", "yellow_pct", "brown_pct"),
-)
 _ROWS_PER_LOOK = 200
 _MAX_FAILURES = 3  # then one frame that crashes the scorer no longer holds up the rest
 
 
-def reading_fields(result: Assessed) -> dict[str, Any]:
-    """What an assessment puts in a reading. A rejection is the gate's, and names no model."""
-    measures = {name: getattr(result, name) for name in _MEASURES}
-    model = result.model if result.quality == OK else None
-    return {**measures, "quality": result.quality, "model": model, "detail": None}
-
-
-def open_models(config: Config, worker: Worker) -> Models:
-    station, key = config.station, config.model.public_key
-
-    def self_test(path: Path) -> str:
-        return worker.self_test(SelfTest(str(path)))
-
-    return Models(station.data_dir / "models", station.field, station.camera, key, self_test)
-
-
 class Scorer:
     def __init__(
-        self, config: Config, worker: Worker, models: Models, store: Store, frames: Frames
+        self, config: Config, worker: Worker, models: InstalledModels, store: Store, frames: Frames
     ) -> None:
         self._config, self._worker, self._models = config, worker, models
         self._store, self._frames = store, frames
@@ -74,7 +53,8 @@ class Scorer:
         """The model in force may have changed."""
         try:
             own = SelfTest(_text(self._config.model.file))
-            self._note_model(self._models.model_id or self._worker.self_test(own))
+            deployed = self._models.running()
+            self._note_model(deployed.id if deployed else self._worker.self_test(own))
         except JobError as error:
             log.warning("cannot load the camera's own model: %s", error)
 
@@ -105,14 +85,14 @@ class Scorer:
         """Return whether this frame is done with."""
         progress = self._store.progress
         try:
-            changes = reading_fields(self.assess(path))
+            changes = self.assess(path).fields
         except JobError as error:
             log.warning("cannot rescore %s: %s", capture, error)
             progress.rescore_failures += 1
             self.may_rescore = error.reason == Reason.UNREADABLE
             return self.may_rescore or progress.rescore_failures >= _MAX_FAILURES
         if history := self._store.history(capture):
-            self._store.add(history[-1].corrected(**changes, moved=False))
+            self._store.add(history[-1].corrected(**changes, detail=None, moved=False))
         return True
 
     def _note_model(self, model: str) -> None:

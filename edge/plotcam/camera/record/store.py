@@ -19,10 +19,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from plotcam.camera.record.frames import Frames
+from plotcam.core.camera_folder import LOG_NAME
 from plotcam.core.database import Database, Migrations, open_database
 from plotcam.core.errors import PlotcamError
-from plotcam.core.log import LOG_NAME
-from plotcam.core.reading import Reading
+from plotcam.core.protocol.reading import Reading
 
 log = logging.getLogger(__name__)
 
@@ -197,7 +197,7 @@ class Store:
             self.view = self._saved["view"]
         self.streams = {}
         for row in self._rows("id IN (SELECT max(id) FROM readings GROUP BY stream) ORDER BY id"):
-            self._take_up(row.reading)
+            self._resume_stream(row.reading)
 
     def _check_pages(self) -> None:
         if (verdict := self._database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
@@ -212,7 +212,7 @@ class Store:
             self._database.execute("PRAGMA shrink_memory")
             self._check_pages()
 
-    def _take_up(self, last: Reading) -> None:
+    def _resume_stream(self, last: Reading) -> None:
         """Go on with the stream that ends in `last`, as far as it is this camera's."""
         is_this_board = last.board == self.identity.board
         if self.is_own(last):

@@ -5,7 +5,7 @@ import hashlib
 import msgspec
 
 from plotcam.camera.config import Station
-from plotcam.core.topics import Kind, Topic
+from plotcam.core.protocol.topics import Kind, Topic
 
 _MEASURED = {"stat_cla": "measurement"}
 _SENSORS = {

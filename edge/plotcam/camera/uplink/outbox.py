@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.store import Store
-from plotcam.core.link import Acknowledged, Link
-from plotcam.core.messages import SeqRange, Want
-from plotcam.core.ranges import merged
-from plotcam.core.topics import Topic
+from plotcam.core.protocol.link import Acknowledged, Link
+from plotcam.core.protocol.messages import SeqRange, Want
+from plotcam.core.protocol.ranges import merged
+from plotcam.core.protocol.topics import Topic
 
 log = logging.getLogger(__name__)
 

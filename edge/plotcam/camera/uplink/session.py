@@ -7,18 +7,26 @@ from queue import SimpleQueue
 
 from plotcam.camera.config import Config
 from plotcam.camera.host.clock import Clock
-from plotcam.camera.jobs import JobError
-from plotcam.camera.models import Models
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.store import Store
+from plotcam.camera.rollout.download import Downloader
 from plotcam.camera.uplink import discovery
 from plotcam.camera.uplink.outbox import Outbox
 from plotcam.camera.uplink.status import Reporter
+from plotcam.camera.worker.jobs import JobError
 from plotcam.core.errors import PlotcamError
-from plotcam.core.link import Acknowledged, Connected, Disconnected, Event, Link, Received
-from plotcam.core.messages import FrameHeader, Request, State, Want, decode, encode, encode_frame
-from plotcam.core.reading import MAX_DETAIL_CHARS
-from plotcam.core.topics import Kind, Topic
+from plotcam.core.protocol.link import Acknowledged, Connected, Disconnected, Event, Link, Received
+from plotcam.core.protocol.messages import (
+    FrameHeader,
+    Request,
+    State,
+    Want,
+    decode,
+    encode,
+    encode_frame,
+)
+from plotcam.core.protocol.reading import MAX_DETAIL_CHARS
+from plotcam.core.protocol.topics import Kind, Topic
 
 log = logging.getLogger(__name__)
 
@@ -37,17 +45,18 @@ class Uplink:
         clock: Clock,
         store: Store,
         frames: Frames,
-        models: Models,
+        downloader: Downloader,
         reporter: Reporter,
         preview: Callable[[], bytes],
     ) -> None:
         self._config, self._clock, self._store, self._frames = config, clock, store, frames
-        self._models, self._reporter, self._preview, self._wake = models, reporter, preview, wake
+        self._downloader, self._reporter = downloader, reporter
+        self._preview, self._wake = preview, wake
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._link = make_link(self._enqueue)
         self._outbox = Outbox(self._link, self._topic(Kind.READING), store, clock)
         self._unanswered: dict[int, str] = {}  # the topic of each publish that is not a reading
-        self._told: dict[str, object] = {}  # what each retained topic was last told, in brief
+        self._retained: dict[str, object] = {}  # a summary of each topic's last message
         self._request_id: str | None = None
         self._to_answer: deque[str | None] = deque()  # captures, and None for a preview
         self._complaints: set[str] = set()
@@ -76,7 +85,7 @@ class Uplink:
     @property
     def is_idle(self) -> bool:
         """Whether the broker has answered all that we have to say."""
-        busy = self._unanswered or self.is_sending or self._to_answer or self._models.busy
+        busy = self._unanswered or self.is_sending or self._to_answer or self._downloader.busy
         return self.is_connected and not busy
 
     def step(self) -> None:
@@ -90,11 +99,11 @@ class Uplink:
                 log.exception("could not handle %s", type(event).__name__)
         if self.is_connected:
             self._outbox.send()
-            self._tell_latest()
+            self._publish_latest()
             self._answer_request()
             # Held back so that it announces no row ahead of its arrival, unless it is the last.
             if not self.is_sending or self._reporter.is_leaving:
-                self._tell_status()
+                self._publish_status()
 
     def _enqueue(self, event: Event) -> None:
         self._events.put(event)
@@ -121,20 +130,22 @@ class Uplink:
         log.info("connected to the broker")
         self.is_connected, self.has_failed, self.was_refused = True, False, False
         self._complaints.clear()
-        self._told.clear()  # the broker may have lost what it retained
+        self._retained.clear()  # the broker may have lost what it retained
         self._outbox.retry_now()
-        self._models.on_connected(self._link)
+        self._downloader.on_connected(self._link)
         self._link.subscribe(self._topic(Kind.WANT), self._topic(Kind.REQUEST))
-        self._tell_status()
+        self._publish_status()
         if self._config.mqtt and self._config.mqtt.home_assistant:
             station = self._config.station
-            self._tell(discovery.topic(station), None, lambda: discovery.message(station))
+            self._retain_if_changed(
+                discovery.topic(station), None, lambda: discovery.message(station)
+            )
 
     def _on_message(self, message: Received) -> None:
         if message.topic == str(self._topic(Kind.WANT)):
             self._outbox.take_want(decode(message.payload or b"{}", Want))
         elif message.topic != str(self._topic(Kind.REQUEST)):
-            self.model_changed |= self._models.on_message(self._link, message)
+            self.model_changed |= self._downloader.on_message(self._link, message)
         elif message.payload:
             request = decode(message.payload, Request)
             if request.id not in (self._request_id, self._store.progress.answered_request):
@@ -165,25 +176,31 @@ class Uplink:
             return encode_frame(FrameHeader(request=request, capture=capture, error=reason))
         return encode_frame(FrameHeader(request=request, capture=capture, taken_at=taken_at), jpeg)
 
-    def _tell_latest(self) -> None:
+    def _publish_latest(self) -> None:
         if (row := self._store.newest_frame()) and self._store.is_own(row.reading):
-            self._tell(self._topic(Kind.LATEST), row.reading.capture, lambda: encode(row.reading))
+            self._retain_if_changed(
+                self._topic(Kind.LATEST), row.reading.capture, lambda: encode(row.reading)
+            )
 
-    def _tell_status(self) -> None:
+    def _publish_status(self) -> None:
         outbox, hour = self._outbox, self._clock.uptime_s() // _STATUS_AT_LEAST_EVERY_S
         outline = self._reporter.outline(outbox.gone, known_to_hub=outbox.want.streams)
-        self._tell(self._topic(Kind.STATUS), (outline, hour), lambda: self._reporter.full(outline))
+        self._retain_if_changed(
+            self._topic(Kind.STATUS), (outline, hour), lambda: self._reporter.full(outline)
+        )
 
     def _set_will(self) -> None:
         will = self._reporter.full(self._reporter.outline({}, ()), State.LOST)
         self._link.set_will(self._topic(Kind.STATUS), will)
 
-    def _tell(self, topic: object, news: object, payload: Callable[[], bytes]) -> None:
-        """Retain `payload` if `news` is new. A topic has one publish under way at most."""
+    def _retain_if_changed(
+        self, topic: object, summary: object, payload: Callable[[], bytes]
+    ) -> None:
+        """Publish unless `summary` is as before. A topic has one publish under way at most."""
         topic = str(topic)
-        is_new = topic not in self._told or self._told[topic] != news
+        is_new = topic not in self._retained or self._retained[topic] != summary
         if is_new and topic not in self._unanswered.values():
-            self._told[topic] = news
+            self._retained[topic] = summary
             self._unanswered[self._link.publish(topic, payload(), retain=True)] = topic
 
     def _complain(self, reason: str) -> None:

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from plotcam.camera.config import Config
 from plotcam.camera.host import board
 from plotcam.camera.host.clock import Clock
-from plotcam.camera.models import Models
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.ledger import Ledger
 from plotcam.camera.record.store import Store
-from plotcam.core.messages import Health, SeqRange, State, Status, encode
-from plotcam.core.reading import ClockState
+from plotcam.camera.rollout.download import Downloader
+from plotcam.core.protocol.messages import Health, SeqRange, State, Status, encode
+from plotcam.core.protocol.reading import ClockState
 
 MAX_SENT_BYTES = 1000
 _MAX_STREAMS = 8
@@ -32,10 +32,11 @@ class Reporter:
         ledger: Ledger,
         store: Store,
         frames: Frames,
-        models: Models,
+        downloader: Downloader,
     ) -> None:
         self._config, self._clock = config, clock
-        self._ledger, self._store, self._frames, self._models = ledger, store, frames, models
+        self._ledger, self._store, self._frames = ledger, store, frames
+        self._downloader = downloader
         self._last_word: tuple[State, datetime | None] | None = None
 
     def fall_asleep(self, until: datetime | None) -> None:
@@ -64,7 +65,7 @@ class Reporter:
             streams={name: store.streams[name] for name in streams[:_MAX_STREAMS]},
             gone={name: gone[name][:_MAX_GONE_RANGES] for name in list(gone)[:_MAX_STREAMS]},
             model=store.progress.model,
-            rollout=self._models.report(),
+            rollout=self._downloader.report(),
             health=Health(backlog=backlog + len(store.waiting), clock=self._clock.state()),
             simulated=self._ledger.simulated,
         )

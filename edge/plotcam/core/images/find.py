@@ -1,6 +1,5 @@
 """Finding the pictures among files and folders."""
 
-import heapq
 import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -10,14 +9,13 @@ from typing import Literal, get_args
 from plotcam.core.errors import PlotcamError
 
 _SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"),
-    *(".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"),
-)
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif",
+    ".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw",
+)  # fmt: skip
 # Besides these, anything whose name starts with a dot: `._x.jpg`, `.Trashes`, half-written files.
 _SYSTEM_FOLDERS = frozenset(
     {"__macosx", "$recycle.bin", "@eadir", "system volume information", "lost+found"}
 )
-_PAGE_NAMES = 10_000
 
 # What plotcam draws may be kept among the pictures, and must not be rated in turn.
 Drawing = Literal["heat", "attention", "overlay"]
@@ -42,24 +40,13 @@ def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
     if not os.access(folder, os.R_OK):  # reported like an unreadable file, so the rest goes on
         yield folder
         return
-    for name in _sorted_names(folder):
+    with os.scandir(folder) as entries:
+        names = sorted(filter(None, map(_listed_name, entries)))
+    for name in names:
         if name.endswith("/"):
             yield from _walk(folder / name, (*ancestors, real))
         else:
             yield folder / name
-
-
-def _sorted_names(folder: Path) -> Iterator[str]:
-    """Lists a huge folder again for each page of names, so that memory does not grow with it."""
-    last = ""
-    while True:
-        with os.scandir(folder) as entries:
-            later = (name for name in map(_listed_name, entries) if name and name > last)
-            page = heapq.nsmallest(_PAGE_NAMES, later)
-        yield from page
-        if len(page) < _PAGE_NAMES:
-            return
-        last = page[-1]
 
 
 def _listed_name(entry: os.DirEntry[str]) -> str | None:

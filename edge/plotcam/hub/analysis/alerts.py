@@ -1,28 +1,14 @@
 """Wilt alerts: at most one for a plot in a day, and only while wilt is sustained."""
 
-from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 
 import msgspec
 
+from plotcam.core.protocol.messages import Alert
 from plotcam.hub.site import DAY_S, HOUR_S
 from plotcam.hub.store import Store, epoch
 
 FRESH_S = 2 * HOUR_S  # a backlog tells of wilt that nobody can still go and see
-
-
-@dataclass(frozen=True, kw_only=True)
-class Alert:
-    v: int = 1
-    field: str
-    camera: str
-    plot: str
-    since: datetime
-    at: datetime
-    wilt: float  # the mean since then
-    frames: int
-    model: str | None
-    simulated: bool
 
 
 def raise_alert(store: Store, day: date, alert: Alert) -> None:

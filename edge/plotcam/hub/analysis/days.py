@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from plotcam.hub.analysis.alerts import Alert, raise_alert
+from plotcam.core.protocol.messages import Alert
+from plotcam.hub.analysis.alerts import raise_alert
 from plotcam.hub.analysis.series import all_series, count_series
 from plotcam.hub.analysis.staleness import outdate_rankings
 from plotcam.hub.analysis.traits import Score, Traits, day_traits, usual_interval_s, wilted_spells

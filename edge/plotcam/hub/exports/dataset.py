@@ -7,7 +7,7 @@ from statistics import median_low
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
-from plotcam.core.output import Row, csv_chunks
+from plotcam.core.tables.write import Row, csv_chunks
 from plotcam.hub.frames import frame_state
 from plotcam.hub.ratings import Rating, ratings
 from plotcam.hub.site import observe_site

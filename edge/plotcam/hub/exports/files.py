@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.output import Row, cell_text, csv_chunks, json_array
+from plotcam.core.tables.write import Row, cell_text, csv_chunks, json_array
 from plotcam.hub.analysis.days import Day
 from plotcam.hub.analysis.ranking import checked_trait
 from plotcam.hub.exports.options import ExportOptions

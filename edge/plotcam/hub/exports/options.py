@@ -6,7 +6,7 @@ from datetime import date
 from typing import Self
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.output import Row
+from plotcam.core.tables.write import Row
 from plotcam.hub.analysis.ranking import TRAITS
 from plotcam.hub.store import Store
 from plotcam.hub.trial.assignments import Placement

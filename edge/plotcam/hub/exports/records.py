@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from plotcam.core.output import Row
-from plotcam.core.reading import Reading
+from plotcam.core.protocol.reading import Reading
+from plotcam.core.tables.write import Row
 from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.idc_ratings import IdcRating, idc_ratings
 from plotcam.hub.morning import morning_list

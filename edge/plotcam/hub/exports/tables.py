@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.output import Row
+from plotcam.core.tables.write import Row
 from plotcam.hub.exports import records, results
 from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.store import Store

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from plotcam.core.camera_folder import LOG_NAME, find_logs, frame_path, read_log
 from plotcam.core.errors import PlotcamError
-from plotcam.core.log import LOG_NAME, find_logs, frame_path, read_log
-from plotcam.core.messages import MAX_FRAME_BYTES
-from plotcam.core.reading import Reading
+from plotcam.core.protocol.messages import MAX_FRAME_BYTES
+from plotcam.core.protocol.reading import Reading
 from plotcam.hub.frames import frame_state, store_frame
 from plotcam.hub.ingest.readings import Tally, record_readings
 from plotcam.hub.store import Store

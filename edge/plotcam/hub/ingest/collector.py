@@ -9,9 +9,17 @@ import time
 from contextlib import suppress
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.link import Acknowledged, Broker, Connected, Disconnected, Event, Link, Received
-from plotcam.core.messages import MAX_FRAME_BYTES
-from plotcam.core.topics import FROM_CAMERA, Topic
+from plotcam.core.protocol.link import (
+    Acknowledged,
+    Broker,
+    Connected,
+    Disconnected,
+    Event,
+    Link,
+    Received,
+)
+from plotcam.core.protocol.messages import MAX_FRAME_BYTES
+from plotcam.core.protocol.topics import FROM_CAMERA, Topic
 from plotcam.hub.ingest.inbox import take_messages
 from plotcam.hub.ingest.outbox import Outbox
 from plotcam.hub.ingest.readings import BATCH_READINGS

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import NameFacts, parse_name
 from plotcam.core.images import encode_jpeg, exif_time, find_pictures, read_frame
 from plotcam.core.parallel import map_in_order
-from plotcam.core.reading import ClockState, Reading
+from plotcam.core.protocol.reading import ClockState, Reading
 from plotcam.hub.frames import store_frame
 from plotcam.hub.ingest.readings import record_readings, source_of
 from plotcam.hub.site import known_zone
@@ -19,7 +19,7 @@ from plotcam.hub.store import Store, epoch
 from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, checked_plot
 from plotcam.hub.trial.layout import plots
 from plotcam.wilt import WiltModel
-from plotcam.wilt.assess import Assessment, assess
+from plotcam.wilt.assess import Assessment, assess, reading_fields
 
 FIELD = "imported"
 CAMERA = STREAM = "folder"
@@ -129,7 +129,8 @@ def _is_known(store: Store, capture: str, plot: str, at: datetime, model: WiltMo
 
 
 def _record(store: Store, frame: _Frame, model: WiltModel) -> Outcome:
-    quality, score, cover_pct, gcc = frame.assessment
+    # A rejected frame names the model too, so that importing with another judges it again.
+    fields: dict[str, Any] = reading_fields(frame.assessment, model) | {"model": model.id}
     with store.writing():
         stream = source_of(store, FIELD, CAMERA, STREAM, None).id
         [(last_seq,)] = store.write(
@@ -145,17 +146,9 @@ def _record(store: Store, frame: _Frame, model: WiltModel) -> Outcome:
             slot=None,
             taken_at=frame.taken_at,
             clock=ClockState.RTC,
-            quality=quality,
-            wilt=score.wilt if score else None,
-            rating=score.rating if score else None,
-            patches=score.patches.astype(float).round(2).tolist() if score else None,
-            wilt_low=score.low if score else None,
-            wilt_high=score.high if score else None,
-            model=model.id,
-            cover_pct=cover_pct,
-            gcc=gcc,
+            **fields,
         )
         record_readings(store, [reading])
         if frame.jpeg:
             store_frame(store, CAMERA, frame.capture, frame.jpeg, fetched=False)
-    return Outcome("scored" if score else "rejected")
+    return Outcome("scored" if frame.assessment.score else "rejected")

@@ -4,10 +4,16 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 
-from plotcam.core.link import Received
-from plotcam.core.messages import BadMessageError, FrameHeader, Status, decode, decode_frame
-from plotcam.core.reading import Reading
-from plotcam.core.topics import FROM_CAMERA, Kind, Topic
+from plotcam.core.protocol.link import Received
+from plotcam.core.protocol.messages import (
+    BadMessageError,
+    FrameHeader,
+    Status,
+    decode,
+    decode_frame,
+)
+from plotcam.core.protocol.reading import Reading
+from plotcam.core.protocol.topics import FROM_CAMERA, Kind, Topic
 from plotcam.hub.frames import PREVIEW, fail_frame, frame_state, store_frame
 from plotcam.hub.ingest.readings import record_readings
 from plotcam.hub.ingest.statuses import record_heard, record_latest, record_status

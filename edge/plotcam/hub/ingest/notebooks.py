@@ -10,31 +10,22 @@ from typing import NamedTuple
 import msgspec
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.spellings import parse_time
-from plotcam.core.tables import Columns, Record, Table, read_table
+from plotcam.core.scales import WILT_SCALE
+from plotcam.core.tables.headers import WILT_RATING_COLUMNS
+from plotcam.core.tables.read import Record, Table, read_table
+from plotcam.core.tables.values import parse_time
 from plotcam.hub.frames import request_frames
-from plotcam.hub.ingest.rated_rows import TRAIT_HEADERS, is_long, named_with, rated_rows
-from plotcam.hub.ratings import SCALE, add_rating
+from plotcam.hub.ingest.rated_rows import is_long, named_with, rated_rows
+from plotcam.hub.ratings import add_rating
 from plotcam.hub.shots import Shot, select_shots
 from plotcam.hub.site import known_zone
 from plotcam.hub.store import Store, epoch
 from plotcam.hub.trial.assignments import Placement
-from plotcam.hub.trial.layout_import import PLOT_HEADERS, PLOT_NUMBERS
 
 DEFAULT_WITHIN_MIN = 30
 DEFAULT_RATER = "unnamed"
 
 _WORDS = ("wilt",)
-
-COLUMNS: Columns = {
-    "plot": PLOT_HEADERS,
-    "alias": PLOT_NUMBERS,
-    "trait": TRAIT_HEADERS,
-    "rating": ("value", "rating", "wilt", "score"),
-    "date": ("date", "day"),
-    "time": ("timestamp", "observationTimeStamp", "datetime", "taken_at", "time"),
-    "rater": ("person", "rater", "collector", "observer", "scorer"),
-}
 
 
 class Matches(NamedTuple):
@@ -59,13 +50,13 @@ def import_ratings(
     `at` supplies what the file lacks: the time of day, or the date and time. What the same file
     gave before is replaced, as is a rating of the same plot, rater and time.
     """
-    table = read_table(path, COLUMNS, ["plot"], overrides, sheet)
+    table = read_table(path, WILT_RATING_COLUMNS, ["plot"], overrides, sheet)
     table = _wilt_ratings(table, trait, is_named="rating" in (overrides or {}))
     times = _times(store, table, at, day_first)
     placement, matched, unmatched = Placement(store), [], []
     for record, rated_at in zip(table, times, strict=True):
         rating = record.number("rating")
-        if rating is None or rating not in SCALE:
+        if rating is None or rating not in WILT_SCALE:
             raise record.error(f"a rating of wilt is 0, 1, 2, 3 or 4, not {record['rating']}")
         names = filter(None, (record.identifier("plot"), record["alias"]))
         if shot := _nearest(store, map(placement.resolve, names), rated_at, within_min):

@@ -4,11 +4,9 @@ import logging
 import secrets
 from typing import NamedTuple
 
-import msgspec
-
-from plotcam.core.link import Acknowledged, Link
-from plotcam.core.messages import Request, encode
-from plotcam.core.topics import Kind, Topic
+from plotcam.core.protocol.link import Acknowledged, Link
+from plotcam.core.protocol.messages import Request, encode
+from plotcam.core.protocol.topics import Kind, Topic
 from plotcam.hub.analysis.alerts import mark_sent, unsent_alerts
 from plotcam.hub.deploy import Dispatcher
 from plotcam.hub.frames import PREVIEW, lapse_requests, waiting_captures
@@ -101,4 +99,4 @@ class Outbox:
         for id, alert in unsent_alerts(self._store):
             if id not in pending:
                 topic = Topic(alert.field, alert.camera, Kind.ALERT)
-                self._alerts[self._link.publish(topic, msgspec.json.encode(alert))] = id
+                self._alerts[self._link.publish(topic, encode(alert))] = id

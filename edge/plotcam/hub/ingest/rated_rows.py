@@ -9,9 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.tables import Table, header_key
-
-TRAIT_HEADERS = ("trait", "variable", "observationVariableName")
+from plotcam.core.tables.headers import header_key
+from plotcam.core.tables.read import Table
 
 
 def rated_rows(table: Table, words: Sequence[str], trait: str | None) -> Table:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from plotcam.core.reading import ClockState, Reading
+from plotcam.core.protocol.reading import ClockState, Reading
 from plotcam.hub.analysis.staleness import mark_stale
 from plotcam.hub.site import note_shooting_times
 from plotcam.hub.store import Store, epoch

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from plotcam.core.messages import State, Status
-from plotcam.core.ranges import merged
-from plotcam.core.reading import Reading
+from plotcam.core.protocol.messages import State, Status
+from plotcam.core.protocol.ranges import merged
+from plotcam.core.protocol.reading import Reading
 from plotcam.hub.analysis.series import note_model_in_use
 from plotcam.hub.ingest.readings import source_of
 from plotcam.hub.store import Store, epoch

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from plotcam.core.messages import StreamWant, Want, encode
-from plotcam.core.ranges import merged
+from plotcam.core.protocol.messages import StreamWant, Want, encode
+from plotcam.core.protocol.ranges import merged
 from plotcam.hub.store import Store
 
 Camera = tuple[str, str]  # field and name

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from plotcam.core.messages import Health, Status
+from plotcam.core.protocol.messages import Health, Status
 from plotcam.hub.ingest.statuses import stored_status
 from plotcam.hub.site import HOUR_S, Site
 from plotcam.hub.store import Store

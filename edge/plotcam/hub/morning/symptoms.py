@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import combinations, islice
 
-from plotcam.core.messages import Health, State, Status
-from plotcam.core.reading import OK, ClockState
+from plotcam.core.protocol.messages import Health, State, Status
+from plotcam.core.protocol.reading import ClockState
+from plotcam.core.quality import OK, Reason
 from plotcam.hub.morning.cameras import Camera
 from plotcam.hub.site import DAY_S, HOUR_S, Site
 from plotcam.hub.store import Store, epoch, moment
@@ -18,8 +19,9 @@ CLOCK_ERROR_S = 1200
 RECENT_S = 2 * DAY_S  # how long a move or a clash stays on the list
 
 _GRACE_S = 300  # to boot, score and connect
-_LENS_FAULTS = {"fogged", "blurred", "covered"}
-_NOT_FAULTS = {"off", "clock_step", "clock_unsynced"}  # other checks speak for these
+_LENS_FAULTS = {Reason.FOGGED, Reason.BLURRED, Reason.COVERED}
+# The checks for silence and for the clock report these.
+_NOT_FAULTS = {Reason.OFF, Reason.CLOCK_STEP, Reason.CLOCK_UNSYNCED}
 _DUSK_S = 2 * HOUR_S
 _RECENT_ROWS = 24
 
@@ -99,7 +101,7 @@ class Examiner:
         return {kind: f"{usual.replace('_', ' ')}, slot after slot; last {self._when(rows[0][0])}"}
 
     def _tells_of_camera(self, at: int, quality: str) -> bool:
-        if quality == "dark":
+        if quality == Reason.DARK:
             sunrise, sunset = self._site.daylight(self._site.day_of(at))
             return sunrise + _DUSK_S < at < sunset - _DUSK_S
         return quality not in _NOT_FAULTS

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.topics import checked_name
+from plotcam.core.protocol.topics import checked_name
 from plotcam.hub.analysis.staleness import forget_rankings, mark_stale
 from plotcam.hub.store import Store, epoch, moment
 

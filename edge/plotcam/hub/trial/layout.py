@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
-from plotcam.core.output import Row
+from plotcam.core.tables.write import Row
 from plotcam.hub.store import Store
 
 # What a trial may number its rows afresh in, the widest first.

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
-from plotcam.core.output import Row, csv_chunks
-from plotcam.core.tables import Columns, Record, Table, read_table
+from plotcam.core.tables.headers import LAYOUT_COLUMNS
+from plotcam.core.tables.read import Record, Table, read_table
+from plotcam.core.tables.write import Row, csv_chunks
 from plotcam.hub.analysis.staleness import forget_rankings
 from plotcam.hub.store import Store
 from plotcam.hub.trial.assignments import MAX_ID_CHARS, place_readings
@@ -28,32 +29,6 @@ MAX_NAME_CHARS = 200
 _ZERO_DECIMAL = re.compile(r"^([0-9]+)[.,]0$")
 _REMARKS_SHOWN = 5
 _NAMES = ("genotype", "treatment", "site", "rep", "block")
-PLOT_NUMBERS = ("plot", "plot_no", "plot_number", "plot_num", "plot_nr", "plot_name", "plot_code")
-PLOT_HEADERS = (
-    *("plot_id", "unique_id", "observationUnitName", "observationUnitDbId"),
-    *PLOT_NUMBERS,
-    *("recid", "record_id", "parcela", "parcelle", "id"),
-)
-COLUMNS: Columns = {
-    "plot": PLOT_HEADERS,
-    "genotype": (
-        *("genotype", "genotype_name", "geno", "gen", "germplasm", "germplasm_name", "line"),
-        *("line_name", "variety", "variety_name", "cultivar", "strain", "accession"),
-        *("accession_name", "seed_name", "entry_name", "hybrid", "designation", "genotype_id"),
-        *("line_id", "entry", "entry_no", "name", "pedigree"),
-    ),
-    "treatment": ("treatment", "trt", "treat", "water_regime", "regime", "irrigation", "water"),
-    "site": ("site", "environment", "env", "location", "location_name", "loc"),
-    "rep": ("rep", "replicate", "replication", "rep_no", "rep_number", "rep_id", "repetition"),
-    "block": ("block", "blk", "block_no", "block_number", "block_id", "bloc", "iblock"),
-    "row": ("row", "row_no", "row_number", "row_num", "field_row", "pass"),
-    "column": (
-        *("column", "col", "column_no", "column_number", "col_no", "col_number", "col_num"),
-        *("field_column", "range", "range_no", "range_number"),
-    ),
-    "range": ("range", "range_no", "range_number"),  # with a column and no row, this is the row
-    "alias": PLOT_NUMBERS,
-}
 
 
 class Imported(NamedTuple):
@@ -76,8 +51,10 @@ def read_layout(
 ) -> Table:
     """With `id_from_place`, each plot is called `[<rep>-]<row>-<column>`."""
     if not id_from_place:
-        return read_table(path, COLUMNS, ["plot"], overrides, sheet)
-    columns = {name: COLUMNS[name] for name in COLUMNS if name not in ("plot", "alias")}
+        return read_table(path, LAYOUT_COLUMNS, ["plot"], overrides, sheet)
+    columns = {
+        name: LAYOUT_COLUMNS[name] for name in LAYOUT_COLUMNS if name not in ("plot", "alias")
+    }
     return read_table(path, columns, ["row", "column"], overrides, sheet)
 
 

@@ -11,6 +11,8 @@ from datetime import date
 from itertools import groupby
 from typing import NamedTuple
 
+from plotcam.core.scales import WORST_WILT
+
 _MAX_TICKS = 6
 
 
@@ -104,4 +106,4 @@ def short_date(day: date) -> str:
     return f"{day.day} {day:%b}"
 
 
-WILT_AXIS = number_axis(0, 4)
+WILT_AXIS = number_axis(0, WORST_WILT)

@@ -4,11 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from plotcam.core.metrics import WILT_SCALE
+from plotcam.core.scales import WORST_WILT
 from plotcam.idc import RATING_COLOURS
 from plotcam.wilt.maps import WILT_COLOURS, wilt_colours
 
-WORST_WILT = WILT_SCALE[-1]
 _SHADES_PER_RATING = 10
 _EQUAL_CONTRAST_LUMINANCE = 0.179  # where black and white text are equally easy to read
 

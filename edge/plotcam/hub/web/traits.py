@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from plotcam.hub.web.colours import WORST_WILT, wilt_class
+from plotcam.core.scales import WORST_WILT
+from plotcam.hub.web.colours import wilt_class
 
 TraitName = Literal["midday_mean", "p90", "hours_wilted"]
 

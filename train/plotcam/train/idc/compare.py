@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.metrics import IDC_SCALE, Agreement, agreement
+from plotcam.core.metrics import Agreement, agreement
+from plotcam.core.scales import IDC_SCALE
 from plotcam.idc.model import FEATURES, FeatureSet
 from plotcam.train.idc.classifiers import CLASSIFIERS, Points, Rater, Ratings
 from plotcam.train.idc.dataset import Canopy

@@ -12,20 +12,11 @@ from typing import NamedTuple
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import parse_name
 from plotcam.core.images import find_pictures
-from plotcam.core.metrics import IDC_SCALE
-from plotcam.core.tables import Record, Table, read_table
+from plotcam.core.scales import IDC_SCALE
+from plotcam.core.tables.headers import CANOPY_LABEL_COLUMNS
+from plotcam.core.tables.read import Record, Table, read_table
 from plotcam.idc import Shares, rate_photos
 
-COLUMNS = {
-    "file": ("file", "filename", "file name", "photo", "image", "path"),
-    "rating": ("field visual rating", "fvr", "rating", "idc score", "idc", "score", "label"),
-    "plot": ("plot id", "plot", "plot no", "plot number"),
-    "genotype": ("genotype", "line", "variety", "accession", "entry"),
-    "date": ("date", "day", "time point"),
-    "yellow_pct": ("yellow pct", "percyellow", "yellow"),
-    "brown_pct": ("brown pct", "percbrown", "brown"),
-    "hue_deg": ("hue deg", "hue"),
-}
 _GROUPINGS = ("plot", "genotype", "date")
 _TABLE_NAMES = ("labels.csv", "class_label.xlsx")
 _ARCHIVE_NAME = "images.zip"
@@ -55,7 +46,7 @@ def read_canopies(
 ) -> list[Canopy]:
     """`path` is a table, or a folder that holds one. What is left out is told to `say`."""
     path = _table_in(path) if path.is_dir() else path
-    table = read_table(path, COLUMNS, ["rating"], columns, sheet)
+    table = read_table(path, CANOPY_LABEL_COLUMNS, ["rating"], columns, sheet)
     if "rating" not in (columns or {}) and _holds_a_models_ratings(table):
         raise PlotcamError(
             f"'plotcam idc' wrote {path}, so its rating column may be a model's own: "

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from plotcam.core.scales import WORST_WILT
 from plotcam.train.wilt.options import Network, Pooling, Settings
 from plotcam.wilt.grid import PatchGrid
-from plotcam.wilt.model import WORST_RATING
 
 _ATTENTION_UNITS = 128
 _HUBER_RATINGS = 0.5
@@ -17,7 +17,7 @@ _BLUR_PX = 45  # one patch alone holds too few leaves to be rated
 class Head(nn.Module):
     """The paper's: a sigmoid for each patch, pooled by equation 1, 2 or 3, and squared error."""
 
-    top = float(WORST_RATING)
+    top = float(WORST_WILT)
 
     def __init__(self, features: int, pooling: Pooling, grid: PatchGrid) -> None:
         super().__init__()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from plotcam.wilt.model import WORST_RATING
+from plotcam.core.scales import WORST_WILT
 
 COVERAGE = 0.9
 
@@ -15,7 +15,7 @@ def margin_for(errors: NDArray[np.float64]) -> float:
     """The smallest margin within which a new error falls nine times in ten."""
     rank = math.ceil(COVERAGE * (len(errors) + 1))
     if rank > len(errors):
-        return float(WORST_RATING)
+        return float(WORST_WILT)
     return math.ceil(float(np.sort(abs(errors))[rank - 1]) * 1000) / 1000
 
 

@@ -9,20 +9,13 @@ from pathlib import Path
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import parse_name
 from plotcam.core.images import find_pictures
-from plotcam.core.tables import Record, read_table
+from plotcam.core.scales import WORST_WILT
+from plotcam.core.tables.headers import FRAME_LABEL_COLUMNS
+from plotcam.core.tables.read import Record, read_table
 from plotcam.train.wilt.options import Source
-from plotcam.wilt.model import WORST_RATING
 
 log = logging.getLogger(__name__)
 
-COLUMNS = {
-    "file": ["file", "filename", "fullID", "path", "image", "frame", "photo", "picture"],
-    "rating": ["rating", "annotation", "label", "class", "wilt", "score"],
-    "plot": ["plot", "plot id", "treatment_camera"],
-    "time": ["time", "taken_at", "timestamp", "datetime", "date"],
-    "fold": ["fold"],
-    "rater": ["rater", "person", "annotator"],
-}
 
 _TOTAL_WILT = 5  # the experts' scale has it; the paper, and so plotcam, joins it to 4
 _MOST_PROBLEMS_SHOWN = 30
@@ -53,7 +46,7 @@ def describe(labels: Sequence[Label]) -> dict[str, object]:
     ratings = [label.rating for label in labels]
     return {
         "frames": len(labels),
-        "frames_by_rating": [ratings.count(rating) for rating in range(WORST_RATING + 1)],
+        "frames_by_rating": [ratings.count(rating) for rating in range(WORST_WILT + 1)],
         "plots": sorted({label.plot for label in labels if label.plot}),
     }
 
@@ -83,7 +76,7 @@ def _from_folders(root: Path) -> list[Label]:
 
 def _from_table(source: Source, need_files: bool) -> list[Label]:
     path = Path(source.path)
-    table = read_table(path, COLUMNS, ["file", "rating"], source.columns, source.sheet)
+    table = read_table(path, FRAME_LABEL_COLUMNS, ["file", "rating"], source.columns, source.sheet)
     finder = _FileFinder(Path(source.frames or path.parent))
     labels, problems = [], []
     for record, time in zip(table, table.times("time", UTC), strict=True):
@@ -121,7 +114,7 @@ def _completed(labels: list[Label]) -> list[Label]:
     return [
         replace(
             label,
-            rating=min(label.rating, WORST_RATING),
+            rating=min(label.rating, WORST_WILT),
             plot=label.plot or named.plot,
             time=label.time or named.in_zone(UTC),
         )

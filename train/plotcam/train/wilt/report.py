@@ -7,7 +7,7 @@ from pathlib import Path
 
 from plotcam.core.files import write_atomically
 from plotcam.core.metrics import to_ratings
-from plotcam.core.output import csv_chunks
+from plotcam.core.tables.write import csv_chunks
 from plotcam.train.wilt import figures
 from plotcam.train.wilt.results import Results, Scored
 

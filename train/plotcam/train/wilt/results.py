@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from plotcam.core.metrics import WILT_SCALE, Agreement, agreement, to_ratings
+from plotcam.core.metrics import Agreement, agreement, to_ratings
+from plotcam.core.scales import WILT_SCALE
 from plotcam.train.wilt.intervals import covered_by_other_plots
 from plotcam.train.wilt.labels import Label
 

@@ -13,6 +13,7 @@ import onnx
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
 from plotcam.core.parallel import map_in_order
+from plotcam.core.scales import WORST_WILT
 from plotcam.train.wilt.dataset import Dataset, as_binary, load_dataset
 from plotcam.train.wilt.fitting import Hardware, Job, predict
 from plotcam.train.wilt.intervals import margin_for
@@ -23,7 +24,7 @@ from plotcam.train.wilt.recipes import recipe_for
 from plotcam.train.wilt.results import Results, Scored
 from plotcam.train.wilt.splits import Indices, Split, make_splits, refuse_leaks
 from plotcam.train.wilt.training import Trainer
-from plotcam.wilt.model import WORST_RATING, WiltModel
+from plotcam.wilt.model import WiltModel
 
 log = logging.getLogger(__name__)
 
@@ -132,7 +133,7 @@ class Run:
         return outcome
 
     def _scores(self, graph: onnx.ModelProto, indices: Indices) -> list[float]:
-        model = WiltModel.from_bytes(seal(graph, self.settings.grid, WORST_RATING, card={}))
+        model = WiltModel.from_bytes(seal(graph, self.settings.grid, WORST_WILT, card={}))
         frames = (self.data.frames[index] for index in indices)
         return [score.wilt for score in map_in_order(model.score, frames)]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Path, Response
 from fastapi.responses import StreamingResponse
 
-from plotcam.core.output import json_chunks
+from plotcam.core.tables.write import json_chunks
 from plotcam.hub.exports import DOWNLOADS, TABLES, ExportOptions, export_table
 from plotcam.hub.web.parameters import Day, Text, TheStore
 from plotcam.hub.web.traits import TraitName

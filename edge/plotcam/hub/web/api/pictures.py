@@ -9,6 +9,7 @@ from plotcam.core.images import encode_jpeg, read_frame
 from plotcam.hub import frames, shots
 from plotcam.hub.store import Store
 from plotcam.hub.web.parameters import RowId, TheStore
+from plotcam.wilt.assess import reading_patches
 from plotcam.wilt.maps import heat_map
 
 router = APIRouter(prefix="/api/v1", tags=["Frames"])
@@ -46,6 +47,7 @@ def get_heat_map(store: TheStore, id: RowId) -> Response:
     reading = shots.reading_of(store, id)
     if not (patches := reading and reading.patches):
         raise HTTPException(404, f"Reading {id} has no patch scores.")
+    patches = reading_patches(patches)  # release 0.1.0 imported frames on their model's own grid
     return Jpeg(encode_jpeg(heat_map(frame, patches), quality=85))
 
 

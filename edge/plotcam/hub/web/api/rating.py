@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints
 
+from plotcam.core.scales import WORST_WILT
 from plotcam.hub import ratings
 from plotcam.hub.rating.review import Review, review
 from plotcam.hub.rating.turns import Turn, next_turn
@@ -24,7 +25,7 @@ class TurnRequest(BaseModel):
 class NewRating(BaseModel):
     rater: Rater
     shot_id: RowId
-    rating: Annotated[int, Field(ge=0, le=4, strict=True)]
+    rating: Annotated[int, Field(ge=0, le=WORST_WILT, strict=True)]
 
 
 @router.post("/rating/turns")

@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter
 
+from plotcam.core.protocol.messages import Alert
 from plotcam.hub import views
-from plotcam.hub.analysis.alerts import Alert, active_alerts
+from plotcam.hub.analysis.alerts import active_alerts
 from plotcam.hub.analysis.days import Day as PlotDay
 from plotcam.hub.analysis.ranking import Ranking, wilt_ranking
 from plotcam.hub.morning import MorningList, morning_list

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
-from plotcam.core.topics import checked_name
+from plotcam.core.protocol.topics import checked_name
 from plotcam.hub import frames
 from plotcam.hub.ingest.statuses import stored_status
 from plotcam.hub.morning import morning_list

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
+from plotcam.core.scales import WILT_GRADES
 from plotcam.hub import views
 from plotcam.hub.rating.review import review
-from plotcam.hub.rating.scale import GRADES
 from plotcam.hub.rating.supply import budget, set_budget
 from plotcam.hub.web.charts import number_axis
 from plotcam.hub.web.parameters import Text, TheStore
@@ -21,7 +21,9 @@ FEWEST_RATINGS = 40  # with which a model can be adapted
 @router.get("/rate")
 def rate_page(store: TheStore, rater: Text = None) -> Response:
     raters = [name for (name,) in store.rows("SELECT DISTINCT rater FROM ratings ORDER BY 1")]
-    return render("rate", store, rater=rater, raters=raters, grades=GRADES, budget=budget(store))
+    return render(
+        "rate", store, rater=rater, raters=raters, grades=WILT_GRADES, budget=budget(store)
+    )
 
 
 @router.post("/rate/budget")

@@ -11,12 +11,13 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, NaiveDatetime
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.tables import parse_table
+from plotcam.core.tables.headers import LAYOUT_COLUMNS
+from plotcam.core.tables.read import parse_table
 from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.site import known_zone, set_timezone
 from plotcam.hub.store import Store, epoch
 from plotcam.hub.trial import assignments, events, layout
-from plotcam.hub.trial.layout_import import COLUMNS, import_layout_table
+from plotcam.hub.trial.layout_import import import_layout_table
 from plotcam.hub.web.api.trial import catch_up
 from plotcam.hub.web.parameters import MayBeBlank, RowId, Text, TheStore
 from plotcam.hub.web.rendering import render, sentence
@@ -149,7 +150,7 @@ def _zones() -> list[str]:
 def _import_layout(store: Store, form: LayoutForm) -> list[str]:
     headers = form.model_dump(exclude={"file", "replace", "sheet"}, exclude_none=True)
     content, name = form.file.file.read(), form.file.filename or "the file"
-    table = parse_table(content, name, COLUMNS, ["plot"], headers, form.sheet)
+    table = parse_table(content, name, LAYOUT_COLUMNS, ["plot"], headers, form.sheet)
     return import_layout_table(store, table, form.replace).notes
 
 

@@ -1,0 +1,24 @@
+"""`plotcam hub`: a module for each command, or family of commands."""
+
+import click
+
+from plotcam.cli.hub import backup, export, imports, rollout, run, trial
+
+
+@click.group(
+    commands=[
+        backup.backup,
+        export.export,
+        imports.import_,
+        rollout.deploy,
+        rollout.key,
+        rollout.models,
+        rollout.rollback,
+        run.run,
+        trial.assign,
+        trial.forget,
+        trial.log,
+    ]
+)
+def hub() -> None:
+    """Collect a field's readings and rank its genotypes."""

@@ -1,0 +1,78 @@
+"""`plotcam hub assign`, `log` and `forget`: what only the breeder knows about the trial."""
+
+from datetime import time, timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+
+from plotcam.cli.console import say
+from plotcam.cli.hub.options import data_dir_option, open_store, timezone_option, written_time
+from plotcam.core.errors import PlotcamError
+
+
+@click.command()
+@click.argument("camera")
+@click.argument("plot", required=False)
+@data_dir_option
+@click.option("--since", metavar="TIME", help="Default: from the start.")
+@click.option("--taken-down", is_flag=True, help="Instead of a plot: it counts for none.")
+@click.option("--board", help="Only this one of two Pis that share the name.")
+@timezone_option
+def assign(
+    camera: str,
+    plot: str | None,
+    data_dir: Path,
+    since: str | None,
+    taken_down: bool,
+    board: str | None,
+    timezone: str | None,
+) -> None:
+    """Put a camera on a plot, past readings included. This wins over the camera's config."""
+    from plotcam.hub.trial import assignments
+
+    if taken_down == (plot is not None):
+        raise PlotcamError("give either a plot or --taken-down")
+    with open_store(data_dir, timezone, create=True) as store:
+        at = written_time(store, since, "--since") if since else None
+        say(f"Stored as assignment {assignments.assign(store, camera, plot, at, board)}")
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(["irrigation", "rain", "exclude", "note"]))
+@click.argument("start")
+@data_dir_option
+@click.option("--until", metavar="TIME", help="A date is included. Default for exclude: that day.")
+@click.option("--plot", help="Only this plot.")
+@click.option("--treatment", help="Only this treatment.")
+@click.option("--amount-mm", type=float)
+@click.option("--note", default="", show_default=False)
+@timezone_option
+def log(
+    kind: str, start: str, data_dir: Path, until: str | None, timezone: str | None, **details: Any
+) -> None:
+    """Note irrigation or rain at START, a date or a time, or exclude a period from every trait."""
+    from plotcam.hub.trial.events import EventKind, log_event
+
+    with open_store(data_dir, timezone, create=True) as store:
+        first = written_time(store, start, "START")
+        end = written_time(store, until, "--until") if until else None
+        if end is None and kind == EventKind.EXCLUDE:
+            end = first.replace(hour=0, minute=0, second=0)
+        if end and end.time() == time() and ":" not in (until or ""):
+            end += timedelta(days=1)
+        id = log_event(store, EventKind(kind), first, end, **details)
+    say(f"Stored as event {id}")
+
+
+@click.command()
+@click.argument("entry", type=click.Choice(["assignment", "event"]))
+@click.argument("id", type=click.IntRange(1, 2**62))
+@data_dir_option
+def forget(entry: str, id: int, data_dir: Path) -> None:
+    """Undo an assignment or an event. 'plotcam hub export assignments' or 'events' has the ids."""
+    from plotcam.hub.trial.assignments import unassign
+    from plotcam.hub.trial.events import remove_event
+
+    with open_store(data_dir) as store:
+        (unassign if entry == "assignment" else remove_event)(store, id)

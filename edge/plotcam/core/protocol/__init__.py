@@ -1,0 +1,1 @@
+"""What passes between cameras and the hub, when, and over which connection."""

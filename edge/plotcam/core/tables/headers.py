@@ -1,0 +1,86 @@
+"""What people call the columns of each kind of table."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+# Our name for each column, and the headers that mean it. If a table has several, the first wins.
+Columns = Mapping[str, Sequence[str]]
+
+
+def header_key(text: str) -> str:
+    """What is left of a header without case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", text).casefold()
+
+
+# fmt: off
+_PLOT_NUMBER = ("plot", "plot_no", "plot_number", "plot_num", "plot_nr", "plot_name", "plot_code")
+_PLOT = (
+    "plot_id", "unique_id", "observationUnitName", "observationUnitDbId", *_PLOT_NUMBER, "recid",
+    "record_id", "parcela", "parcelle", "id",
+)
+_RANGE = ("range", "range_no", "range_number")
+_TRAIT = ("trait", "variable", "observationVariableName")
+
+# For `plotcam hub import`.
+
+LAYOUT_COLUMNS: Columns = {
+    "plot": _PLOT,
+    "genotype": (
+        "genotype", "genotype_name", "geno", "gen", "germplasm", "germplasm_name", "line",
+        "line_name", "variety", "variety_name", "cultivar", "strain", "accession",
+        "accession_name", "seed_name", "entry_name", "hybrid", "designation", "genotype_id",
+        "line_id", "entry", "entry_no", "name", "pedigree",
+    ),
+    "treatment": ("treatment", "trt", "treat", "water_regime", "regime", "irrigation", "water"),
+    "site": ("site", "environment", "env", "location", "location_name", "loc"),
+    "rep": ("rep", "replicate", "replication", "rep_no", "rep_number", "rep_id", "repetition"),
+    "block": ("block", "blk", "block_no", "block_number", "block_id", "bloc", "iblock"),
+    "row": ("row", "row_no", "row_number", "row_num", "field_row", "pass"),
+    "column": (
+        "column", "col", "column_no", "column_number", "col_no", "col_number", "col_num",
+        "field_column", *_RANGE,
+    ),
+    "range": _RANGE,  # with a column and no row, this is the row
+    "alias": _PLOT_NUMBER,
+}
+
+WILT_RATING_COLUMNS: Columns = {
+    "plot": _PLOT,
+    "alias": _PLOT_NUMBER,
+    "trait": _TRAIT,
+    "rating": ("value", "rating", "wilt", "score"),
+    "date": ("date", "day"),
+    "time": ("timestamp", "observationTimeStamp", "datetime", "taken_at", "time"),
+    "rater": ("person", "rater", "collector", "observer", "scorer"),
+}
+
+IDC_RATING_COLUMNS: Columns = {
+    "plot": _PLOT,
+    "trait": _TRAIT,
+    "rating": ("idc", "idc_rating", "idc_score", "rating", "score", "field_visual_rating", "value"),
+    "time": ("taken_at", "timestamp", "datetime", "date"),
+    **dict.fromkeys(("yellow_pct", "brown_pct", "hue_deg", "file", "model"), ()),
+}
+
+# For `plotcam train`.
+
+FRAME_LABEL_COLUMNS: Columns = {
+    "file": ("file", "filename", "fullID", "path", "image", "frame", "photo", "picture"),
+    "rating": ("rating", "annotation", "label", "class", "wilt", "score"),
+    "plot": ("plot", "plot id", "treatment_camera"),
+    "time": ("time", "taken_at", "timestamp", "datetime", "date"),
+    "fold": ("fold",),
+    "rater": ("rater", "person", "annotator"),
+}
+
+CANOPY_LABEL_COLUMNS: Columns = {
+    "file": ("file", "filename", "file name", "photo", "image", "path"),
+    "rating": ("field visual rating", "fvr", "rating", "idc score", "idc", "score", "label"),
+    "plot": ("plot id", "plot", "plot no", "plot number"),
+    "genotype": ("genotype", "line", "variety", "accession", "entry"),
+    "date": ("date", "day", "time point"),
+    "yellow_pct": ("yellow pct", "percyellow", "yellow"),
+    "brown_pct": ("brown pct", "percbrown", "brown"),
+    "hue_deg": ("hue deg", "hue"),
+}
+# fmt: on
