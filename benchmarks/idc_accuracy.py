@@ -1,9 +1,7 @@
 """How well IDC photos are segmented and rated. It prints the figures in docs/idc.md."""
 
 import argparse
-import csv
 import sys
-from collections import Counter
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -15,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from plotcam.core.images import read_rgb
 from plotcam.core.metrics import agreement
 from plotcam.core.scales import IDC_SCALE
-from plotcam.idc import IdcModel, colour_shares, rate_photo
+from plotcam.idc import IdcModel, rate_photo
 from plotcam.idc.hues import YELLOW_FROM_DEG, Hsv
 from plotcam.idc.segment import plant_tissue, threshold
 from plotcam.train.idc.classifiers import CLASSIFIERS, Rater
@@ -79,21 +77,6 @@ def on_soil(data, test_paths):
         print(f"  {path.name}:", ", ".join(f"{r.rating} ({r.brown_pct} % brown)" for r in results))
 
 
-def without_a_chart(data):
-    model, path = IdcModel.load(), data / "idc/photos/crop_rating2.png"
-    casts = (scenes.lit(read_rgb(path), (1 + shift, 1, 1 - shift)) for shift in (-0.1, 0, 0.1))
-    ratings = [rate_photo(scenes.file_bytes(picture), model).rating for picture in casts]
-    print(f"{path.name} with red 10 % down and blue 10 % up, as it is, and the reverse: {ratings}")
-
-    with (data / "wilt/labels.csv").open() as file:
-        unwilted = [row["file"] for row in csv.DictReader(file) if row["rating"] == "0"]
-    found = [s for name in unwilted if (s := colour_shares(read_rgb(data / "wilt" / name)))]
-    low, high = np.percentile([shares.yellow_pct for shares in found], (5, 95))
-    print(f"{len(found)} pole frames of green, unwilted plots, under automatic white balance")
-    print(f"  yellow from {low:.0f} to {high:.0f} % (5th to 95th percentile)")
-    print(f"  ratings {dict(sorted(Counter(map(model.rate, found)).items()))}")
-
-
 def show(name, results):
     means = (
         fmean(getattr(r, f) for r in results) for f in ("macro_accuracy", "accuracy", "within_one")
@@ -137,9 +120,8 @@ def main():
     soil = sorted((options.data / "soil/img").iterdir())
     segmentation(soil[::2], soil[1::2])
     on_soil(options.data, soil[1::2])
-    without_a_chart(options.data)
 
-    print("112 renderings, 10 folds by plot (targets: MPCA 0.85, exact 0.75, within one 0.96)")
+    print("112 renderings, 10 folds by plot (targets: MPCA 0.88, exact 0.75, within one 0.96)")
     renderings = read_canopies(options.data / "idc", print)
     names = "ordinal-svm", "hierarchy-svm", "svm"
     cross_validate(renderings, product(names, ("hue", "shares")), options.repeats)

@@ -83,14 +83,14 @@ def report(path, model, options):
     cpu_s = median_cpu_s(lambda: rate_photo(path, model), options.runs)
     cold_s, peak_mb = command_cost(path)
     print(f"{path.stem}: {path.stat().st_size / 1e6:.1f} MB, rated {result.rating}")
-    print(f"  file to rating      {cpu_s:6.3f} s of CPU  target < 0.3")
+    print(f"  file to rating      {cpu_s:6.3f} s of CPU  target < 0.15")
     print(f"  command, cold       {cold_s:6.3f} s")
     print(f"  command, peak       {peak_mb:6.0f} MB        target < 300")
     print(f"  off full resolution {drift:6.1f} points    target <= 1 (rated {full.rating} there)")
     if options.plantcv and not result.chart:
         theirs_s = plantcv_cpu_s(options.plantcv, path, min(options.runs, 3))
         print(
-            f"  PlantCV             {theirs_s:6.3f} s of CPU  {theirs_s / cpu_s:.1f}x, target >= 5"
+            f"  PlantCV             {theirs_s:6.3f} s of CPU  {theirs_s / cpu_s:.1f}x, target >= 20"
         )
 
 

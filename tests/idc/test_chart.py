@@ -30,7 +30,30 @@ def test_a_chart_at_any_rotation_undoes_the_light_and_is_not_counted(rate, turns
 
 
 def test_without_a_chart_that_light_changes_the_rating(rate):
-    assert [rate(lit(PLOT, light)).rating for light in (COLD, 1, WARM)] == [1, 2, 3]
+    assert [rate(lit(PLOT, light)).rating for light in (COLD, 1, WARM)] == [1, 2, 4]
+
+
+@pytest.mark.parametrize("span", [0.08, 0.05, 0.035])
+def test_a_small_chart_is_read(data, rate, span):
+    card = read_rgb(data / "charts/plantcv/colorchecker-classic-mini.jpg")
+    scale = span * 2400 / len(card)
+    card = cv2.resize(card, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    plot = cv2.resize(PLOT, (2400, 1800))
+    results = [rate(lit(pasted(plot, card, (99, 99)), light), 0) for light in (1, WARM)]
+    assert all(result.chart for result in results)
+    assert results[0].hue_deg == pytest.approx(results[1].hue_deg, abs=1)
+
+
+def test_a_small_chart_that_is_half_covered_is_not_passed_over(rate):
+    card = pasted(chart(14), soil((70, 30)), (0, 0))
+    assert rate(pasted(cv2.resize(PLOT, (2400, 1800)), card, (99, 99)), 0).quality == "bad_chart"
+
+
+def test_coloured_stakes_are_no_chart(rate):
+    picture = PLOT.copy()
+    picture[40:70, 40:70], picture[40:70, 90:120] = (200, 60, 150), (50, 70, 190)
+    result = rate(picture)
+    assert (result.quality, result.chart) == ("ok", None)
 
 
 def test_hue_drift_that_leaves_grey_alone_is_corrected(rate):
@@ -96,7 +119,7 @@ def test_real_charts(data, model, name, quality):
     assert (result.chart is None) == (quality == "bad_chart")
 
 
-def test_a_chart_carries_forward_by_capture_time_not_by_name(tmp_path, model):
+def test_each_photo_takes_the_chart_of_its_own_light_whatever_its_name(tmp_path, model):
     shots = {
         "f": (PLOT, WARM, -5),
         "e": (CHART_SHOT, WARM, 0),
@@ -109,8 +132,8 @@ def test_a_chart_carries_forward_by_capture_time_not_by_name(tmp_path, model):
         (tmp_path / f"{name}.jpg").write_bytes(file_bytes(lit(picture, light), minutes))
     results = {p.stem: r for p, r in rate_photos(sorted(tmp_path.iterdir()), model, workers=3)}
     assert list(results) == list(shots)
-    assert [result.rating for result in results.values()] == [3, None, 2, 2, None, 2]
-    assert [results[name].calibrated for name in "fdca"] == [False, True, True, True]
+    assert [result.rating for result in results.values()] == [2, None, 2, 2, None, 2]
+    assert all(result.calibrated for result in results.values())
     assert [results[name].detail for name in "da"] == [None, None]
     assert "21 minutes old" in results["c"].detail
 

@@ -47,6 +47,33 @@ def test_a_field_book_folder_with_a_chart_a_bad_photo_and_a_broken_file(tmp_path
     assert len(again.stdout.splitlines()) == 4  # overlays are not taken for photos
 
 
+def test_a_walk_says_what_it_is_anchored_on_and_how_sure_each_rating_is(tmp_path, plotcam):
+    for minute, hue_deg in enumerate([88, 74, 64, 59, 48]):
+        picture = lit(with_plant(soil((300, 400)), {hue_deg: 1}), (1.06 + minute / 100, 1, 0.92))
+        name = f"P{minute}_idc_2026-06-20 10_0{minute}_00.jpg"
+        (tmp_path / name).write_bytes(file_bytes(picture, minute))
+
+    def run(*options):
+        done = plotcam("idc", ".", "--format", "json", *options, cwd=tmp_path)
+        return json.loads(done.stdout), done.stderr
+
+    rows, said = run()
+    assert {row["anchor"] for row in rows} == {"walk"}
+    assert "5 on their walk's middle" in said
+    assert [row["score"] for row in rows] == sorted({row["score"] for row in rows})
+    assert (rows[2]["rating_low"], rows[2]["rating"], rows[2]["rating_high"]) == (3, 4, 5)
+    assert "Could be 3 to 5: the whole walk may share a cast" in rows[2]["detail"]
+
+    rows, said = run("--healthy", "P0")
+    assert "5 on a healthy plot" in said
+    assert [row["rating"] for row in rows[:2]] == [1, 2]
+    assert {row["anchor"] for row in run("--true-colour")[0]} == {"camera"}
+    assert "--healthy anchored no photo" in run("--healthy", "P4")[1]
+    assert (
+        "no photo is of that plot" in plotcam("idc", tmp_path, "--healthy", "P9", status=1).stderr
+    )
+
+
 def test_an_empty_folder_is_an_error(tmp_path, plotcam):
     assert "no photos" in plotcam("idc", tmp_path, status=1).stderr
 

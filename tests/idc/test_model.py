@@ -9,9 +9,17 @@ import pytest
 from plotcam.core.errors import PlotcamError
 from plotcam.core.metrics import agreement
 from plotcam.core.scales import IDC_SCALE
-from plotcam.idc import RATING_COLOURS, IdcModel, Mark, Shares, canopy_graph_svg, rate_photos
+from plotcam.idc import (
+    RATING_COLOURS,
+    IdcModel,
+    Mark,
+    Shares,
+    canopy_graph_svg,
+    rate_photo,
+    rate_photos,
+)
 from plotcam.idc.model import BUNDLED, CELLS, encode_model
-from tests.support.scenes import black, with_plant
+from tests.support.scenes import black, file_bytes, with_plant
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -32,11 +40,34 @@ def test_deep_green_lower_leaves_do_not_hide_yellow_upper_ones(rate, green_deg):
 def test_the_bundled_model_still_fits_what_the_pipeline_measures(data, model):
     with (data / "idc/labels.csv").open() as file:
         truth = {data / "idc" / row["file"]: int(row["rating"]) for row in csv.DictReader(file)}
-    rated = dict(rate_photos(truth, model))
+    rated = dict(rate_photos(truth, model, true_colour=True))
     assert {result.quality for result in rated.values()} == {"ok"}
     figures = agreement(list(truth.values()), [rated[path].rating for path in truth], IDC_SCALE)
     assert figures.macro_accuracy > 0.8
     assert figures.within_one == 1
+
+
+def test_the_score_rises_smoothly_with_yellow_and_brown_and_rounds_to_the_rating(model):
+    for brown_pct in (0, 10, 60):
+        canopies = [Shares(0, brown_pct, hue_deg) for hue_deg in np.arange(95, 25, -0.25)]
+        scores = np.array([model.score(shares) for shares in canopies])
+        assert np.rint(scores).tolist() == [model.rate(shares) for shares in canopies]
+        assert np.diff(scores).min() >= 0
+        assert np.diff(scores).max() < 0.1
+        assert 1 <= scores[0] < scores[-1] <= 5
+    assert model.score(Shares(0, 0, 90)) < model.score(Shares(0, 0, 85)) < 1.5
+    assert 4.5 < model.score(Shares(0, 50, 50)) < model.score(Shares(0, 80, 42))
+
+
+def test_a_model_of_format_1_keeps_its_id_and_its_ratings(tmp_path, model):
+    stored = json.loads(BUNDLED.read_text()) | {"idc_model_format": 1}
+    del stored["lone_starts"], stored["healthy_leaf_deg"]
+    (tmp_path / "m.json").write_text(json.dumps(stored))
+    old = IdcModel.load(tmp_path / "m.json")
+    assert old.id == "idc-6ac885c5" != model.id
+    photos = [file_bytes(with_plant(black(), {hue: 1})) for hue in (84, 69, 62, 55)]
+    assert [rate_photo(photo, old).rating for photo in photos] == [1, 2, 3, 5]
+    assert [rate_photo(photo, model).rating for photo in photos] == [1, 3, 4, 4]
 
 
 def test_a_table_survives_its_file(tmp_path):
@@ -60,10 +91,11 @@ def altered(**changes):
     [
         (BUNDLED.read_bytes()[:-99], "damaged"),
         (b"\x80\x04pickle", "not an IDC model"),
-        (altered(idc_model_format=2, rows=None), "newer plotcam"),
+        (altered(idc_model_format=3, rows=None), "newer plotcam"),
         (altered(rows=[[[1, 9], [5]]] * CELLS), "damaged"),
         (altered(rows=[[[1, 2], []]] * CELLS), "do not match"),
         (altered(rows=[[[1], []]]), "damaged"),
+        (altered(lone_starts=[4.6, 3.3, 2.2]), "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -113,7 +113,10 @@ def test_the_zenodo_layout_is_read_without_unpacking_it(tmp_path):
         ("10", 4, 60),
         ("1", 1, 90),
     ]
-    assert said == ["Left out 2 of 4 rated rows: 1 dark, 1 without a photo"]
+    assert said == [
+        "White balance anchored: 2 on nothing",
+        "Left out 2 of 4 rated rows: 1 dark, 1 without a photo",
+    ]
 
 
 def test_field_book_photos_are_matched_by_plot_and_corrected_by_the_unrated_chart(tmp_path):
@@ -126,6 +129,15 @@ def test_field_book_photos_are_matched_by_plot_and_corrected_by_the_unrated_char
     table = write_csv(tmp_path / "t.csv", ["plot_id", "Ann"], [("A_1", 1)])
     (canopy,) = read_canopies(table, print, columns={"rating": "Ann"})
     assert canopy.shares.hue_deg == pytest.approx(90, abs=1)
+
+
+def test_fitting_on_photos_widens_the_middle_ratings_for_lone_photos(data):
+    canopies = read_canopies(data / "idc", print)
+    fitted = IdcModel.decode(fit.fit_model(canopies, "hue", "ordinal-svm", {}))
+    three, _, five = fitted.lone_starts
+    assert three < 2.4 < 4.6 < five
+    assert 80 < fitted.healthy_leaf_deg[0] < 88 < fitted.healthy_leaf_deg[1] < 100
+    assert IdcModel.decode(fit.fit_model(trial(), "hue", "ordinal-svm", {})).lone_starts is None
 
 
 def test_the_scanners_shares_are_grouped_by_the_plot_in_their_names(data):
@@ -151,6 +163,7 @@ def test_the_scanners_shares_are_grouped_by_the_plot_in_their_names(data):
         ("genotype,rating", "a,2", [], "needs a file column"),
         ("rating,yellow,brown,model,Ann", "2,40,0,idc-1,4", [], "a model's own"),
         ("rating,yellow,brown,model,Ann", "2,40,0,idc-1,7", ["--column", "rating=Ann"], "7 is not"),
+        ("score,yellow,brown,model,label", "2,40,0,idc-1,4", [], "a model's own"),
         ("rating,yellow,brown", "2,140,0", [], "percentages"),
         ("rating,yellow,brown", "2,40,0", ["--features", "hue"], "needs photos"),
         ("rating,yellow,brown", "2,40,0", ["--date", "may"], "no canopy is dated may"),

@@ -87,3 +87,18 @@ def file_bytes(picture, minutes=None):
     if minutes is None:
         return encode_png(picture)
     return encode_jpeg(picture, NOON + timedelta(minutes=minutes), quality=95)
+
+
+def with_rendering(ground, path, span=0.5):
+    """A rendered canopy, enlarged to span that much of the frame as a photographer would."""
+    picture = read_rgb(path)
+    x, y, width, height = cv2.boundingRect((picture.max(axis=2) > 30).astype(np.uint8))
+    scale = span * len(ground) / max(width, height)
+    cropped = cv2.resize(picture[y : y + height, x : x + width], None, fx=scale, fy=scale)
+    leaves = pasted(black(ground.shape[:2]), cropped)
+    return np.where((leaves.max(axis=2) > 50)[..., None], leaves, ground)
+
+
+def wetted(ground):
+    """Water darkens soil, and deepens its colour."""
+    return np.rint(230 * (ground / 255) ** 1.35).astype(np.uint8)

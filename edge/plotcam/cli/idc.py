@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 COLUMNS = (
     "file", "yellow_pct", "brown_pct", "rating", "quality", "hue_deg",
     "plot", "taken_at", "calibrated", "model", "detail",
+    "score", "rating_low", "rating_high", "anchor",
 )  # fmt: skip
 
 
@@ -29,6 +30,8 @@ COLUMNS = (
 @click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
 @format_option
 @click.option("--model", type=PATH, metavar="FILE", help="A model other than the bundled one.")
+@click.option("--healthy", multiple=True, metavar="PLOT", help="A plot or photo with no chlorosis.")
+@click.option("--true-colour", is_flag=True, help="Take photos that no chart corrects as they are.")
 @click.option("--overlays", type=PATH, metavar="DIR", help="Write each photo as it was measured.")
 @click.option("--graph", type=PATH, metavar="FILE.svg", help="Draw them on the canopy graph.")
 @click.option("--jobs", type=click.IntRange(1, 64), help="Photos at a time; one per core if unset.")
@@ -36,22 +39,28 @@ def idc(
     paths: tuple[Path, ...],
     form: Format,
     model: Path | None,
+    healthy: tuple[str, ...],
+    true_colour: bool,
     overlays: Path | None,
     graph: Path | None,
     jobs: int | None,
 ) -> None:
     """Rate iron deficiency chlorosis from 1 to 5 in photos, or in folders of them.
 
-    A photo of a ColorChecker corrects the colours of those taken after it. A bad photo gets the
-    reason in `quality`, and no rating. The exit status is 1 if any file could not be read.
+    Give a whole walk at once: its ground shows each photo's colour cast. The walk is anchored on a
+    ColorChecker, else on a --healthy plot, else on its own middle. Rank plots on `score`. A bad
+    photo gets the reason in `quality`, and no rating. The exit status is 1 if any file could not
+    be read.
     """
+    if healthy and true_colour:
+        raise PlotcamError("--healthy corrects colours and --true-colour keeps them: choose one")
     if graph and graph.suffix.lower() != ".svg":  # '--graph *.jpg' would overwrite a photo
         raise PlotcamError(f"--graph must name an .svg file, not {graph}")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one photo per core is faster
     import cv2
 
     from plotcam.core.images import DrawingFolder, find_pictures
-    from plotcam.idc import IdcModel, Mark, Quality, canopy_graph_svg, rate_photos
+    from plotcam.idc import Anchor, IdcModel, Mark, Quality, canopy_graph_svg, rate_photos
 
     cv2.setNumThreads(1)
     photos = list(dict.fromkeys(find_pictures(paths)))
@@ -59,11 +68,25 @@ def idc(
         raise PlotcamError(f"there are no photos in {', '.join(map(str, paths))}")
     rater = IdcModel.load(model)
     save = partial(_save_overlay, DrawingFolder(overlays, "overlay", paths)) if overlays else None
-    rated = rate_photos(photos, rater, on_result=save, workers=jobs)
+    healthy_photos = {photo for name in healthy for photo in _photos_called(name, photos)}
+    rated = rate_photos(
+        photos,
+        rater,
+        healthy=healthy_photos,
+        true_colour=true_colour,
+        on_open=partial(with_progress, label="Reading", total=len(photos)),
+        on_result=save,
+        workers=jobs,
+    )
     results = dict(with_progress(rated, "Rating", len(photos)))
 
     print_rows(COLUMNS, (_row(path, results[path], rater.id) for path in photos), form)
     _summarise(results)
+    if healthy and not any(result.anchor is Anchor.HEALTHY for result in results.values()):
+        say(
+            "--healthy anchored no photo: a chart comes first, and it takes a green plant on "
+            "ground like the walk's"
+        )
     if graph:
         marks = (
             Mark(result.shares, result.rating, printable(path.name))
@@ -75,8 +98,28 @@ def idc(
     sys.exit(1 if any(r.quality is Quality.UNREADABLE for r in results.values()) else 0)
 
 
+def _photos_called(name: str, photos: Sequence[Path]) -> list[Path]:
+    """By plot, by file name with or without its ending, or by path."""
+    path = Path(name).resolve()
+    called = [
+        photo
+        for photo in photos
+        if name in (photo.name, photo.stem, _plot_of(photo, [name])) or photo.resolve() == path
+    ]
+    if not called:
+        raise PlotcamError(f"--healthy {name}: no photo is of that plot, or has that name")
+    return called
+
+
+def _plot_of(path: Path, known_plots: Sequence[str] = ()) -> str | None:
+    from plotcam.core.images import exif_plot
+
+    return exif_plot(path) or parse_name(path, known_plots).plot
+
+
 def _summarise(results: Mapping[Path, "Result"]) -> None:
-    from plotcam.idc import Quality
+    from plotcam.idc import Anchor, Quality
+    from plotcam.idc.result import anchors_summary
 
     for path, result in results.items():
         if result.quality is Quality.UNREADABLE:
@@ -85,16 +128,18 @@ def _summarise(results: Mapping[Path, "Result"]) -> None:
     if set(qualities) != {Quality.OK}:
         say(", ".join(f"{count:,} {quality}" for quality, count in qualities.most_common()))
     rated = [result for result in results.values() if result.rating]
-    if uncorrected := sum(not result.calibrated for result in rated):
-        say(f"{uncorrected:,} rated with no colour chart: white balance may have moved the rating")
-    if stale := sum(1 for result in rated if result.calibrated and result.detail):
+    if summary := anchors_summary(rated):
+        say(summary)
+    if unanchored := sum(result.anchor in (Anchor.WALK, Anchor.NONE) for result in rated):
+        say(f"{unanchored:,} rated with no colour chart: shoot one, or name a --healthy plot")
+    if stale := sum(1 for r in rated if r.calibrated and r.balance and r.balance.notice):
         say(f"{stale:,} rated with a stale chart: see the detail column")
+    if doubtful := sum(result.rating_low != result.rating_high for result in rated):
+        say(f"{doubtful:,} of {len(rated):,} ratings are in doubt: see rating_low and rating_high")
 
 
 def _row(path: Path, result: "Result", model_id: str) -> Row:
-    from plotcam.core.images import exif_plot
-
-    plot = exif_plot(path) or parse_name(path).plot
+    plot = _plot_of(path)
     return (
         printable(path),
         result.yellow_pct,
@@ -107,6 +152,10 @@ def _row(path: Path, result: "Result", model_id: str) -> Row:
         result.calibrated,
         result.rating and model_id,
         result.detail,
+        result.score,
+        result.rating_low,
+        result.rating_high,
+        result.anchor.value if result.rating and result.anchor else None,
     )
 
 

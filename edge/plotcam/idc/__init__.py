@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from plotcam.idc.balance import Anchor as Anchor
+    from plotcam.idc.balance import Balance as Balance
+    from plotcam.idc.balance import Clues as Clues
     from plotcam.idc.batch import rate_photos as rate_photos
     from plotcam.idc.calibration import Calibration as Calibration
     from plotcam.idc.calibration import latest_before as latest_before
@@ -13,20 +16,25 @@ if TYPE_CHECKING:
     from plotcam.idc.graph import canopy_graph_svg as canopy_graph_svg
     from plotcam.idc.model import RATING_NAMES as RATING_NAMES
     from plotcam.idc.model import IdcModel as IdcModel
-    from plotcam.idc.photo import Result as Result
+    from plotcam.idc.photo import Photo as Photo
     from plotcam.idc.photo import capture_time as capture_time
     from plotcam.idc.photo import rate_photo as rate_photo
+    from plotcam.idc.result import Result as Result
     from plotcam.idc.shares import Shares as Shares
     from plotcam.idc.shares import colour_shares as colour_shares
+    from plotcam.idc.walk import balance_walks as balance_walks
 
 _EXPORTS = {
+    "balance": ("Anchor", "Balance", "Clues"),
     "batch": ("rate_photos",),
     "calibration": ("Calibration", "latest_before"),
     "gate": ("Quality",),
     "graph": ("RATING_COLOURS", "Mark", "canopy_graph_svg"),
     "model": ("RATING_NAMES", "IdcModel"),
-    "photo": ("Result", "capture_time", "rate_photo"),
+    "photo": ("Photo", "capture_time", "rate_photo"),
+    "result": ("Result",),
     "shares": ("Shares", "colour_shares"),
+    "walk": ("balance_walks",),
 }
 
 

@@ -1,51 +1,57 @@
-"""Rating many photos on every core, each with the chart that was shot last before it."""
+"""Rating many photos on every core, each corrected with the help of the rest of its walk."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, count, pairwise
 from pathlib import Path
 
 from plotcam.core.parallel import map_in_order
-from plotcam.idc.calibration import Calibration, latest_before, wall_clock
+from plotcam.idc.balance import TRUE_COLOUR, Anchor
+from plotcam.idc.calibration import wall_clock
 from plotcam.idc.model import IdcModel
-from plotcam.idc.photo import Photo, Result, capture_time
+from plotcam.idc.photo import Photo, capture_time
+from plotcam.idc.result import Result
+from plotcam.idc.walk import balance_walks
 
-_Charts = Future[tuple[Calibration, ...]]
+_HELD_PHOTOS = 40  # about 120 MB. The rest are decoded again once the walk is known
 
 
 def rate_photos(
     paths: Iterable[Path],
     model: IdcModel | None,
     *,
+    healthy: Collection[Path] = (),
+    true_colour: bool = False,
+    on_open: Callable[[Iterator[Photo]], Iterable[Photo]] = iter,
     on_result: Callable[[Path, Result], None] | None = None,
     workers: int | None = None,
 ) -> Iterator[tuple[Path, Result]]:
     """Yield results in capture order. With no model, photos are only measured.
 
-    Only `on_result`, which runs on a worker's thread, gets a result that can draw its overlay.
+    `healthy` holds the photos of plots with no chlorosis. With `true_colour`, photos that no chart
+    corrects are taken as they are. Every photo is opened before the first is rated, and `on_open`
+    may wrap that pass in a progress bar. Only `on_result`, which runs on a worker's thread, gets a
+    result that can draw its overlay.
     """
+    ordered = _in_capture_order(paths)
+    opened = on_open(map_in_order(Photo.open, ordered, workers))
+    photos = {
+        path: photo if index < _HELD_PHOTOS else replace(photo, rgb=None)
+        for index, (path, photo) in enumerate(zip(ordered, opened, strict=True))
+    }
+    balances = balance_walks({path: photo.clues for path, photo in photos.items()}, model, healthy)
 
-    def rate(job: tuple[Path, tuple[_Charts, _Charts]]) -> tuple[Path, Result]:
-        path, (before, after) = job
-        try:  # a photo waits for the one before it to be searched for a chart, and no longer
-            photo = Photo.open(path)
-            charts = before.result()
-            after.set_result((*charts, photo.calibration) if photo.calibration else charts)
-        except BaseException as error:
-            after.set_exception(error)
-            raise
-        # A chart that does not apply is still passed, so that the result says why.
-        unfit = charts[-1] if charts else None
-        result = photo.rate(model, latest_before(charts, photo.taken_at, photo.camera) or unfit)
+    def rate(path: Path) -> tuple[Path, Result]:
+        photo, balance = photos.pop(path), balances[path]
+        if photo.rgb is None:
+            photo = Photo.open(path) if photo.fault else Photo.reopen(path, photo.clues)
+        if true_colour and balance.anchor is not Anchor.CHART:
+            balance = TRUE_COLOUR
+        result = photo.rate(model, balance)
         if on_result:
             on_result(path, result)
         return path, replace(result, scene=None)
 
-    no_charts = _Charts()
-    no_charts.set_result(())
-    links = pairwise(chain([no_charts], (_Charts() for _ in count())))
-    return map_in_order(rate, zip(_in_capture_order(paths), links, strict=False), workers)
+    return map_in_order(rate, ordered, workers)
 
 
 def _in_capture_order(paths: Iterable[Path]) -> list[Path]:

@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from itertools import pairwise
+from typing import Any, Literal, Self
 
 import cv2
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from plotcam.core.images import RGB
+from plotcam.idc.casts import Gains
 from plotcam.idc.hues import Hsv, Plane
 
 _FRESH_FOR = timedelta(minutes=20)
@@ -57,12 +60,21 @@ class Calibration(Struct, frozen=True, kw_only=True):
     camera: str | None = None
 
     def corrected(self, rgb: RGB) -> Hsv:
-        balanced = cv2.transform(rgb.astype(np.float32), np.diag(self.gains))
-        hsv = Hsv.of(np.asarray(balanced, np.float32))
-        true_deg = _hues_deg(REFERENCE)[_ANCHORS]
-        # The drift is interpolated between the anchors, and held beyond them.
-        drift_deg = np.interp(hsv.hue_deg, true_deg + self.drifts_deg, self.drifts_deg)
-        return hsv._replace(hue_deg=hsv.hue_deg - drift_deg.astype(np.float32))
+        gained = np.arange(256, dtype=np.float32)[None, :, None] * np.array(self.gains, np.float32)
+        hsv = Hsv.of(np.asarray(cv2.LUT(rgb, gained), np.float32))
+        if not any(self.drifts_deg):
+            return hsv
+        # The drift is interpolated between the anchors, and held beyond them. As a sum of ramps,
+        # that is several times quicker than np.interp.
+        seen_deg = (_hues_deg(REFERENCE)[_ANCHORS] + self.drifts_deg).tolist()
+        hue_deg = hsv.hue_deg - self.drifts_deg[0]
+        for (start, end), rise in zip(pairwise(seen_deg), np.diff(self.drifts_deg), strict=True):
+            hue_deg -= (hsv.hue_deg.clip(start, end) - start) * float(rise / (end - start))
+        return hsv._replace(hue_deg=hue_deg)
+
+    def after(self, cast: Gains) -> Self:
+        """This correction, for a picture that is first multiplied by `cast`."""
+        return replace(self, gains=_rounded(cast * self.gains))
 
     def age_at(self, taken_at: datetime | None) -> timedelta | None:
         if self.taken_at is None or taken_at is None:
@@ -71,6 +83,9 @@ class Calibration(Struct, frozen=True, kw_only=True):
 
     def suits(self, camera: str | None) -> bool:
         return None in (camera, self.camera) or camera == self.camera
+
+
+UNCORRECTED = Calibration(gains=(1, 1, 1), drifts_deg=(0, 0, 0, 0))
 
 
 def wall_clock(taken_at: datetime) -> datetime:
@@ -94,13 +109,13 @@ def carry(
     if chart is None:
         return None, None
     if not chart.suits(camera):
-        return None, "Not corrected: the chart was shot with another camera."
+        return None, "The chart was not used: it was shot with another camera."
     if (age := chart.age_at(taken_at)) is None:
-        return None, "Not corrected: the photo or the chart has no capture time."
+        return None, "The chart was not used: it or the photo has no capture time."
     if age < timedelta():
-        return None, "Not corrected: the chart was shot after this photo."
+        return None, "The chart was not used: it was shot after this photo."
     if age > _USABLE_FOR:
-        return None, "Not corrected: the last chart is from another day."
+        return None, "The chart was not used: it is from another day."
     if age > _FRESH_FOR:
         minutes = math.ceil(age / timedelta(minutes=1))
         return chart, f"The chart is {minutes} minutes old: shoot it every 20 minutes."

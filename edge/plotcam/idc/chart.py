@@ -9,10 +9,13 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.images import RGB
 from plotcam.idc.calibration import BadChartError, Calibration, calibrate
 from plotcam.idc.hues import Plane
+from plotcam.idc.spots import likely_places
 from plotcam.idc.squares import find_squares
 
 _DETECTOR_SIDE_PX = 1000  # the size that OpenCV's own thresholds are made for
 _CLOSE_UP_MARGINS = (0.6, 0.25)  # of the chart's length
+_SPOTS_MARGIN = 1.5  # of the length of a cluster of spots, which may be one corner of a chart
+_ENLARGED_SIDE_PX = 600
 _BORDER = 1.12  # the card reaches this far beyond its squares
 _SAMPLED = 0.6  # of the part of a square that the detector marks
 _MAX_UNEVENNESS = 0.3  # the spread within one square, over its brightness
@@ -26,7 +29,11 @@ class Chart(NamedTuple):
 
 def find_chart(rgb: RGB) -> Chart | None:
     """None if there is no chart; BadChartError if there is one that cannot be trusted."""
+    if not (places := likely_places(rgb)):
+        return None
     squares = find_squares(rgb)
+    if squares is None:
+        squares = _small_squares(rgb, places)
     if not hasattr(cv2, "mcc"):
         if squares is None:
             return None
@@ -48,6 +55,18 @@ def find_chart(rgb: RGB) -> Chart | None:
     raise problem
 
 
+def _small_squares(rgb: RGB, places: list[Plane]) -> Plane | None:
+    """Squares that are too small to make out in the whole frame show in an enlarged close-up."""
+    for spots in places:
+        close_up, corner = _close_up(rgb, spots, _SPOTS_MARGIN)
+        if close_up.size:
+            scale = _ENLARGED_SIDE_PX / max(close_up.shape[:2])
+            enlarged = np.asarray(cv2.resize(close_up, None, fx=scale, fy=scale), np.uint8)
+            if (squares := find_squares(enlarged)) is not None:
+                return np.asarray(squares / scale + corner, np.float32)
+    return None
+
+
 def _detect(rgb: RGB) -> Plane | None:
     """The corners of the middle of each square: 24 x 4 x 2. They may be wrong."""
     scale = _DETECTOR_SIDE_PX / max(rgb.shape[:2])
@@ -65,12 +84,17 @@ def _detect(rgb: RGB) -> Plane | None:
 
 
 def _detect_near(rgb: RGB, points: Plane, margin: float) -> Plane | None:
+    close_up, corner = _close_up(rgb, points, margin)
+    quads = _detect(close_up) if close_up.size else None
+    return None if quads is None else quads + corner
+
+
+def _close_up(rgb: RGB, points: Plane, margin: float) -> tuple[RGB, Plane]:
+    """The part of the picture around the points, and its top left corner."""
     margin_px = margin * np.ptp(points, axis=0).max()
     left, top = np.maximum(points.min(axis=0) - margin_px, 0).astype(int)
     right, bottom = np.maximum(points.max(axis=0) + margin_px, 0).astype(int)
-    close_up = rgb[top:bottom, left:right]
-    quads = _detect(close_up) if close_up.size else None
-    return None if quads is None else quads + np.array([left, top], np.float32)
+    return rgb[top:bottom, left:right], np.array([left, top], np.float32)
 
 
 def _colours(rgb: RGB, quads: Plane) -> Plane:

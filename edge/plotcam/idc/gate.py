@@ -38,7 +38,7 @@ _MAX_BURNT_SHARE = 0.12
 _MAX_LEAF_DEG = 165  # bluer than this all over, it is water, sky or plastic
 _MIN_LIVING_SHARE = 0.05
 _MIN_CUT_OUT_SHARE = 0.001  # of the frame: the sickest plants are the smallest
-_MIN_PLANT_SHARE = 0.01  # anything smaller on soil may be a weed
+MIN_PLANT_SHARE = 0.01  # anything smaller on soil may be a weed
 _MIN_DEAD_PLANT_SHARE = 0.02  # or, if it is all brown, a stone
 
 _MAX_RIM_SHARE = 0.6  # of the frame's whole edge
@@ -89,7 +89,7 @@ def _is_plant(hue_deg: Plane, canopy: Mask, is_cut_out: bool) -> bool:
         return True
     if is_dead(hue_deg[canopy]):  # with no green to vouch for it, it must be what was aimed at
         return bool(share >= _MIN_DEAD_PLANT_SHARE and not rim(canopy).any())
-    return bool(share >= _MIN_PLANT_SHARE)
+    return bool(share >= MIN_PLANT_SHARE)
 
 
 def _white(rgb: RGB) -> Mask:

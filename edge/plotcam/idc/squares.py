@@ -26,8 +26,9 @@ _RED_UNTIL_DEG = 10
 
 def find_squares(rgb: RGB) -> Plane | None:
     """The corners (N x 2) of like-sized neighbouring squares in colours that no field has."""
+    small = shrunk(rgb, _SEARCH_SIDES_PX[0], cv2.INTER_LINEAR)  # far quicker than averaging
     for side_px in _SEARCH_SIDES_PX:
-        small = shrunk(rgb, side_px)
+        small = shrunk(small, side_px)
         if (corners := _cluster(small)) is not None:
             return np.asarray(corners * (rgb.shape[1] / small.shape[1]), np.float32)
     return None
@@ -68,7 +69,7 @@ def _even_rectangles(rgb: RGB) -> Plane:
     boxes = []
     for contour in contours:
         # Outer outlines run anticlockwise, so a hole's area comes out negative here.
-        if (area_px := -cv2.contourArea(contour, oriented=True)) < _MIN_AREA_PX:
+        if len(contour) < 4 or (area_px := -cv2.contourArea(contour, oriented=True)) < _MIN_AREA_PX:
             continue
         rectangle = cv2.minAreaRect(contour)
         short, long = sorted(rectangle[1])

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 @click.option(
     "--share-scale", type=click.FloatRange(0.001, 100), default=1, help="Multiply a table's shares."
 )
+@click.option("--true-colour", is_flag=True, help="Take photos that no chart corrects as they are.")
 @click.option("--credit", help="What the data are, for the model's card.")
 @format_option
 def idc(
@@ -46,6 +47,7 @@ def idc(
     sheet: str | None,
     from_name: str | None,
     share_scale: float,
+    true_colour: bool,
     credit: str | None,
     form: Format,
 ) -> None:
@@ -68,6 +70,7 @@ def idc(
         sheet=sheet,
         name_pattern=from_name,
         share_scale=share_scale,
+        true_colour=true_colour,
     )
     feature_set = fit.feature_set(canopies, features)
     tables = {

@@ -15,7 +15,9 @@ from plotcam.core.images import find_pictures
 from plotcam.core.scales import IDC_SCALE
 from plotcam.core.tables.headers import CANOPY_LABEL_COLUMNS
 from plotcam.core.tables.read import Record, Table, read_table
-from plotcam.idc import Shares, rate_photos
+from plotcam.idc import Result, Shares, rate_photos
+from plotcam.idc.leaves import Leaves
+from plotcam.idc.result import anchors_summary
 
 _GROUPINGS = ("plot", "genotype", "date")
 _TABLE_NAMES = ("labels.csv", "class_label.xlsx")
@@ -32,6 +34,12 @@ class Canopy(NamedTuple):
     plot: str | None
     genotype: str | None
     date: str | None
+    leaves: Leaves | None = None  # None if it came from a table of shares
+
+
+class _Measured(NamedTuple):
+    shares: Shares
+    leaves: Leaves | None = None
 
 
 def read_canopies(
@@ -43,6 +51,7 @@ def read_canopies(
     sheet: str | None = None,
     name_pattern: str | None = None,
     share_scale: float = 1,
+    true_colour: bool = False,
 ) -> list[Canopy]:
     """`path` is a table, or a folder that holds one. What is left out is told to `say`."""
     path = _table_in(path) if path.is_dir() else path
@@ -62,15 +71,15 @@ def read_canopies(
         measured = [_stated_shares(record, share_scale) for record in records]
     else:
         with _unpacked(photos or _photos_beside(path, table)) as folder:
-            measured = _measure(_photos_of(table, records, folder))
-    faults = Counter(shares for shares in measured if isinstance(shares, str))
+            measured = _measure(_photos_of(table, records, folder), say, true_colour)
+    faults = Counter(found for found in measured if isinstance(found, str))
     if faults:
         reasons = ", ".join(f"{count} {fault}" for fault, count in faults.most_common())
         say(f"Left out {faults.total()} of {len(records)} rated rows: {reasons}")
     return [
-        Canopy(record["file"] or record["plot"], rating, shares, *group)
-        for record, rating, shares, group in zip(records, ratings, measured, groups, strict=True)
-        if isinstance(shares, Shares)
+        Canopy(record["file"] or record["plot"], rating, found.shares, *group, found.leaves)
+        for record, rating, found, group in zip(records, ratings, measured, groups, strict=True)
+        if isinstance(found, _Measured)
     ]
 
 
@@ -82,7 +91,8 @@ def _table_in(folder: Path) -> Path:
 
 
 def _holds_a_models_ratings(table: Table) -> bool:
-    return "model" in table.header and table.header[table.positions["rating"]] == "rating"
+    chosen = table.header[table.positions["rating"]]
+    return "model" in table.header and chosen in ("rating", "score")
 
 
 def _rating(record: Record) -> int:
@@ -103,7 +113,9 @@ def _compiled(name_pattern: str | None) -> re.Pattern[str] | None:
     return pattern
 
 
-def _groups(record: Record, pattern: re.Pattern[str] | None) -> list[str | None]:
+def _groups(
+    record: Record, pattern: re.Pattern[str] | None
+) -> tuple[str | None, str | None, str | None]:
     """The plot, genotype and date: from their columns, or picked out of the canopy's name."""
     groups = {name: record.identifier(name) for name in ("plot", "genotype")}
     groups["date"] = record.text("date")
@@ -112,16 +124,16 @@ def _groups(record: Record, pattern: re.Pattern[str] | None) -> list[str | None]
         if not (match := pattern.search(name)):
             raise record.error(f"{name!r} does not match {pattern.pattern!r}")
         groups |= match.groupdict()
-    return [groups[name] for name in _GROUPINGS]
+    return groups["plot"], groups["genotype"], groups["date"]
 
 
-def _stated_shares(record: Record, scale: float) -> Shares | str:
+def _stated_shares(record: Record, scale: float) -> _Measured | str:
     yellow, brown, hue = (record.number(column) for column in Shares._fields)
     if yellow is None or brown is None:
         return "without shares"
     if not (0 <= yellow <= 100 and 0 <= brown <= 100):
         raise record.error("shares must be percentages, from 0 to 100")
-    return Shares(yellow * scale, brown * scale, float("nan") if hue is None else hue)
+    return _Measured(Shares(yellow * scale, brown * scale, float("nan") if hue is None else hue))
 
 
 def _photos_beside(path: Path, table: Table) -> Path:
@@ -172,15 +184,20 @@ def _photos_of(table: Table, records: Sequence[Record], folder: Path) -> list[Pa
     return [photo_of(record) for record in records]
 
 
-def _measure(photos: Sequence[Path | None]) -> list[Shares | str]:
+def _measure(
+    photos: Sequence[Path | None], say: Callable[[str], None], true_colour: bool
+) -> list[_Measured | str]:
     """Shares, or why there are none. Unrated neighbours are read too: charts are among them."""
     rated = [photo for photo in photos if photo]
     folders = dict.fromkeys(photo.parent for photo in rated)
     nearby = [
         path for folder in folders for path in find_pictures([folder]) if path.parent == folder
     ]
-    results = dict(rate_photos([*rated, *nearby], None))
-    return [
-        (results[photo].shares or results[photo].quality.value) if photo else "without a photo"
-        for photo in photos
-    ]
+    results = dict(rate_photos([*rated, *nearby], None, true_colour=true_colour))
+    if summary := anchors_summary(results[photo] for photo in rated):
+        say(summary)
+    return [_found(results[photo]) if photo else "without a photo" for photo in photos]
+
+
+def _found(result: Result) -> _Measured | str:
+    return _Measured(result.shares, result.leaves) if result.shares else result.quality.value

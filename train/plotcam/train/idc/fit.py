@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
 from plotcam.idc import IdcModel, Mark, canopy_graph_svg
 from plotcam.idc.model import CELLS, FeatureSet, encode_model
+from plotcam.train.idc.cast_copies import fit_lone_starts, healthy_leaf_deg
 from plotcam.train.idc.classifiers import CLASSIFIERS, Rater
 from plotcam.train.idc.compare import Figures, plots_of, points_of, ratings_of
 from plotcam.train.idc.dataset import Canopy
@@ -42,12 +44,21 @@ def choose(comparison: Sequence[Figures], name: str) -> Figures:
     return chosen
 
 
+def fit_model(
+    canopies: Sequence[Canopy], features: FeatureSet, classifier: str, card: dict[str, Any]
+) -> bytes:
+    """The model's file."""
+    rater = Rater(classifier, points_of(canopies, features), ratings_of(canopies))
+    steps = np.arange(CELLS, dtype=np.float64)
+    cells = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    table = rater.predict(cells).reshape(CELLS, CELLS)
+    lone_starts = fit_lone_starts(IdcModel.decode(encode_model(table, features, card)), canopies)
+    return encode_model(table, features, card, lone_starts, healthy_leaf_deg(canopies))
+
+
 def save_model(
     path: Path, canopies: Sequence[Canopy], features: FeatureSet, chosen: Figures, data: str
 ) -> IdcModel:
-    rater = Rater(chosen.classifier, points_of(canopies, features), ratings_of(canopies))
-    steps = np.arange(CELLS, dtype=np.float64)
-    cells = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     card = {
         "data": data,
         "canopies": len(canopies),
@@ -56,7 +67,7 @@ def save_model(
         **chosen._asdict(),
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, encode_model(rater.predict(cells).reshape(CELLS, CELLS), features, card))
+    write_atomically(path, fit_model(canopies, features, chosen.classifier, card))
     return IdcModel.load(path)
 
 
