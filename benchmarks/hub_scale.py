@@ -21,10 +21,10 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from plotcam.core.protocol.messages import encode
 from plotcam.hub import views
-from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.analysis.ranking import refit_rankings, wilt_ranking
+from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.db.store import DATABASE_NAME, Store
 from plotcam.hub.morning import morning_list
-from plotcam.hub.store import DATABASE_NAME, Store
 from tests.support.mosquitto import Mosquitto, free_port, wait_until
 from tests.support.trial import FIELD, Trial, simulate_trial
 

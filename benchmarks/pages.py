@@ -13,12 +13,14 @@ from pathlib import Path
 import httpx
 
 from plotcam.core.images import encode_jpeg
-from plotcam.hub import frames, views
-from plotcam.hub.idc_ratings import add_idc_rating
-from plotcam.hub.ratings import add_rating, ratings
+from plotcam.hub import views
+from plotcam.hub.db import frames
+from plotcam.hub.db.idc_ratings import add_idc_rating
+from plotcam.hub.db.ratings import add_rating
+from plotcam.hub.db.shots import sample_shots
+from plotcam.hub.db.store import Store
+from plotcam.hub.rating.given import ratings
 from plotcam.hub.service import running_hub
-from plotcam.hub.shots import sample_shots
-from plotcam.hub.store import Store
 from plotcam.hub.trial.layout import plots
 from plotcam.wilt.synthetic import draw_canopy
 
@@ -48,12 +50,12 @@ def requests(store):
     overview, rated = views.overview(store), ratings(store)[0]
     midseason = overview.first_day + (overview.last_day - overview.first_day) / 2
     paths = [
-        *("/", f"/?day={midseason}&second=36000", f"/?day={midseason}&show=p90"),
-        *(f"/plot?id={rated.plot}", f"/plot?id={rated.plot}&day={midseason}"),
+        "/", f"/?day={midseason}&second=36000", f"/?day={midseason}&show=p90",
+        f"/plot?id={rated.plot}", f"/plot?id={rated.plot}&day={midseason}",
         f"/api/v1/shots/{rated.shot_id}/heat-map.jpg",
-        *("/morning", "/cameras", "/ranking", "/ranking?trait=hours_wilted", "/setup", "/api"),
-        *("/rate", "/agreement", "/idc", "/idc/table", "/idc/ranking"),
-    ]
+        "/morning", "/cameras", "/ranking", "/ranking?trait=hours_wilted", "/setup", "/api",
+        "/rate", "/agreement", "/idc", "/idc/table", "/idc/ranking",
+    ]  # fmt: skip
     turns = [("POST", "/api/v1/rating/turns", {"rater": rater}) for rater in ("first", "second")]
     return [("GET", path, None) for path in paths] + turns
 

@@ -2,19 +2,31 @@
 
 import importlib
 import re
+from dataclasses import is_dataclass
+from itertools import chain
 from pathlib import Path
 
 import click
 import pytest
+from msgspec import Struct
 
 from plotcam.cli.main import COMMANDS
-from plotcam.core.protocol.messages import FrameHeader, Health, Request, Status, StreamWant, Want
-from plotcam.core.protocol.reading import Reading
+from plotcam.core.protocol import messages, reading, rollout, slots
 from plotcam.core.protocol.topics import Kind
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
+
+
+# Where each message's keys are listed: a page, and a heading on it.
+MESSAGE_SECTIONS = {
+    ("mqtt.md", "`reading`"): [reading.Reading],
+    ("mqtt.md", "`status`"): [messages.Status, messages.Health, messages.Rollout, slots.Schedule],
+    ("mqtt.md", "`want`"): [messages.Want, messages.StreamWant],
+    ("mqtt.md", "`request` and `frame`"): [messages.Request, messages.FrameHeader],
+    ("mqtt.md", "`alert`"): [messages.Alert],
+    ("rollout.md", "On the wire"): [rollout.SignedOffer, rollout.Offer, rollout.ModelFile],
+}
 
 
 def commands_under(words, command):
@@ -35,19 +47,62 @@ def mentions(text, word):
     return re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text)
 
 
-def test_every_command_and_option_is_documented():
+def sections(text):
+    """A page's opening, and then each `##` section with its heading."""
+    return re.split(r"^## ", text, flags=re.MULTILINE)
+
+
+def entry_of(command, pages):
+    """The manual on one command: each section that names it, with the opening of its page.
+
+    A page that opens a paragraph with the command, or with its group, is about it throughout.
+    """
+    found, group = [], command.rpartition(" ")[0]
+    for page in pages:
+        opening, *others = sections(page)
+        if re.search(rf"\n\n *`?({command}\b|{group}`)", opening):
+            found.append(page)
+        elif naming := [section for section in others if mentions(section, command)]:
+            found += [opening, *naming]
+    return "\n".join(found)
+
+
+def test_an_option_of_another_command_does_not_count():
+    page = "# Title\n\nAll take --all.\n\n## One\n\nx one --first\n\n## Two\n\nx two --second\n"
+    assert re.findall(r"--\w+", entry_of("x one", [page])) == ["--all", "--first"]
+
+
+@pytest.mark.parametrize("words", dict(all_commands()))
+def test_every_option_is_documented_beside_its_command(words):
+    options = [p.opts[0] for p in dict(all_commands())[words].params if isinstance(p, click.Option)]
+    entry = entry_of(words, [page.read_text("utf-8") for page in PAGES[1:]])
+    assert [word for word in [words, *options] if not mentions(entry, word)] == []
+
+
+def test_every_topic_is_documented():
+    opening = sections((ROOT / "docs/mqtt.md").read_text("utf-8"))[0]
+    assert [kind for kind in Kind if f"`{kind}`" not in opening] == []
+
+
+def test_every_key_of_every_message_is_documented_in_its_section():
     missing = []
-    for words, command in all_commands():
-        options = [p.opts[0] for p in command.params if isinstance(p, click.Option)]
-        missing += [f"{words}: {word}" for word in [words, *options] if not mentions(MANUAL, word)]
+    for (page, heading), kinds in MESSAGE_SECTIONS.items():
+        text = (ROOT / "docs" / page).read_text("utf-8")
+        [section] = [one for one in sections(text) if one.startswith(f"{heading}\n")]
+        keys = {key for kind in kinds for key in kind.__annotations__} - {"v"}
+        missing += [(heading, key) for key in keys if not re.search(f'[`"]{key}[`"]', section)]
     assert missing == []
 
 
-def test_every_topic_and_key_is_documented():
-    page = (ROOT / "docs/mqtt.md").read_text("utf-8")
-    messages = Reading, Status, Health, Want, StreamWant, Request, FrameHeader
-    words = {*Kind, *(key for message in messages for key in message.__struct_fields__)}
-    assert [word for word in words if not re.search(f'[`"]{word}[`"]', page)] == []
+def test_no_message_escapes_that_check():
+    defined = {
+        value
+        for module in (messages, reading, rollout, slots)
+        for value in vars(module).values()
+        if isinstance(value, type) and value.__module__ == module.__name__
+        if issubclass(value, Struct) or is_dataclass(value)
+    }
+    assert defined == set(chain(*MESSAGE_SECTIONS.values()))
 
 
 def anchors(page):

@@ -10,13 +10,14 @@ import pytest
 
 from plotcam.camera.config import parse_config
 from plotcam.camera.simulation import SimulatedCamera, SimulatedField
+from plotcam.core.images import read_frame
 from plotcam.core.protocol.link import Broker
 from plotcam.hub.analysis.ranking import wilt_ranking
+from plotcam.hub.db.cameras import statuses
+from plotcam.hub.db.shots import shot
+from plotcam.hub.db.store import Store
 from plotcam.hub.exports import export_table
-from plotcam.hub.ingest.statuses import statuses
 from plotcam.hub.service import running_hub
-from plotcam.hub.shots import shot
-from plotcam.hub.store import Store
 from plotcam.wilt import WiltModel
 from tests.support.mosquitto import wait_until
 
@@ -25,6 +26,10 @@ START = datetime.fromisoformat("2019-08-13T11:15-04:00")
 END = START + timedelta(hours=4, minutes=15)
 FRAME_COUNT = len(GENOTYPES) * 17
 RATING_COUNT = 50
+
+
+def harsher(row):
+    return min(int(row["rating"]) + 1, 4)
 
 
 class Archive:
@@ -39,7 +44,16 @@ class Archive:
         return self._folder / self._nearest(plot, at)["file"]
 
     def rating(self, plot, at):
-        return min(int(self._nearest(plot, at)["rating"]) + 1, 4)
+        return harsher(self._nearest(plot, at))
+
+    def error_on_other_days(self, model):
+        """Against the breeder, on frames that no camera has shot and nobody has rated here."""
+        day = str(START.date())
+        others = [row for row in self._rows if row["rating"] and not row["time"].startswith(day)]
+        return fmean(
+            abs(model.score(read_frame(self._folder / row["file"])).wilt - harsher(row))
+            for row in others[::3]
+        )
 
     def _nearest(self, plot, at):
         rows = (row for row in self._rows if row["plot"] == plot)
@@ -128,13 +142,9 @@ def test_a_breeders_ratings_improve_the_model_on_every_camera(data, broker, plot
             lambda: all_run(adapted) and len(scores_by_model(store)[adapted]) == FRAME_COUNT
         )
 
-        scores = scores_by_model(store)
-        assert scores[bundled] == before
-        error = {
-            model: fmean(abs(wilt - archive.rating(*key)) for key, wilt in scores[model].items())
-            for model in (bundled, adapted)
-        }
-        assert error[adapted] < 0.75 * error[bundled], error
+        assert scores_by_model(store)[bundled] == before
+        old, new = map(archive.error_on_other_days, (WiltModel.load(), WiltModel.load(file)))
+        assert new < 0.95 * old
         assert ranked_on(store) == adapted
 
         # One command takes it back, and the next frames are the bundled model's.

@@ -154,9 +154,8 @@ def test_a_dead_hubs_want_is_served_once_and_a_new_one_again(online, broker, con
 def test_rows_that_the_camera_lacks_are_answered_as_gone(online, broker, connect):
     client = connect(broker.url, f"{TOPICS}/status")
     want(client, "0ld57ream", have=9, missing=[(3, 5)])
-    online.until(
-        lambda: last_status(client) and last_status(client).gone == {"0ld57ream": [(3, 5)]}
-    )
+    gone = online.until(lambda: last_status(client) and last_status(client).gone)
+    assert gone == {"0ld57ream": [(3, 5)]}
 
 
 def test_a_card_restored_from_an_old_image_starts_a_new_stream(online, broker, connect):

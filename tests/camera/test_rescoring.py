@@ -4,11 +4,13 @@ import pytest
 
 from plotcam.camera.worker import local
 from plotcam.camera.worker.jobs import JobError
+from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.messages import Status, decode
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.quality import Reason
-from plotcam.hub.deploy import Deployments, Dispatcher
+from plotcam.hub.mqtt.offers import OfferPublisher
+from plotcam.hub.rollout import Deployments
 from plotcam.wilt import WiltModel
 from tests.support.model_variants import renamed
 from tests.support.mosquitto import wait_until
@@ -37,7 +39,7 @@ def hub(tmp_path, broker, connect):
     hub.tables = {"mqtt": {"url": broker.url}, "model": {"public_key": hub.public_key()}}
 
     def send():
-        Dispatcher(tmp_path / "hub").send(hub.client.link, [("sandhills", "cam-07")])
+        OfferPublisher(tmp_path / "hub").send(hub.client.link, [("sandhills", "cam-07")])
         hub.client.publish("all-sent", b"")
 
     hub.send = send
@@ -155,5 +157,7 @@ def test_once_takes_a_model_that_was_deployed_while_it_slept(plotcam, hub, new_m
 
     plotcam("once", "--config", config)
 
-    wait_until(lambda: any(row.model == new_id for row in readings_of(hub.client)))
     wait_until(lambda: reported_model(hub) == new_id)
+    logged = list(read_log(tmp_path / "state" / LOG_NAME))
+    assert (logged[-1].quality, logged[-1].model) == ("ok", new_id)
+    assert wait_until(lambda: logged[-1] in readings_of(hub.client))

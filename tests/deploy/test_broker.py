@@ -18,9 +18,9 @@ from PIL import Image
 from plotcam.core.protocol.link import Broker, Connected, Link
 from plotcam.core.protocol.messages import MAX_FRAME_BYTES
 from plotcam.core.protocol.topics import FROM_CAMERA, TO_CAMERA, Kind, Topic
-from plotcam.hub.deploy import Deployments
-from plotcam.hub.ingest.statuses import statuses
-from plotcam.hub.store import Store
+from plotcam.hub.db.cameras import statuses
+from plotcam.hub.db.store import Store
+from plotcam.hub.rollout import Deployments
 from plotcam.hub.views import overview
 from tests.support.model_variants import renamed
 from tests.support.mosquitto import MOSQUITTO, free_port, is_listening, wait_until

@@ -6,8 +6,9 @@ from click.testing import CliRunner
 
 from plotcam.cli.hub import hub as hub_command
 from plotcam.core.protocol.link import Broker
+from plotcam.hub.db.store import Store
+from plotcam.hub.morning import morning_list
 from plotcam.hub.service import collecting
-from plotcam.hub.store import Store
 from tests.support.trial import NOON
 
 
@@ -26,8 +27,11 @@ class Hub:
 
     def start(self, broker, *, wait=True, **options):
         broker = broker if isinstance(broker, Broker) else Broker(broker.url)
-        subscribed = self._running.enter_context(collecting(self._store, broker, **options))
-        assert not wait or subscribed.wait(60)
+        self.live = self._running.enter_context(collecting(self._store, broker, **options))
+        assert not wait or self.live.subscribed.wait(60)
+
+    def notices(self):
+        return morning_list(self._store, self.live.link).notices
 
     def stop(self):
         self._running.close()

@@ -16,11 +16,11 @@ from python_calamine import CalamineWorkbook
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.messages import encode
-from plotcam.hub.deploy import Deployments
+from plotcam.hub.db.frames import frame_state, store_frame
+from plotcam.hub.db.recording import record_readings
+from plotcam.hub.db.store import Store
 from plotcam.hub.exports import DOWNLOADS, ExportOptions
-from plotcam.hub.frames import frame_state, store_frame
-from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.store import Store
+from plotcam.hub.rollout import Deployments
 from tests.support.mosquitto import free_port, is_listening, wait_until
 from tests.support.trial import Trial, day_of_readings, exported, held, reading, simulate_trial
 
@@ -89,9 +89,10 @@ import sys
 from plotcam.cli.hub import hub
 for words in (["import", "plots", {str(layout)!r}], ["export", "days"]):
     hub.main([*words, "--data-dir", {str(store.data_dir)!r}], standalone_mode=False)
-assert not {{"numpy", "pandas", "statsmodels", "fastapi"}} & sys.modules.keys()
+print("loaded:", *{{"numpy", "pandas", "statsmodels", "fastapi"}} & sys.modules.keys())
 """
-    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.splitlines()[-1] == "loaded:"
 
 
 @pytest.mark.parametrize("what", DOWNLOADS)

@@ -8,14 +8,16 @@ from msgspec.structs import replace
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.slots import Schedule
 from plotcam.hub import views
-from plotcam.hub.analysis.alerts import active_alerts
-from plotcam.hub.analysis.days import refresh_days
-from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.ingest.statuses import record_status
-from plotcam.hub.site import set_timezone, site_of
-from plotcam.hub.trial.assignments import assign, assignments, unassign
-from plotcam.hub.trial.events import EventKind, log_event, remove_event
-from plotcam.hub.trial.layout_import import import_layout
+from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.db.alerts import active_alerts
+from plotcam.hub.db.assignments import assignments, remove_assignment
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.events import EventKind, remove_event
+from plotcam.hub.db.recording import record_readings
+from plotcam.hub.imports.plots import import_layout
+from plotcam.hub.trial.assignments import assign
+from plotcam.hub.trial.events import log_event
+from plotcam.hub.trial.location import set_timezone, site_of
 from tests.support.trial import DAY, NOON, day_of_readings, exported, reading, status
 
 HOUR = timedelta(hours=1)
@@ -159,7 +161,7 @@ def test_a_dated_assignment_wins_and_can_be_corrected_afterwards(store):
     assert len(assignments(store)) == 1
     last = exported(store, "readings")[-1]
     assert (last["plot"], last["camera_plot"]) == ("007", "p1")
-    unassign(store, id)
+    remove_assignment(store, id)
     assert means(store) == {("p1", DAY): 1.0, ("p1", NEXT_DAY): 3.0}
     assign(store, "cam-1", None, moved)
     assert means(store) == {("p1", DAY): 1.0}

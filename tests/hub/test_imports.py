@@ -11,13 +11,14 @@ import pytest
 from plotcam.core.camera_folder import LOG_NAME
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import encode_jpeg
-from plotcam.hub.frames import frame_state, lapse_requests, store_frame, waiting_captures
-from plotcam.hub.ingest.folders import import_frames
-from plotcam.hub.ingest.notebooks import import_ratings
-from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.ingest.statuses import record_status
-from plotcam.hub.ratings import add_rating, ratings, remove_rating
-from plotcam.hub.trial.layout_import import import_layout
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.frames import frame_state, lapse_requests, store_frame, waiting_captures
+from plotcam.hub.db.ratings import add_rating, remove_rating
+from plotcam.hub.db.recording import record_readings
+from plotcam.hub.imports.frames import import_frames
+from plotcam.hub.imports.plots import import_layout
+from plotcam.hub.imports.ratings import import_ratings
+from plotcam.hub.rating.given import ratings
 from plotcam.wilt import Score, WiltModel
 from tests.support.rig import Rig, canopy
 from tests.support.trial import NOON, day_of_readings, exported, held, problems, reading, status

@@ -8,10 +8,11 @@ from python_calamine import CalamineWorkbook
 from xlsxwriter import Workbook
 
 from plotcam.core.errors import PlotcamError
+from plotcam.hub.db.plots import Plot, layout
+from plotcam.hub.db.recording import record_readings
 from plotcam.hub.exports import ExportOptions
-from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.trial.layout import Plot, layout, plots
-from plotcam.hub.trial.layout_import import import_layout
+from plotcam.hub.imports.plots import import_layout
+from plotcam.hub.trial.layout import plots
 from tests.support.trial import day_of_readings, exported
 
 CLEAN = "plot,genotype,rep,row,column,treatment\n007,Hill,1,1,1,dry\n5-27,PI 416937,1,1,2,dry\n"

@@ -6,11 +6,11 @@ import pytest
 
 from plotcam.core.protocol.messages import Health, State
 from plotcam.core.protocol.reading import ClockState
-from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.ingest.statuses import record_heard, record_status
+from plotcam.hub.db.cameras import record_heard, record_status
+from plotcam.hub.db.recording import record_readings
+from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.morning import morning_list
 from plotcam.hub.trial.assignments import assign
-from plotcam.hub.trial.layout_import import import_layout
 from tests.support.trial import FIELD, NOON, SCHEDULE, problems, reading, status
 
 SLOT, HOUR = timedelta(minutes=15), timedelta(hours=1)

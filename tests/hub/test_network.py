@@ -13,7 +13,8 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.link import Broker
 from plotcam.core.protocol.messages import FrameHeader, Want, decode, encode, encode_frame
 from plotcam.core.quality import Reason
-from plotcam.hub.frames import (
+from plotcam.hub.db.cameras import cameras_on_broker, statuses
+from plotcam.hub.db.frames import (
     PREVIEW,
     fetched_bytes,
     frame_state,
@@ -21,11 +22,11 @@ from plotcam.hub.frames import (
     request_preview,
     waiting_frames,
 )
-from plotcam.hub.ingest import collector
-from plotcam.hub.morning import morning_list
+from plotcam.hub.mqtt import collector
 from plotcam.hub.service import collecting
 from tests.camera.conftest import make_rig  # noqa: F401
 from tests.support.mosquitto import wait_until
+from tests.support.released import WILT_MODEL
 from tests.support.rig import MORNING, TOPICS, write_config
 from tests.support.trial import NOON, exported, held, problems, reading, status
 
@@ -66,12 +67,12 @@ def test_readings_arrive_once_with_their_scores(store, hub, broker, camera, comm
 def test_a_broker_that_is_down_at_first_is_waited_for(store, hub, make_broker, connect):
     broker = make_broker()
     hub.start(broker, wait=False)
-    wait_until(lambda: any("cannot reach" in n for n in morning_list(store).notices))
+    wait_until(lambda: any("cannot reach" in n for n in hub.notices()))
     broker.start()
-    wait_until(lambda: store.link.is_up)
+    wait_until(lambda: hub.live.link.is_up)
     connect(broker.url).publish(READING, encode(reading()))
     wait_until(lambda: held(store))
-    assert store.link.trouble is None
+    assert hub.live.link.trouble is None
 
 
 def test_an_overflowing_queue_loses_nothing(store, hub, make_broker, camera):
@@ -101,7 +102,7 @@ def test_a_running_hub_subscribes_and_asks_again_after_a_restart(store, hub, bro
     connect(broker.url).publish(READING, encode(reading(3)))
     wait_until(lambda: held(store))
     broker.kill()
-    wait_until(lambda: not store.link.is_up)
+    wait_until(lambda: not hub.live.link.is_up)
     client = connect(broker.start().url, "plotcam/+/+/want")
     want = decode(wait_until(lambda: client.payloads("want"))[0], Want)
     assert want.streams["s1"].missing == [(1, 2)]
@@ -159,7 +160,7 @@ def test_junk_is_counted_and_skipped(store, hub, broker, connect):
 def test_a_message_that_breaks_the_hubs_code_holds_up_no_other(
     store, hub, broker, connect, monkeypatch
 ):
-    monkeypatch.setattr("plotcam.hub.ingest.inbox.record_status", None)
+    monkeypatch.setattr("plotcam.hub.mqtt.inbox.record_status", None)
     hub.start(broker)
     hub.stop()
     client = connect(broker.url)
@@ -198,12 +199,14 @@ def test_nothing_is_lost_while_the_store_cannot_be_written(
     assert not failures
 
 
-def test_a_wrong_password_is_named(store, hub, make_broker, tmp_path):
+def test_a_wrong_password_is_named(hub, make_broker, tmp_path):
     logins = tmp_path / "logins"
     subprocess.run(["mosquitto_passwd", "-c", "-b", logins, "hub", "right"], check=True)
     broker = make_broker(f"password_file {logins}").start()
     hub.start(Broker(broker.url, "hub", "wrong"), wait=False)
-    wait_until(lambda: any("Not authorized" in n for n in morning_list(store).notices))
+    [notice] = wait_until(hub.notices)
+    assert "refused the connection: Not authorized" in notice
+    assert not hub.live.subscribed.is_set()
 
 
 def test_tls_and_version_3(store, hub, make_broker, connect, tmp_path):
@@ -225,6 +228,23 @@ def test_a_named_field_hears_no_other(store, hub, broker, connect):
     client.publish(READING, encode(reading()))
     wait_until(lambda: held(store))
     assert [row["field"] for row in exported(store, "readings")] == ["sandhills"]
+
+
+def test_a_model_is_offered_only_to_the_hubs_own_field(store, hub, broker, connect, command):
+    command("key")
+    command("deploy", WILT_MODEL)
+    client = connect(broker.url, "plotcam/+/+/deploy", "plotcam/+/+/model")
+    for field, camera in [("north", "cam-9"), ("sandhills", "cam-1")]:
+        message = encode(status(field=field, camera=camera))
+        client.publish(f"plotcam/{field}/{camera}/status", message, retain=True)
+    hub.start(broker)
+    wait_until(lambda: len(statuses(store)) == 2)
+    assert cameras_on_broker(store) == []  # either field may yet be the hub's
+    client.publish(READING, encode(reading()))
+    wait_until(lambda: client.payloads("deploy"))
+    hub.stop()
+    assert {message.topic.split("/")[1] for message in client.received} == {"sandhills"}
+    assert "cam-9" not in command("models").stdout
 
 
 def test_a_second_hub_on_the_folder_is_refused(store):

@@ -1,5 +1,6 @@
 """The ranking recovers what was put in, and declines when it cannot know."""
 
+import json
 import random
 from datetime import timedelta
 
@@ -12,12 +13,14 @@ from plotcam.core.errors import PlotcamError
 from plotcam.hub.analysis import mixed
 from plotcam.hub.analysis.genotypes import Observation, rank_treatments
 from plotcam.hub.analysis.ranking import MIN_WILT, idc_ranking, refit_rankings, wilt_ranking
-from plotcam.hub.analysis.staleness import outdate_rankings
-from plotcam.hub.idc_ratings import add_idc_rating, import_idc_ratings, remove_idc_rating
-from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.ingest.statuses import record_status
-from plotcam.hub.trial.layout import Plot
-from plotcam.hub.trial.layout_import import import_layout
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.idc_ratings import add_idc_rating, remove_idc_rating
+from plotcam.hub.db.outdated import outdate_rankings
+from plotcam.hub.db.plots import Plot
+from plotcam.hub.db.rankings import kept_queries
+from plotcam.hub.db.recording import record_readings
+from plotcam.hub.imports.idc import import_idc_ratings
+from plotcam.hub.imports.plots import import_layout
 from tests.support.trial import DAY, NOON, Trial, exported, simulate_trial
 
 
@@ -187,9 +190,9 @@ def test_a_fit_that_a_correction_overtakes_is_not_shown(store, table):
         import_layout(store, table(trial.layout_csv().replace("G1", "Renamed")))
         return NOON
 
-    store.now, store.refits_in_background = correct_the_layout, True
+    store.now = correct_the_layout
     refit_rankings(store)
-    assert "Renamed" in order(wilt_ranking(store, stale_ok=True).treatments[0])
+    assert "Renamed" in order(wilt_ranking(store, for_page=True).treatments[0])
 
 
 def rescored(trial, share, **changes):
@@ -245,16 +248,25 @@ def test_a_fit_is_kept_until_its_data_change(store, table):
     store.now = lambda: NOON
     assert wilt_ranking(store) == first
 
-    store.refits_in_background = True
     next_day = Trial(genotypes=4, days=1, first_day=DAY + timedelta(days=1))
     record_readings(store, next_day.readings(seq=100))
-    assert wilt_ranking(store, stale_ok=True) == first
+    assert wilt_ranking(store, for_page=True) == first
     assert wilt_ranking(store).treatments[0].days == 2
 
     refit_rankings(store)
     import_layout(store, table(trial.layout_csv().replace("G1", "Renamed")))
-    assert "Renamed" in order(wilt_ranking(store, stale_ok=True).treatments[0])
+    assert "Renamed" in order(wilt_ranking(store, for_page=True).treatments[0])
     assert wilt_ranking(store, until=DAY).treatments[0].days == 1
+
+
+def test_only_the_last_few_narrowed_fits_are_kept_beside_the_usual_ones(store):
+    refit_rankings(store)
+    usual = kept_queries(store)
+    for days in range(6):
+        wilt_ranking(store, since=DAY + timedelta(days=days))
+    narrowed = sorted(set(kept_queries(store)) - set(usual))
+    assert [json.loads(query)[2][-2:] for query in narrowed] == ["12", "13", "14", "15"]
+    assert len(kept_queries(store)) == len(usual) + 4 == 8
 
 
 def test_idc_is_ranked_by_visit_though_a_walk_takes_two_days(store, table):
@@ -281,7 +293,7 @@ def test_the_nebraska_trial_is_ranked(store, data):
     assert import_idc_ratings(store, trial) == rated == len(exported(store, "idc"))
     [ranking] = idc_ranking(store).treatments
     assert (len(ranking.genotypes), ranking.plots, ranking.refusal) == (265, rated, None)
-    assert 0.3 < ranking.heritability < 0.9
+    assert ranking.heritability == pytest.approx(0.75, abs=0.005)  # as the manual says
     pairs = np.array([(entry.estimate, entry.raw_mean) for entry in ranking.genotypes])
     assert np.corrcoef(pairs.T)[0, 1] > 0.8
     margins = {entry.plots: entry.high - entry.low for entry in ranking.genotypes}

@@ -13,12 +13,16 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.messages import encode
 from plotcam.core.protocol.ranges import merged
 from plotcam.core.protocol.reading import MAX_SEQ, ClockState
-from plotcam.hub.ingest.readings import Tally, record_readings
-from plotcam.hub.ingest.statuses import record_status
-from plotcam.hub.ingest.wants import QUIET_S, WantTimer, coarsened, want_of, without
+from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.db.assignments import remove_assignment
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.placement import set_field
+from plotcam.hub.db.recording import Tally, record_readings
+from plotcam.hub.db.store import DATABASE_NAME, Store
 from plotcam.hub.morning import morning_list
-from plotcam.hub.store import DATABASE_NAME, Store
-from plotcam.hub.trial.assignments import set_field
+from plotcam.hub.mqtt.wants import QUIET_S, WantTimer, coarsened, want_of, without
+from plotcam.hub.trial.assignments import assign
+from plotcam.hub.views import field_map
 from tests.support.trial import FIELD, NOON, day_of_readings, exported, held, reading, status
 
 CAMERA = FIELD, "cam-1"
@@ -98,6 +102,24 @@ def test_another_fields_plots_are_kept_but_never_pooled(store):
     assert any("north" in notice for notice in morning_list(store).notices)
     set_field(store, "north")
     assert [day["midday_mean"] for day in exported(store, "days")] == [3.0]
+
+
+def test_the_map_follows_a_change_of_field(store):
+    last_week = NOON - timedelta(days=7)
+    record_readings(store, [reading(wilt=1.0), reading(1, last_week, field="north", wilt=3.0)])
+    for field, at, wilt in [("north", last_week, 3.0), (FIELD, NOON, 1.0)]:
+        set_field(store, field)
+        refresh_days(store)
+        shown = field_map(store)
+        assert (shown.at, [cell.wilt for cell in shown.cells]) == (at, [wilt])
+
+
+def test_the_map_returns_when_a_camera_is_no_longer_taken_down(store):
+    id = assign(store, "cam-1", None)
+    record_readings(store, [reading()])
+    assert field_map(store).at is None
+    remove_assignment(store, id)
+    assert field_map(store).at == NOON
 
 
 def test_a_real_field_takes_over_from_a_simulated_one(store):

@@ -17,7 +17,7 @@ from plotcam.core.camera_folder import LOG_NAME, frame_path, read_log
 from plotcam.core.images import read_frame
 from plotcam.core.protocol import messages, rollout
 from plotcam.core.protocol.reading import Reading
-from plotcam.hub.store import Store
+from plotcam.hub.db.store import Store
 from plotcam.hub.web import create_app
 from plotcam.wilt import WiltModel
 from tests.support.released import IDC_MODEL, RELEASED, WILT_MODEL, released_camera, released_hub
@@ -98,6 +98,18 @@ def test_the_hub_serves_its_pictures_cameras_and_settings(hub):
         assert client.get("ranking").json()["model"] == "m1"
         turn = client.post("rating/turns", json={"rater": "Ana"}).json()
         assert (turn["rated"], turn["budget"]["daily_bytes"]) == (1, 5_000_000)
+
+
+def test_a_map_that_a_change_of_field_left_blank_is_mended(hub):
+    with closing(sqlite3.connect(hub / "hub.sqlite")) as database, database:  # as 0.1.0 did it
+        database.execute("""UPDATE settings SET value = '"north"' WHERE name = 'field'""")
+        database.execute(
+            """UPDATE readings SET plot = (SELECT iif(field = 'north', declared_plot, NULL)
+               FROM streams WHERE id = stream_id)"""
+        )
+    with Store(hub) as store:
+        spans = store.rows("SELECT field FROM streams WHERE last_at NOT NULL ORDER BY field")
+    assert spans == [("imported",), ("north",)]
 
 
 def test_the_deployment_keeps_its_key_and_can_be_rolled_back(hub):

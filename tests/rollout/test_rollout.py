@@ -1,4 +1,4 @@
-"""From the hub's ledger to a camera's disk, through a real Mosquitto."""
+"""From the hub's roster to a camera's disk, through a real Mosquitto."""
 
 import hashlib
 import queue
@@ -16,7 +16,8 @@ from plotcam.core.protocol.link import Broker, Connected, Link, Received
 from plotcam.core.protocol.messages import State, Status
 from plotcam.core.protocol.rollout import PART_BYTES, ModelFile, Offer
 from plotcam.core.protocol.topics import Kind, Topic
-from plotcam.hub.deploy import Deployments, Dispatcher
+from plotcam.hub.mqtt.offers import OfferPublisher
+from plotcam.hub.rollout import Deployments
 from plotcam.wilt import WiltModel
 from tests.support.model_variants import corrupt, failing_its_self_test, renamed, too_new
 from tests.support.mosquitto import wait_until
@@ -71,7 +72,7 @@ class Hub:
         self.folder, self.client = folder, client
         self.deployments = Deployments(folder)
         self.public_key = self.deployments.public_key()
-        self.dispatcher = Dispatcher(folder)
+        self.offers = OfferPublisher(folder)
         self.cameras = ["cam-1", "cam-2"]
 
     def deploy(self, content, *cameras):
@@ -85,7 +86,7 @@ class Hub:
         self.send()
 
     def send(self):
-        self.dispatcher.send(self.client.link, [(FIELD, camera) for camera in self.cameras])
+        self.offers.send(self.client.link, [(FIELD, camera) for camera in self.cameras])
         self.client.publish("all-sent", b"")
 
     def offer(self, content, model=None, key=None, **changes):
@@ -331,7 +332,7 @@ def test_a_broker_that_lost_its_messages_is_stocked_again(hub, wake, broker, con
     hub.deploy(renamed("first"))
     broker.kill()
     hub.client = connect(broker.start().url)
-    hub.dispatcher.reset()
+    hub.offers.reset()
     hub.send()
     assert_runs(wake().takes_an_offer(), renamed("first"))
 

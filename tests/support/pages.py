@@ -4,11 +4,11 @@ from datetime import timedelta
 from functools import cache
 
 from plotcam.core.images import encode_jpeg
-from plotcam.hub import frames
-from plotcam.hub.analysis.days import refresh_days
-from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.shots import sample_shots
-from plotcam.hub.trial.layout_import import import_layout
+from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.db import frames
+from plotcam.hub.db.recording import record_readings
+from plotcam.hub.db.shots import sample_shots
+from plotcam.hub.imports.plots import import_layout
 from plotcam.wilt.synthetic import draw_canopy
 from tests.support.trial import DAY, NOON
 

@@ -8,12 +8,12 @@ from datetime import UTC, date, datetime, timedelta
 from plotcam.core.protocol.messages import State, Status
 from plotcam.core.protocol.reading import ClockState, Reading
 from plotcam.core.protocol.slots import Schedule
-from plotcam.hub.analysis.days import refresh_days
+from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.recording import record_readings
 from plotcam.hub.exports import export_table
-from plotcam.hub.ingest.readings import record_readings
-from plotcam.hub.ingest.statuses import record_status
+from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.morning import morning_list
-from plotcam.hub.trial.layout_import import import_layout
 
 FIELD = "sandhills"
 SCHEDULE = Schedule(latitude=35.18, longitude=-79.68, timezone="America/New_York")

@@ -6,7 +6,8 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from plotcam.hub.analysis.ranking import wilt_ranking
-from plotcam.hub.store import Store
+from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.db.store import Store
 from plotcam.hub.web import create_app, serving
 from tests.support.pages import NOW
 from tests.support.trial import simulate_trial
@@ -52,7 +53,10 @@ def trial(grown_trial, store):
 
 @pytest.fixture
 def client(store):
-    return TestClient(create_app(store), "http://127.0.0.1")
+    """Before each request it remakes the stale days, as a running hub would within moments."""
+    client = TestClient(create_app(store), "http://127.0.0.1")
+    client.event_hooks["request"].append(lambda _: refresh_days(store))
+    return client
 
 
 @pytest.fixture(scope="module")

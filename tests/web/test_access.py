@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.trial.events import events
+from plotcam.hub.db.events import events
 from plotcam.hub.web import Access, create_app, serving
 from plotcam.hub.web.access import (
     GUESS_WINDOW_S,

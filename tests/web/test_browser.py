@@ -8,13 +8,15 @@ from playwright.sync_api import expect
 
 from plotcam.core.protocol.link import Broker
 from plotcam.core.protocol.messages import FrameHeader, Request, decode, encode_frame
-from plotcam.hub.idc_ratings import add_idc_rating, idc_ratings
-from plotcam.hub.ingest.statuses import record_status
-from plotcam.hub.rating.supply import set_budget
-from plotcam.hub.ratings import add_rating, ratings
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.events import events
+from plotcam.hub.db.idc_ratings import add_idc_rating, idc_ratings
+from plotcam.hub.db.ratings import add_rating
+from plotcam.hub.rating.fetching import set_budget
+from plotcam.hub.rating.given import ratings
 from plotcam.hub.service import collecting
 from plotcam.hub.trial.assignments import assign
-from plotcam.hub.trial.events import events, log_event
+from plotcam.hub.trial.events import log_event
 from plotcam.hub.web import Access
 from tests.support.mosquitto import wait_until
 from tests.support.pages import PAGES, hold_frames, jpeg, lay_out, record
@@ -87,8 +89,8 @@ def test_1700_plots_fit_a_phone_and_can_be_made_large_enough_to_tap(visit, store
 
 def test_a_frame_is_fetched_from_its_camera_on_request(visit, store, trial, broker, connect):
     camera = connect(broker.url, "plotcam/sandhills/cam-1/request")
-    with collecting(store, Broker(broker.url)) as subscribed:
-        assert subscribed.wait(60)
+    with collecting(store, Broker(broker.url)) as live:
+        assert live.subscribed.wait(60)
         page = visit("/plot?id=1")
         page.get_by_role("button", name="Fetch the frame").tap()
         expect(page.get_by_text("Waiting for cam-1")).to_be_visible()

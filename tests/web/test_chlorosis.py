@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from plotcam.hub.idc_ratings import idc_ratings
-from plotcam.hub.store import IDC_MODEL_NAME
+from plotcam.hub.db.idc_ratings import idc_ratings
+from plotcam.hub.db.store import IDC_MODEL_NAME
 from tests.support.pages import NOW, lay_out
 from tests.support.scenes import chart, file_bytes, lit, pasted, soil, with_plant
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plotcam.hub.trial.layout import Plot
+from plotcam.hub.db.plots import Plot
 from plotcam.hub.web.charts import WILT_AXIS, Chart, Point, day_axis, hour_axis, number_axis
 from plotcam.hub.web.colours import style_sheet, wilt_class
 from plotcam.hub.web.fieldmap import Grid, Tiles, arrange

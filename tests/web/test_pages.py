@@ -9,14 +9,14 @@ from python_calamine import CalamineWorkbook
 
 from plotcam.core.images import read_rgb
 from plotcam.core.protocol.messages import Health, Rollout
-from plotcam.hub import frames
+from plotcam.hub.db import frames
+from plotcam.hub.db.assignments import assignments
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.events import events
+from plotcam.hub.db.idc_ratings import add_idc_rating
+from plotcam.hub.db.plots import layout
+from plotcam.hub.db.shots import latest_shot
 from plotcam.hub.exports import DOWNLOADS, TABLES
-from plotcam.hub.idc_ratings import add_idc_rating
-from plotcam.hub.ingest.statuses import record_status
-from plotcam.hub.shots import latest_shot
-from plotcam.hub.trial.assignments import assignments
-from plotcam.hub.trial.events import events
-from plotcam.hub.trial.layout import layout
 from plotcam.wilt.maps import WILT_COLOURS
 from tests.support.pages import LAST_DAY, PAGES, jpeg, lay_out, record
 from tests.support.trial import DAY, NOON, day_of_readings, reading, status

@@ -5,14 +5,15 @@ from datetime import timedelta
 import pytest
 
 from plotcam.core.metrics import agreement
-from plotcam.hub import frames
-from plotcam.hub.ingest.statuses import record_status
+from plotcam.hub.db import frames
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.ratings import add_rating
+from plotcam.hub.db.shots import Shot
+from plotcam.hub.rating.fetching import STOCK, budget, set_budget
+from plotcam.hub.rating.given import ratings
+from plotcam.hub.rating.next_frame import next_turn
 from plotcam.hub.rating.picking import Frame, pick
 from plotcam.hub.rating.review import review
-from plotcam.hub.rating.supply import STOCK, budget, set_budget
-from plotcam.hub.rating.turns import next_turn
-from plotcam.hub.ratings import add_rating, ratings
-from plotcam.hub.shots import Shot
 from tests.support.pages import NOW, hold_frames, record
 from tests.support.trial import NOON, reading, status
 

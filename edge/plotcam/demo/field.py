@@ -19,10 +19,10 @@ from plotcam.core.protocol.topics import Kind, Topic
 from plotcam.core.tables.write import csv_chunks
 from plotcam.demo.broker import embedded_broker
 from plotcam.demo.scene import FIELD, SANDHILLS, Scene
+from plotcam.hub.db.store import Store
+from plotcam.hub.db.streams import reading_count
+from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.service import RunningHub, running_hub
-from plotcam.hub.store import Store
-from plotcam.hub.trial.layout_import import import_layout
-from plotcam.hub.views import overview
 
 READINGS = Topic(FIELD, "+", Kind.READING)
 
@@ -76,7 +76,7 @@ class DemoField:
         logged = sum(sum(daemon.store.streams.values()) for daemon in self.cameras.daemons)
         self.subscriber.listen_until(lambda: len(self.subscriber.readings) >= logged)
         deadline_s = time.monotonic() + _PATIENCE_S
-        while (stored := overview(self.hub.store).readings) < logged:
+        while (stored := reading_count(self.hub.store)) < logged:
             if time.monotonic() > deadline_s:
                 raise PlotcamError(f"the hub has only {stored} of {logged} readings")
             time.sleep(0.05)
@@ -103,7 +103,7 @@ def demo_field(scene: Scene, folder: Path, port: int = 0) -> Iterator[DemoField]
         store = stack.enter_context(Store(folder / "hub", field.clock.now))
         import_layout(store, _write_layout(scene, folder / "layout.csv"))
         hub = stack.enter_context(running_hub(store, broker, port=port))
-        if not hub.subscribed.wait(_PATIENCE_S):
+        if not hub.live.subscribed.wait(_PATIENCE_S):
             raise PlotcamError(f"the hub could not subscribe at {broker}")
         yield DemoField(slots, broker, field, hub, subscriber)
 

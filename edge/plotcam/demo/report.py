@@ -11,8 +11,8 @@ from plotcam.core.quality import OK
 from plotcam.demo.field import READINGS, DemoField
 from plotcam.demo.scene import SANDHILLS, Scene
 from plotcam.hub.analysis.ranking import wilt_ranking
+from plotcam.hub.db.store import Store
 from plotcam.hub.morning import morning_list
-from plotcam.hub.store import Store
 
 _MARGIN = 18
 _SLOTS_PER_TICK = 8

@@ -2,15 +2,15 @@
 
 import secrets
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.store import DATABASE_NAME, IDC_MODEL_NAME, Store
-from plotcam.hub.trial.layout_import import EARLIER_LAYOUTS
+from plotcam.hub.db.pictures import PICTURES_FOLDER
+from plotcam.hub.db.store import IDC_MODEL_NAME, Store
+from plotcam.hub.imports.plots import EARLIER_LAYOUTS
+from plotcam.hub.rollout import DEPLOY_FOLDER
 
-_FOLDERS = ("pictures", "deploy", EARLIER_LAYOUTS)
+_FOLDERS = (PICTURES_FOLDER, DEPLOY_FOLDER, EARLIER_LAYOUTS)
 
 
 def back_up(store: Store, target: Path) -> None:
@@ -23,7 +23,7 @@ def back_up(store: Store, target: Path) -> None:
     partial = target.with_name(f".{target.name}.partial-{secrets.token_hex(3)}")
     partial.mkdir(mode=0o700, parents=True)  # it will hold the key that signs models
     try:
-        _copy_database(store, partial / DATABASE_NAME)
+        store.copy_to(partial)
         # Second, so that each picture that the copied database names is there.
         for folder in _FOLDERS:
             if (store.data_dir / folder).is_dir():
@@ -36,10 +36,3 @@ def back_up(store: Store, target: Path) -> None:
         partial.rename(target)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
-
-
-def _copy_database(store: Store, path: Path) -> None:
-    with closing(store.connect()) as source, closing(sqlite3.connect(path)) as copy:
-        source.backup(copy)  # in one step: a snapshot, which holds up no writer
-        with copy:  # two hubs with one client id would evict each other
-            copy.execute("DELETE FROM settings WHERE name LIKE 'client_id %'")

@@ -14,12 +14,13 @@ from filelock import FileLock, Timeout
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.link import Broker
-from plotcam.hub.analysis.days import refresh_days, refresh_some_days
 from plotcam.hub.analysis.ranking import refit_rankings
-from plotcam.hub.analysis.staleness import revision
-from plotcam.hub.ingest.collector import Collector
-from plotcam.hub.store import Store
-from plotcam.hub.trial.assignments import set_field
+from plotcam.hub.analysis.refresh import refresh_days, refresh_some_days
+from plotcam.hub.db.placement import set_field
+from plotcam.hub.db.rankings import revision
+from plotcam.hub.db.store import Store
+from plotcam.hub.live import LiveState
+from plotcam.hub.mqtt.collector import Collector
 
 if TYPE_CHECKING:
     from plotcam.hub.web import Access
@@ -37,7 +38,7 @@ _LONGEST_REST_S = 120
 class RunningHub:
     store: Store
     url: str
-    subscribed: threading.Event  # set once the broker has accepted the hub's subscription
+    live: LiveState
 
     def settle(self) -> None:
         """Bring the days and rankings up to date now."""
@@ -55,34 +56,31 @@ def running_hub(
     field: str | None = None,
 ) -> Iterator[RunningHub]:
     """Collect and serve while the block runs. With no broker, only serve."""
-    with collecting(store, broker, field) as subscribed:
+    with collecting(store, broker, field) as live:
         from plotcam.hub.web import serving  # slow to load, and readings need not wait for it
 
-        with serving(store, port, access) as url:
-            yield RunningHub(store, url, subscribed)
+        with serving(store, port, access, live) as url:
+            yield RunningHub(store, url, live)
 
 
 @contextmanager
 def collecting(
     store: Store, broker: Broker | None, field: str | None = None
-) -> Iterator[threading.Event]:
-    """The hub without its pages. Yield an event that is set once it has subscribed."""
-    stop = threading.Event()
+) -> Iterator[LiveState]:
+    """The hub without its pages."""
+    stop, live = threading.Event(), LiveState()
     with ExitStack() as stack:
         stack.enter_context(_only_hub(store))
         if field:
             set_field(store, field)
-            store.set_setting("field_is_settled", True)
-        collector = broker and Collector(store, broker, field)
+        collector = broker and Collector(store, broker, live, field)
         if collector:
             collector.start()
             stack.callback(collector.stop)
             stack.enter_context(_repeating("collector", collector.step, store, stop))
         summariser = _Summariser(store, stop, lambda: bool(collector and collector.is_catching_up))
         stack.enter_context(_repeating("summariser", summariser.step, store, stop))
-        store.refits_in_background = True
-        stack.callback(setattr, store, "refits_in_background", False)
-        yield collector.subscribed if collector else threading.Event()
+        yield live
 
 
 class _Summariser:

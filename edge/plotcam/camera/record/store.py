@@ -18,9 +18,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from plotcam.camera.record.database import Database, Migrations, open_database
 from plotcam.camera.record.frames import Frames
 from plotcam.core.camera_folder import LOG_NAME
-from plotcam.core.database import Database, Migrations, open_database
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.reading import Reading
 

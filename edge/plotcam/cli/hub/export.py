@@ -14,8 +14,8 @@ from plotcam.cli.hub.options import data_dir_option, open_store
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
+    from plotcam.hub.db.store import Store
     from plotcam.hub.exports import ExportOptions
-    from plotcam.hub.store import Store
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 

@@ -51,7 +51,7 @@ def plots(
 ) -> None:
     """The trial's layout: plot, and any of genotype, treatment, site, rep, block, row, column."""
     from plotcam.core.tables.read import MissingColumnError
-    from plotcam.hub.trial.layout_import import import_layout_table, read_layout
+    from plotcam.hub.imports.plots import import_layout_table, read_layout
 
     try:
         table = read_layout(file, pairs(columns, "--column"), sheet, id_from_place)
@@ -72,12 +72,10 @@ def plots(
 @_frames_option
 def card(path: Path, data_dir: Path, with_frames: bool) -> None:
     """A mounted card or a camera's data folder, which is only read. Exit 1 if it is damaged."""
-    from plotcam.hub.analysis.days import refresh_days
-    from plotcam.hub.ingest.cards import import_card
+    from plotcam.hub.imports.card import import_card
 
     with open_store(data_dir, create=True) as store:
         report = import_card(store, path, with_frames=with_frames)
-        refresh_days(store)
     tally = report.readings
     say(
         f"Imported {tally.new:,} readings and {report.frames:,} frames; "
@@ -102,8 +100,7 @@ def frames(
     with_frames: bool,
 ) -> None:
     """Score old frames, timed by their names or EXIF. Exit 1 if any could not be imported."""
-    from plotcam.hub.analysis.days import refresh_days
-    from plotcam.hub.ingest.folders import import_frames
+    from plotcam.hub.imports.frames import import_frames
     from plotcam.wilt import WiltModel
 
     kinds, problems = Counter[str](), []
@@ -114,7 +111,6 @@ def frames(
             kinds[outcome.kind] += 1
             if outcome.problem:
                 problems.append(outcome.problem)
-        refresh_days(store)
     if not kinds:
         raise PlotcamError(f"there are no pictures in {', '.join(map(str, paths))}")
     say("Frames: " + ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()))
@@ -138,7 +134,7 @@ def ratings(
     file: Path, data_dir: Path, columns: tuple[str, ...], timezone: str | None, **options: Any
 ) -> None:
     """Wilt ratings, as Field Book exports them, each matched to the nearest frame in time."""
-    from plotcam.hub.ingest.notebooks import import_ratings
+    from plotcam.hub.imports.ratings import import_ratings
 
     with open_store(data_dir, timezone) as store:
         matches = import_ratings(store, file, pairs(columns, "--column"), **options)
@@ -155,7 +151,7 @@ def ratings(
 @_day_first_option
 def idc(file: Path, data_dir: Path, columns: tuple[str, ...], **options: Any) -> None:
     """Iron chlorosis ratings by plot, from 'plotcam idc' or given by eye."""
-    from plotcam.hub.idc_ratings import import_idc_ratings
+    from plotcam.hub.imports.idc import import_idc_ratings
 
     with open_store(data_dir, create=True) as store:
         count = import_idc_ratings(store, file, pairs(columns, "--column"), **options)

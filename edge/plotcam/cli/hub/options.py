@@ -10,7 +10,7 @@ from plotcam.cli.console import PATH
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
-    from plotcam.hub.store import Store
+    from plotcam.hub.db.store import Store
 
 data_dir_option = click.option(
     "--data-dir", type=PATH, required=True, envvar="PLOTCAM_HUB_DATA_DIR", help="The hub's folder."
@@ -25,8 +25,8 @@ timezone_option = click.option(
 
 def open_store(data_dir: Path, timezone: str | None = None, *, create: bool = False) -> "Store":
     """Without `create`, a misspelt folder is an error and not an empty hub."""
-    from plotcam.hub.site import set_timezone
-    from plotcam.hub.store import Store
+    from plotcam.hub.db.store import Store
+    from plotcam.hub.trial.location import set_timezone
 
     if not create and not data_dir.is_dir():
         raise PlotcamError(f"there is no hub in {data_dir}: no such folder")
@@ -37,13 +37,14 @@ def open_store(data_dir: Path, timezone: str | None = None, *, create: bool = Fa
 
 
 def written_time(store: "Store", text: str, option: str) -> datetime:
-    from plotcam.core.tables.values import parse_time
-    from plotcam.hub.site import known_zone
+    from plotcam.core.tables.values import NoZoneError, parse_time
+    from plotcam.hub.trial.location import known_zone
 
     try:
         if at := parse_time(text, known_zone(store)):
             return at
+    except NoZoneError as error:
+        raise PlotcamError(f"{option} {error}: add the offset, or give --timezone") from error
     except ValueError as error:
-        hint = ": add the offset, or give --timezone" if "no UTC offset" in str(error) else ""
-        raise PlotcamError(f"{option} {error}{hint}") from error
+        raise PlotcamError(f"{option} {error}") from error
     raise PlotcamError(f"{option} needs a time, such as '2026-08-13 14:30'")

@@ -24,7 +24,7 @@ _NEXT = "The running hub tells each camera when it next connects; 'plotcam hub m
 @data_dir_option
 def key(data_dir: Path) -> None:
     """Print the key by which cameras know this hub's models. It is made on first use."""
-    from plotcam.hub.deploy import Deployments
+    from plotcam.hub.rollout import Deployments
 
     public_key = Deployments(data_dir).public_key()
     say("Put this in each camera's config, as public_key under [model]:")
@@ -37,7 +37,7 @@ def key(data_dir: Path) -> None:
 @cameras_option
 def deploy(file: Path, data_dir: Path, cameras: Sequence[str]) -> None:
     """Send the model in FILE to the field's cameras, those asleep or offline included."""
-    from plotcam.hub.deploy import Deployments
+    from plotcam.hub.rollout import Deployments
 
     chosen = _known(cameras, data_dir)
     model = Deployments(data_dir).deploy(file, chosen)
@@ -49,7 +49,7 @@ def deploy(file: Path, data_dir: Path, cameras: Sequence[str]) -> None:
 @cameras_option
 def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
     """Withdraw the last deployed model: its cameras return to the one that they had before."""
-    from plotcam.hub.deploy import Deployments
+    from plotcam.hub.rollout import Deployments
 
     withdrawn = Deployments(data_dir).roll_back(_known(cameras, data_dir))
     say(f"Withdrawing model {', '.join(sorted(model.id for model in withdrawn))}.\n{_NEXT}")
@@ -60,13 +60,13 @@ def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
 @format_option
 def models(data_dir: Path, form: Format) -> None:
     """List the model that each camera runs, the one that it should, and any refusal."""
-    from plotcam.hub.deploy import COLUMNS, Deployments
+    from plotcam.hub.rollout import COLUMNS, Deployments
 
     print_rows(COLUMNS, Deployments(data_dir).progress(_statuses(data_dir)), form)
 
 
 def _statuses(data_dir: Path) -> "list[Status]":
-    from plotcam.hub.ingest.statuses import statuses
+    from plotcam.hub.db.cameras import statuses
 
     with open_store(data_dir) as store:
         return statuses(store)
@@ -74,7 +74,7 @@ def _statuses(data_dir: Path) -> "list[Status]":
 
 def _known(cameras: Sequence[str], data_dir: Path) -> Sequence[str]:
     """A misspelt name would otherwise wait for ever."""
-    if cameras and (unknown := set(cameras) - {status.camera for status in _statuses(data_dir)}):
+    if unknown := set(cameras) - {status.camera for status in _statuses(data_dir)}:
         raise PlotcamError(
             f"this hub has never heard from {', '.join(sorted(unknown))}: "
             "'plotcam hub models' lists its cameras"

@@ -52,7 +52,8 @@ def log(
     kind: str, start: str, data_dir: Path, until: str | None, timezone: str | None, **details: Any
 ) -> None:
     """Note irrigation or rain at START, a date or a time, or exclude a period from every trait."""
-    from plotcam.hub.trial.events import EventKind, log_event
+    from plotcam.hub.db.events import EventKind
+    from plotcam.hub.trial.events import log_event
 
     with open_store(data_dir, timezone, create=True) as store:
         first = written_time(store, start, "START")
@@ -71,8 +72,8 @@ def log(
 @data_dir_option
 def forget(entry: str, id: int, data_dir: Path) -> None:
     """Undo an assignment or an event. 'plotcam hub export assignments' or 'events' has the ids."""
-    from plotcam.hub.trial.assignments import unassign
-    from plotcam.hub.trial.events import remove_event
+    from plotcam.hub.db.assignments import remove_assignment
+    from plotcam.hub.db.events import remove_event
 
     with open_store(data_dir) as store:
-        (unassign if entry == "assignment" else remove_event)(store, id)
+        (remove_assignment if entry == "assignment" else remove_event)(store, id)

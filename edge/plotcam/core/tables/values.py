@@ -14,6 +14,10 @@ _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
 _UNLIKE_DAYS = datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-02")
 
 
+class NoZoneError(ValueError):
+    """A time has no offset, and there is no zone to read it in."""
+
+
 def is_blank(text: str) -> bool:
     return text.casefold() in _BLANKS
 
@@ -54,7 +58,7 @@ def parse_time(text: str, zone: tzinfo | None, day_first: bool | None = None) ->
     if moment.tzinfo:
         return moment
     if zone is None:
-        raise ValueError(f"{text!r} has no UTC offset, and no time zone was given")
+        raise NoZoneError(f"{text!r} has no UTC offset, and no time zone was given")
     return moment.replace(tzinfo=zone)
 
 

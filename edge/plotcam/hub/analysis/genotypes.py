@@ -8,7 +8,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from plotcam.hub.analysis.traits import percentile
-from plotcam.hub.trial.layout import Plot, natural_key
+from plotcam.hub.db.plots import Plot
+from plotcam.hub.trial.layout import natural_key
 
 MIN_SHARE_OF_PLOTS = 1 / 2  # that must have a value, for a day to count
 MIN_SHARE_OF_DAYS = 1 / 3  # on which it must have a value, for a plot to count
@@ -22,7 +23,7 @@ class Observation(NamedTuple):
     plot: str
     day: str
     value: float
-    stress: float  # on the scale of the threshold that makes a day one of stress
+    stress: float  # what is held against `min_stress`, to decide whether its day counts
 
 
 @dataclass(frozen=True)

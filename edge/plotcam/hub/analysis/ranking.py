@@ -4,18 +4,23 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import partial
 from statistics import fmean
 
 import msgspec
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.analysis.days import refresh_days
 from plotcam.hub.analysis.genotypes import Observation, TreatmentRanking, rank_treatments
-from plotcam.hub.analysis.series import Series, all_series, chosen_series
-from plotcam.hub.analysis.staleness import revision
-from plotcam.hub.site import DAY_S, site_of
-from plotcam.hub.store import Store
-from plotcam.hub.trial.layout import Plot, layout, natural_key
+from plotcam.hub.analysis.model_choice import ranked_scores, score_sets
+from plotcam.hub.analysis.refresh import current_fit, fresh_fit
+from plotcam.hub.db.days import ScoreSet, trait_values
+from plotcam.hub.db.idc_ratings import idc_models, idc_values
+from plotcam.hub.db.plots import Plot, layout
+from plotcam.hub.db.rankings import drop_fit, drop_older_fits, kept_queries
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import DAY_S
+from plotcam.hub.trial.layout import natural_key
+from plotcam.hub.trial.location import site_of
 
 TRAITS = ("midday_mean", "p90", "hours_wilted")
 IDC = "idc"
@@ -23,7 +28,7 @@ IDC = "idc"
 MIN_WILT = 0.75  # of the midday mean
 MIN_CHLOROSIS = 1.5
 
-_KEPT_NARROWED_FITS = 4  # of one model or period
+_KEPT_NARROWED_FITS = 4  # besides the usual ones: those of one model or period
 _LONGEST_PAUSE_IN_VISIT_S = 3 * DAY_S
 
 
@@ -44,6 +49,9 @@ class _Query(msgspec.Struct, frozen=True, array_like=True):
     until: date | None = None
 
 
+_USUAL_QUERIES = tuple(map(_Query, (*TRAITS, IDC)))
+
+
 def wilt_ranking(
     store: Store,
     trait: str = TRAITS[0],
@@ -51,25 +59,24 @@ def wilt_ranking(
     model: str | None = None,
     since: date | None = None,
     until: date | None = None,
-    stale_ok: bool = False,
+    for_page: bool = False,
 ) -> Ranking:
-    """With `stale_ok`, take the last fit rather than wait, if a running hub is due to renew it."""
-    return _ranking(store, _Query(checked_trait(trait), model, since, until), stale_ok)
+    """`for_page` takes the last fit rather than wait for a newer one: see `refresh`."""
+    return _ranking(store, _Query(checked_trait(trait), model, since, until), for_page)
 
 
-def idc_ranking(store: Store, stale_ok: bool = False, *, model: str | None = None) -> Ranking:
-    return _ranking(store, _Query(IDC, model), stale_ok)
+def idc_ranking(store: Store, *, model: str | None = None, for_page: bool = False) -> Ranking:
+    return _ranking(store, _Query(IDC, model), for_page)
 
 
 def refit_rankings(store: Store) -> None:
     """Renew the usual rankings, and those that were lately asked for."""
-    kept = store.rows("SELECT query FROM rankings")
-    queries = [msgspec.json.decode(text, type=_Query) for (text,) in kept]
-    for query in dict.fromkeys([*map(_Query, (*TRAITS, IDC)), *queries]):
+    asked_for = [msgspec.json.decode(text, type=_Query) for text in kept_queries(store)]
+    for query in dict.fromkeys([*_USUAL_QUERIES, *asked_for]):
         try:
-            _kept_or_fitted(store, query, stale_ok=False)
+            current_fit(store, _key(query), partial(_fit, store, query))
         except PlotcamError:  # its model has left the store
-            store.write("DELETE FROM rankings WHERE query = ?", _key(query))
+            drop_fit(store, _key(query))
 
 
 def checked_trait(trait: str, traits: Collection[str] = TRAITS) -> str:
@@ -78,37 +85,17 @@ def checked_trait(trait: str, traits: Collection[str] = TRAITS) -> str:
     return trait
 
 
-def _ranking(store: Store, query: _Query, stale_ok: bool) -> Ranking:
-    stale_ok = stale_ok and store.refits_in_background
-    if not (
-        stale_ok and store.value("SELECT body > '' FROM rankings WHERE query = ?", _key(query))
-    ):
-        refresh_days(store)
-    return _kept_or_fitted(store, query, stale_ok)
+def _ranking(store: Store, query: _Query, for_page: bool) -> Ranking:
+    body = fresh_fit(store, _key(query), partial(_fit, store, query), for_page=for_page)
+    return msgspec.json.decode(body, type=Ranking)
 
 
-def _kept_or_fitted(store: Store, query: _Query, stale_ok: bool) -> Ranking:
-    current = revision(store)
-    if body := store.value(
-        "SELECT body FROM rankings WHERE query = ? AND (revision = ? OR ?)",
-        *(_key(query), current, stale_ok),
-    ):
-        return msgspec.json.decode(body, type=Ranking)
+def _fit(store: Store, query: _Query) -> str:
     ranking = _fit_idc(store, query) if query.trait == IDC else _fit_wilt(store, query)
-    with store.writing():
-        store.write(
-            """INSERT INTO rankings VALUES (?, ?, ?)
-               ON CONFLICT DO UPDATE SET revision = ?2, body = ?3 WHERE revision <= ?2""",
-            *(_key(query), current, msgspec.json.encode(ranking).decode()),
-        )
-        store.write(
-            """DELETE FROM rankings WHERE rowid IN (
-                SELECT rowid FROM rankings WHERE query NOT LIKE '%,null,null,null]'
-                ORDER BY rowid DESC LIMIT -1 OFFSET ?
-            )""",
-            _KEPT_NARROWED_FITS,
-        )
-    return ranking
+    if query not in _USUAL_QUERIES:  # make room to keep it
+        spared = [_key(one) for one in (*_USUAL_QUERIES, query)]
+        drop_older_fits(store, spared, newest=_KEPT_NARROWED_FITS - 1)
+    return msgspec.json.encode(ranking).decode()
 
 
 def _key(query: _Query) -> str:
@@ -116,35 +103,29 @@ def _key(query: _Query) -> str:
 
 
 def _fit_wilt(store: Store, query: _Query) -> Ranking:
-    series = chosen_series(store, query.model)
-    if series is None:
+    scores = ranked_scores(store, query.model)
+    if scores is None:
         return Ranking(query.trait, None, False, ["No day has been scored yet."], store.now(), [])
-    rows = store.rows(
-        f"""SELECT plot, day, {query.trait}, midday_mean FROM days
-            WHERE +simulated = ? AND model = ? AND +day BETWEEN ? AND ?  -- a scan beats any index
-            AND {query.trait} IS NOT NULL""",
-        *(series.simulated, series.model),
-        *(str(query.since or date.min), str(query.until or date.max)),
-    )
+    rows = trait_values(store, query.trait, scores, query.since, query.until)
     observations = list(map(Observation._make, rows))
     plots = layout(store)
-    notes = _series_notes(series, all_series(store)) + _layout_notes(observations, plots)
+    notes = _model_notes(scores, score_sets(store)) + _layout_notes(observations, plots)
     if not observations:
         notes.append("No plot has a day with enough frames yet.")
     treatments = rank_treatments(observations, plots, MIN_WILT)
     return Ranking(
-        query.trait, series.model or None, series.simulated, notes, store.now(), treatments
+        query.trait, scores.model or None, scores.simulated, notes, store.now(), treatments
     )
 
 
-def _series_notes(chosen: Series, series: list[Series]) -> list[str]:
+def _model_notes(chosen: ScoreSet, sets: list[ScoreSet]) -> list[str]:
     notes = ["These readings are simulated."] if chosen.simulated else []
-    if any(one.simulated != chosen.simulated for one in series):
+    if any(one.simulated != chosen.simulated for one in sets):
         notes.append("Simulated readings are left out.")
     notes += [
         f"Ranked on model {chosen.model} ({chosen.days:,} plot-days). "
         f"The scores of model {one.model} ({one.days:,} plot-days) are left out."
-        for one in series
+        for one in sets
         if one != chosen and one.simulated == chosen.simulated
     ]
     return notes
@@ -162,12 +143,7 @@ def _layout_notes(observations: list[Observation], plots: list[Plot]) -> list[st
 
 
 def _fit_idc(store: Store, query: _Query) -> Ranking:
-    models = dict(
-        store.rows(
-            """SELECT coalesce(model, 'raters'), count(DISTINCT plot) FROM idc_ratings
-               GROUP BY 1 ORDER BY 2 DESC, max(id) DESC"""
-        )
-    )
+    models = idc_models(store)
     model = query.model or next(iter(models), None)
     if model is None:
         return Ranking(IDC, None, False, ["No plot has been rated yet."], store.now(), [])
@@ -186,11 +162,7 @@ def _idc_observations(store: Store, model: str) -> list[Observation]:
     site = site_of(store)
     ratings: dict[tuple[str, str], list[float]] = defaultdict(list)
     visit, previous = "undated", None
-    for plot, at, rating in store.rows(
-        """SELECT plot, taken_at, rating FROM idc_ratings
-           WHERE coalesce(model, 'raters') = ? ORDER BY taken_at""",
-        model,
-    ):
+    for plot, at, rating in idc_values(store, model):
         if at is not None and (previous is None or at - previous > _LONGEST_PAUSE_IN_VISIT_S):
             visit = str(site.day_of(at))
         previous = at

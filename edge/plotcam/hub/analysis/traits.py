@@ -5,7 +5,8 @@ from itertools import groupby, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-from plotcam.hub.site import HOUR_S, Window
+from plotcam.hub.times import HOUR_S
+from plotcam.hub.trial.location import Window
 
 Score = tuple[int, float]
 

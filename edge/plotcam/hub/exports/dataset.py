@@ -8,10 +8,11 @@ from statistics import median_low
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
 from plotcam.core.tables.write import Row, csv_chunks
-from plotcam.hub.frames import frame_state
-from plotcam.hub.ratings import Rating, ratings
-from plotcam.hub.site import observe_site
-from plotcam.hub.store import Store
+from plotcam.hub.db.frames import frame_state
+from plotcam.hub.db.ratings import Rating
+from plotcam.hub.db.store import Store
+from plotcam.hub.rating.given import ratings
+from plotcam.hub.trial.location import observe_site
 
 LABELS_NAME = "labels.csv"
 

@@ -9,19 +9,20 @@ from typing import IO, Any, NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row, cell_text, csv_chunks, json_array
-from plotcam.hub.analysis.days import Day
 from plotcam.hub.analysis.ranking import checked_trait
+from plotcam.hub.db.days import Day
+from plotcam.hub.db.plots import Plot
+from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions
 from plotcam.hub.exports.results import DAY_TRAITS, ranked_days, ranking_notes
 from plotcam.hub.exports.tables import TABLES, export_table
-from plotcam.hub.site import Site, site_of
-from plotcam.hub.store import Store, moment
-from plotcam.hub.trial.layout import Plot
+from plotcam.hub.times import moment
+from plotcam.hub.trial.location import Site, site_of
 
 WORKBOOK_SHEETS = (
-    *("ranking", "days", "plots", "idc-ranking", "idc"),
-    *("ratings", "events", "assignments", "cameras"),
-)
+    "ranking", "days", "plots", "idc-ranking", "idc",
+    "ratings", "events", "assignments", "cameras",
+)  # fmt: skip
 
 _MAX_SHEET_ROWS = 1_048_575
 

@@ -8,8 +8,8 @@ from typing import Self
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 from plotcam.hub.analysis.ranking import TRAITS
-from plotcam.hub.store import Store
-from plotcam.hub.trial.assignments import Placement
+from plotcam.hub.db.placement import Placement
+from plotcam.hub.db.store import Store
 
 Table = tuple[Sequence[str], Iterable[Row]]
 
@@ -21,7 +21,6 @@ class ExportOptions:
     since: date | None = None
     until: date | None = None  # included
     plot: str | None = None
-    stale_ok: bool = False
     study_id: str | None = None  # BrAPI's ids belong to the server that will take the file
     variable_ids: Mapping[str, str] = field(default_factory=dict)
 
@@ -32,7 +31,3 @@ class ExportOptions:
     def resolved(self, store: Store) -> Self:
         """With the layout's id for a plot that is named by its number."""
         return replace(self, plot=self.plot and Placement(store).resolve(self.plot))
-
-    @property
-    def days(self) -> tuple[str, str]:
-        return str(self.since or date.min), str(self.until or date.max)

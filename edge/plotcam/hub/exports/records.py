@@ -9,15 +9,19 @@ import msgspec
 
 from plotcam.core.protocol.reading import Reading
 from plotcam.core.tables.write import Row
+from plotcam.hub.db.assignments import Assignment, assignments
+from plotcam.hub.db.events import Event, events
+from plotcam.hub.db.idc_ratings import IdcRating, idc_ratings
+from plotcam.hub.db.plots import layout_table
+from plotcam.hub.db.ratings import Rating
+from plotcam.hub.db.readings import StoredReading, clashes, current_readings, every_reading
+from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions, Table
-from plotcam.hub.idc_ratings import IdcRating, idc_ratings
 from plotcam.hub.morning import morning_list
-from plotcam.hub.ratings import Rating, ratings
-from plotcam.hub.site import observe_site
-from plotcam.hub.store import Store, moment
-from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, Assignment, assignments
-from plotcam.hub.trial.events import Event, events
-from plotcam.hub.trial.layout import layout_table, plots
+from plotcam.hub.rating.given import ratings
+from plotcam.hub.times import PLAUSIBLE_TIMES, moment
+from plotcam.hub.trial.layout import plots
+from plotcam.hub.trial.location import observe_site
 
 _MESSAGE = Reading.__struct_fields__
 _LAST_DAY = moment(PLAUSIBLE_TIMES.stop).date()
@@ -32,24 +36,6 @@ _AS_WRITTEN = msgspec.json.Decoder(
 _PATCHES = _MESSAGE.index("patches")
 _NULL = msgspec.Raw(b"null")
 
-_SELECT_READING = """SELECT body,
-    CASE WHEN field != ?1 AND NOT from_folder THEN declared_plot
-         WHEN declared_plot IS NOT NULL OR plot != camera THEN plot END,
-    declared_plot, current, disputed"""
-_EVERY_READING = f"""{_SELECT_READING}
-    FROM streams CROSS JOIN readings ON stream_id = streams.id
-    WHERE ?2 IS NULL OR model = ?2 ORDER BY field, camera, name, seq"""
-_SOME_READINGS = f"""
-    WITH RECURSIVE chosen (id) AS (
-        SELECT coalesce(?3, (SELECT min(plot) FROM readings WHERE current))
-        UNION ALL
-        SELECT (SELECT min(plot) FROM readings WHERE current AND plot > chosen.id) FROM chosen
-        WHERE ?3 IS NULL AND id IS NOT NULL
-    )
-    {_SELECT_READING} FROM readings CROSS JOIN streams ON stream_id = streams.id
-    WHERE current AND plot IN chosen AND at >= ?4 AND at < ?5 AND (?2 IS NULL OR model = ?2)
-    ORDER BY plot, at"""
-
 
 def readings_table(store: Store, options: ExportOptions) -> Table:
     """Every row, stream by stream; or of a plot or a period, those that count, by plot and time.
@@ -58,15 +44,15 @@ def readings_table(store: Store, options: ExportOptions) -> Table:
     """
     site = observe_site(store)
     if options.plot is None and not options.since and not options.until:
-        rows = store.stream(_EVERY_READING, site.field, options.model)
+        rows = every_reading(store, options.model)
     else:
         start = site.bounds(min(options.since or date.min, _LAST_DAY))[0]
         end = site.bounds(min(options.until or date.max, _LAST_DAY))[1]
-        rows = store.stream(_SOME_READINGS, site.field, options.model, options.plot, start, end)
+        rows = current_readings(store, options.model, options.plot, start, end)
     return (*_MESSAGE, "camera_plot", "current", "disputed"), _reading_rows(rows)
 
 
-def _reading_rows(rows: Iterable[tuple[str, str | None, str | None, int, int]]) -> Iterator[Row]:
+def _reading_rows(rows: Iterable[StoredReading]) -> Iterator[Row]:
     for body, plot, declared_plot, current, disputed in rows:
         cells = _cells(body)
         cells[_PLOT] = plot
@@ -81,8 +67,7 @@ def _cells(body: str) -> list[object]:
 
 
 def clashes_table(store: Store, _: ExportOptions) -> Table:
-    rows = store.stream("SELECT body, received_at FROM clashes ORDER BY rowid")
-    return (*_MESSAGE, "received_at"), ((*_cells(body), moment(at)) for body, at in rows)
+    return (*_MESSAGE, "received_at"), ((*_cells(body), moment(at)) for body, at in clashes(store))
 
 
 def plots_table(store: Store, _: ExportOptions) -> Table:
@@ -96,8 +81,13 @@ def cameras_table(store: Store, _: ExportOptions) -> Table:
     columns = "camera", "plot", "row", "column", "state", "heard_at", "model", "problems", "details"
     return columns, [
         (
-            *(check.camera, check.plot, check.row, check.column, check.state),
-            *(check.heard_at and check.heard_at.astimezone(zone), check.model),
+            check.camera,
+            check.plot,
+            check.row,
+            check.column,
+            check.state,
+            check.heard_at and check.heard_at.astimezone(zone),
+            check.model,
             " ".join(problem.kind for problem in check.problems),
             "; ".join(problem.detail for problem in check.problems),
         )

@@ -6,41 +6,46 @@ from dataclasses import astuple
 from operator import attrgetter
 from statistics import fmean
 
-from plotcam.hub.analysis.days import SELECT_DAYS, Day, day_from, refresh_days
 from plotcam.hub.analysis.genotypes import GenotypeRank
+from plotcam.hub.analysis.model_choice import ranked_scores
 from plotcam.hub.analysis.ranking import Ranking, idc_ranking, wilt_ranking
-from plotcam.hub.analysis.series import chosen_series
+from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.db.days import Day, stream_days
+from plotcam.hub.db.plots import Plot, layout
+from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions, Table
-from plotcam.hub.site import site_of
-from plotcam.hub.store import Store
-from plotcam.hub.trial.layout import Plot, layout, plots
+from plotcam.hub.trial.layout import plots
+from plotcam.hub.trial.location import site_of
 
 DAY_TRAITS = ("midday_mean", "p90", "hours_wilted", "morning_mean", "recovery")
 
 _DAY_VALUES = (
-    *("midday_mean", "p90", "hours_wilted", "onset", "morning_mean", "recovery"),
-    *("usable", "expected", "model", "simulated", "note"),
-)
+    "midday_mean", "p90", "hours_wilted", "onset", "morning_mean", "recovery",
+    "usable", "expected", "model", "simulated", "note",
+)  # fmt: skip
 _TRIAL = ("genotype", "treatment", "site", "rep", "block", "row", "column")
 
 
 def days_table(store: Store, options: ExportOptions) -> Table:
     """A row for each plot, day and model."""
-    _refresh(store, options)
+    refresh_days(store)
     values, trial = attrgetter(*_DAY_VALUES), attrgetter(*_TRIAL)
-    days = _days(store, options, "(?3 IS NULL OR model = ?3)", options.model)
+    days = _days(store, options, options.model)
     rows = ((day.plot, day.day, *values(day), *trial(plot)) for plot, day in days)
     return ("plot", "day", *_DAY_VALUES, *_TRIAL), rows
 
 
 def ranked_days(store: Store, options: ExportOptions) -> Iterator[tuple[Plot, Day]]:
     """The days that have a value by one model, for formats with one value to a plot and day."""
-    _refresh(store, options)
-    series = chosen_series(store, options.model)
-    if series is None:
+    refresh_days(store)
+    scores = ranked_scores(store, options.model)
+    if scores is None:
         return iter(())
-    condition = "model = ?3 AND simulated = ?4 AND midday_mean IS NOT NULL"
-    return _days(store, options, condition, series.model, series.simulated)
+    return (
+        (plot, day)
+        for plot, day in _days(store, options, scores.model)
+        if day.simulated == scores.simulated and day.midday_mean is not None
+    )
 
 
 def statgenhtp_table(store: Store, options: ExportOptions) -> Table:
@@ -48,8 +53,17 @@ def statgenhtp_table(store: Store, options: ExportOptions) -> Table:
     columns = "genotype", "plotId", "timePoint", "repId", "rowNum", "colNum"
     return (*columns, *DAY_TRAITS, "treatment", "block", "model", "simulated"), (
         (
-            *(plot.genotype, plot.id, day.day, plot.rep or plot.block, plot.row, plot.column),
-            *(*traits(day), plot.treatment, plot.block, day.model, day.simulated),
+            plot.genotype,
+            plot.id,
+            day.day,
+            plot.rep or plot.block,
+            plot.row,
+            plot.column,
+            *traits(day),
+            plot.treatment,
+            plot.block,
+            day.model,
+            day.simulated,
         )
         for plot, day in ranked_days(store, options)
     )
@@ -84,7 +98,7 @@ def ranking_table(store: Store, options: ExportOptions) -> Table:
 
 
 def idc_ranking_table(store: Store, options: ExportOptions) -> Table:
-    return _table_of(idc_ranking(store, options.stale_ok, model=options.model))
+    return _table_of(idc_ranking(store, model=options.model))
 
 
 def ranking_notes(store: Store, what: str, options: ExportOptions) -> list[str]:
@@ -92,7 +106,7 @@ def ranking_notes(store: Store, what: str, options: ExportOptions) -> list[str]:
     if what == "ranking":
         ranking = _wilt_ranking(store, options)
     elif what == "idc-ranking":
-        ranking = idc_ranking(store, options.stale_ok, model=options.model)
+        ranking = idc_ranking(store, model=options.model)
     else:
         return []
     notes = list(ranking.notes)
@@ -105,11 +119,7 @@ def ranking_notes(store: Store, what: str, options: ExportOptions) -> list[str]:
 
 def _wilt_ranking(store: Store, options: ExportOptions) -> Ranking:
     return wilt_ranking(
-        *(store, options.trait),
-        model=options.model,
-        since=options.since,
-        until=options.until,
-        stale_ok=options.stale_ok,
+        store, options.trait, model=options.model, since=options.since, until=options.until
     )
 
 
@@ -117,29 +127,21 @@ def _table_of(ranking: Ranking) -> Table:
     context = "treatment", "days", "heritability", "trait", "model", "simulated", "note"
     return (*GenotypeRank.__match_args__, *context), [
         (
-            *(*astuple(entry), one.treatment, one.days, one.heritability),
-            *(ranking.trait, ranking.model, ranking.simulated, one.refusal or one.caveat),
+            *astuple(entry),
+            one.treatment,
+            one.days,
+            one.heritability,
+            ranking.trait,
+            ranking.model,
+            ranking.simulated,
+            one.refusal or one.caveat,
         )
         for one in ranking.treatments
         for entry in one.genotypes
     ]
 
 
-def _refresh(store: Store, options: ExportOptions) -> None:
-    if not (options.stale_ok and store.refits_in_background):
-        refresh_days(store)
-
-
-def _days(
-    store: Store, options: ExportOptions, condition: str, *parameters: object
-) -> Iterator[tuple[Plot, Day]]:
-    site, known = site_of(store), {plot.id: plot for plot in layout(store)}
-    if options.plot is not None:
-        parameters = (*parameters, options.plot)
-        condition += f" AND plot = ?{len(parameters) + 2}"
-    for row in store.stream(
-        f"{SELECT_DAYS} WHERE +day BETWEEN ?1 AND ?2 AND {condition} ORDER BY plot, day",
-        *(*options.days, *parameters),
-    ):
-        day = day_from(row, site)
-        yield known.get(day.plot) or Plot(day.plot), day
+def _days(store: Store, options: ExportOptions, model: str | None) -> Iterator[tuple[Plot, Day]]:
+    zone, known = site_of(store).zone, {plot.id: plot for plot in layout(store)}
+    days = stream_days(store, zone, options.since, options.until, plot=options.plot, model=model)
+    return ((known.get(day.plot) or Plot(day.plot), day) for day in days)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
+from plotcam.hub.db.store import Store
 from plotcam.hub.exports import records, results
 from plotcam.hub.exports.options import ExportOptions, Table
-from plotcam.hub.store import Store
 
 
 class Export(NamedTuple):

@@ -6,10 +6,11 @@ from itertools import combinations, islice
 from plotcam.core.protocol.messages import Health, State, Status
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.quality import OK, Reason
-from plotcam.hub.morning.cameras import Camera
-from plotcam.hub.site import DAY_S, HOUR_S, Site
-from plotcam.hub.store import Store, epoch, moment
-from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES
+from plotcam.hub.db.readings import clash_counts, last_qualities
+from plotcam.hub.db.store import Store
+from plotcam.hub.morning.cameras import KnownCamera
+from plotcam.hub.times import DAY_S, HOUR_S, PLAUSIBLE_TIMES, epoch, moment
+from plotcam.hub.trial.location import Site
 
 SILENT_SLOTS = 3
 SPOILT_FRAMES = 3
@@ -30,15 +31,9 @@ class Examiner:
     def __init__(self, store: Store, site: Site) -> None:
         self._store, self._site = store, site
         self._now_s = store.now_s()
-        self._clashes = dict(
-            store.rows(
-                """SELECT stream_id, count(*) FROM clashes CROSS JOIN readings ON id = reading_id
-                   WHERE clashes.received_at > ? GROUP BY 1""",
-                self._now_s - RECENT_S,
-            )
-        )
+        self._clashes = clash_counts(store, since=self._now_s - RECENT_S)
 
-    def symptoms(self, camera: Camera, plot: str) -> dict[str, str]:
+    def symptoms(self, camera: KnownCamera, plot: str) -> dict[str, str]:
         """A phrase for each kind of problem that it has."""
         findings = {
             "silent": self._silence(camera),
@@ -50,7 +45,7 @@ class Examiner:
         }
         return {kind: detail for kind, detail in findings.items() if detail}
 
-    def _silence(self, camera: Camera) -> str | None:
+    def _silence(self, camera: KnownCamera) -> str | None:
         """Asleep is not dead: only slots that were due count, from the promised wake if any."""
         status = camera.status
         signs = [camera.heard_at, status and epoch(status.at)]
@@ -85,14 +80,13 @@ class Examiner:
             at for at in range(start_s + 1800, end_s, 1800) if self._site.local(at).hour in hours
         )
 
-    def _spoilt_frames(self, camera: Camera, plot: str) -> dict[str, str]:
+    def _spoilt_frames(self, camera: KnownCamera, plot: str) -> dict[str, str]:
         """One bad frame is weather. Several in a row are the lens, the cable or the camera."""
-        recent = self._store.rows(
-            """SELECT at, quality FROM readings WHERE current AND plot = ? AND at <= ?
-               AND +stream_id IN (SELECT value FROM json_each(?)) ORDER BY at DESC LIMIT ?""",
-            *(plot, self._now_s + CLOCK_ERROR_S, str([s.id for s in camera.streams]), _RECENT_ROWS),
+        stream_ids, until = [stream.id for stream in camera.streams], self._now_s + CLOCK_ERROR_S
+        recent = last_qualities(self._store, plot, stream_ids, until, _RECENT_ROWS)
+        rows = list(
+            islice((row for row in recent if self._reflects_on_camera(*row)), SPOILT_FRAMES)
         )
-        rows = list(islice((row for row in recent if self._tells_of_camera(*row)), SPOILT_FRAMES))
         qualities = [quality for _, quality in rows]
         if len(rows) < SPOILT_FRAMES or OK in qualities:
             return {}
@@ -100,17 +94,18 @@ class Examiner:
         kind = "fogged" if usual in _LENS_FAULTS else "failing"
         return {kind: f"{usual.replace('_', ' ')}, slot after slot; last {self._when(rows[0][0])}"}
 
-    def _tells_of_camera(self, at: int, quality: str) -> bool:
+    def _reflects_on_camera(self, at: int, quality: str) -> bool:
+        """False for darkness near dawn or dusk, and for a slot in which no shot was tried."""
         if quality == Reason.DARK:
             sunrise, sunset = self._site.daylight(self._site.day_of(at))
             return sunrise + _DUSK_S < at < sunset - _DUSK_S
         return quality not in _NOT_FAULTS
 
-    def _move(self, camera: Camera) -> str | None:
+    def _move(self, camera: KnownCamera) -> str | None:
         at = max((stream.moved_at or 0 for stream in camera.streams), default=0)
         return f"its view changed {self._when(at)}" if at > self._now_s - RECENT_S else None
 
-    def _cloning(self, camera: Camera) -> str | None:
+    def _cloning(self, camera: KnownCamera) -> str | None:
         if count := sum(self._clashes.get(stream.id, 0) for stream in camera.streams):
             return f"{count:,} of its readings came twice with different content"
         spans = [
@@ -142,7 +137,7 @@ def _health_findings(health: Health) -> dict[str, str]:
     return findings
 
 
-def _clock_fault(camera: Camera) -> str | None:
+def _clock_fault(camera: KnownCamera) -> str | None:
     health = camera.health
     last = camera.streams[-1] if camera.streams else None
     if health.clock == ClockState.UNSYNCED or (not health.clock and last and not last.timed):

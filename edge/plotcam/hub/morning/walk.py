@@ -8,12 +8,17 @@ from typing import Any
 
 import msgspec
 
-from plotcam.hub.morning.cameras import Camera, known_cameras
+from plotcam.hub.db.assignments import assignments
+from plotcam.hub.db.placement import Placement
+from plotcam.hub.db.plots import Plot, layout
+from plotcam.hub.db.store import Store
+from plotcam.hub.db.streams import other_fields
+from plotcam.hub.live import NO_LINK, LinkState
+from plotcam.hub.morning.cameras import KnownCamera, known_cameras
 from plotcam.hub.morning.symptoms import RECENT_S, Examiner
-from plotcam.hub.site import Site, observe_site
-from plotcam.hub.store import Store, epoch, moment
-from plotcam.hub.trial.assignments import PLAUSIBLE_TIMES, Placement
-from plotcam.hub.trial.layout import Plot, layout, natural_key, plots
+from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
+from plotcam.hub.trial.layout import natural_key, plots
+from plotcam.hub.trial.location import Site, observe_site
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class MorningList:
     notices: list[str]  # about the hub itself
 
 
-def morning_list(store: Store) -> MorningList:
+def morning_list(store: Store, link: LinkState = NO_LINK) -> MorningList:
     site, walk = observe_site(store), {plot.id: plot for plot in plots(store)}
     checks = list(_checks(store, site, walk))
     _report_shared_plots(store, checks)
@@ -54,14 +59,14 @@ def morning_list(store: Store) -> MorningList:
         at=store.now(),
         visits=[check for check in checks if check.problems],
         fine=[check for check in checks if not check.problems],
-        notices=list(_notices(store, site)),
+        notices=list(_notices(store, site, link)),
     )
 
 
 def _checks(store: Store, site: Site, walk: dict[str, Plot]) -> Iterator[CameraCheck]:
     examiner, placement, now_s = Examiner(store, site), Placement(store), store.now_s()
     listed = {plot.id for plot in layout(store)}
-    for camera in known_cameras(store, site):
+    for camera in known_cameras(store):
         board = camera.status.board if camera.status else None
         plot = placement.plot_of_camera(camera.name, board, now_s, camera.declared_plot)
         if plot is None:  # taken down
@@ -75,7 +80,7 @@ def _checks(store: Store, site: Site, walk: dict[str, Plot]) -> Iterator[CameraC
         yield _check(camera, walk.get(plot, Plot(plot)), symptoms)
 
 
-def _check(camera: Camera, plot: Plot | None, symptoms: dict[str, str]) -> CameraCheck:
+def _check(camera: KnownCamera, plot: Plot | None, symptoms: dict[str, str]) -> CameraCheck:
     wake = camera.status.next_wake if camera.status else None
     return CameraCheck(
         camera=camera.name,
@@ -93,7 +98,7 @@ def _check(camera: Camera, plot: Plot | None, symptoms: dict[str, str]) -> Camer
 
 def _report_shared_plots(store: Store, checks: list[CameraCheck]) -> None:
     """A cloned card gives its Pi another name, but the same plot. An assignment shows intent."""
-    assigned = {camera for (camera,) in store.rows("SELECT camera FROM assignments")}
+    assigned = {one.camera for one in assignments(store)}
     by_plot: dict[str | None, list[str]] = defaultdict(list)
     for check in checks:
         if not any(problem.kind == "silent" for problem in check.problems):
@@ -105,16 +110,12 @@ def _report_shared_plots(store: Store, checks: list[CameraCheck]) -> None:
             check.problems.append(Problem("cloned", detail))
 
 
-def _notices(store: Store, site: Site) -> Iterator[str]:
-    if store.link.trouble:
-        yield f"The hub is not hearing its cameras: {store.link.trouble}."
-    others = store.rows(
-        "SELECT DISTINCT field FROM streams WHERE field != ? AND held AND NOT from_folder",
-        site.field,
-    )
-    if others:
+def _notices(store: Store, site: Site, link: LinkState) -> Iterator[str]:
+    if link.trouble:
+        yield f"The hub is not hearing its cameras: {link.trouble}."
+    if others := other_fields(store):
         yield (
-            f"Readings from {', '.join(name for (name,) in others[:5])} are kept but not analysed: "
+            f"Readings from {', '.join(others[:5])} are kept but not analysed: "
             f"this hub's field is {site.field}. To change that, run it with --field."
         )
     if site.zone_is_guessed and site.field:

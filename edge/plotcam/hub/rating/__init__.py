@@ -1,1 +1,1 @@
-"""Ratings made at the hub's pages: of wilt by people, blind, and of iron chlorosis from photos."""
+"""Blind rating of wilt by people, and how far they and the model agree."""

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plotcam.core.metrics import to_ratings
-from plotcam.hub.shots import Shot
-from plotcam.hub.site import DAY_S, HOUR_S
+from plotcam.hub.db.shots import Shot
+from plotcam.hub.times import DAY_S, HOUR_S
 
 NEAR_COPY_S = HOUR_S  # frames of one plot that are closer than this mostly share a rating
 

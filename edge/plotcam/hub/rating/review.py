@@ -7,9 +7,10 @@ from itertools import combinations
 from statistics import fmean
 
 from plotcam.core.metrics import Agreement, agreement, to_ratings
-from plotcam.hub.analysis.series import chosen_series
-from plotcam.hub.ratings import Rating, ratings
-from plotcam.hub.store import Store
+from plotcam.hub.analysis.model_choice import ranked_scores
+from plotcam.hub.db.ratings import Rating
+from plotcam.hub.db.store import Store
+from plotcam.hub.rating.given import ratings
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Review:
 
 def review(store: Store, model: str | None = None) -> Review:
     """A rater's first look at a frame is what counts. A second measures only their consistency."""
-    if model is None and (series := chosen_series(store)):
-        model = series.model  # never a mixture
+    if model is None and (scores := ranked_scores(store)):
+        model = scores.model  # never a mixture
     looks = _grouped(ratings(store, model=model), lambda one: (one.rater, one.camera, one.capture))
     firsts = [first for first, *_ in looks.values()]
     scored = [rating for rating in firsts if rating.wilt is not None]

@@ -1,1 +1,1 @@
-"""What the breeder tells the hub: the layout, where cameras stand, and what happened when."""
+"""The trial: its layout, where cameras stand, what happened when, and where on Earth it is."""

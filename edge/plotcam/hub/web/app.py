@@ -7,33 +7,28 @@ from fastapi import FastAPI, Response
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.staticfiles import StaticFiles
 
-from plotcam.hub.store import Store
+from plotcam.hub.db.store import Store
+from plotcam.hub.live import LiveState
 from plotcam.hub.web import colours, errors
 from plotcam.hub.web.access import Access, Sessions
 from plotcam.hub.web.api import downloads, idc, pictures, rating, results, trial
 from plotcam.hub.web.guard import Guard
-from plotcam.hub.web.pages import (
-    field,
-    morning,
-    plot,
-    ranking,
-    rate,
-    reference,
-    setup,
-    sign_in,
-    survey,
-)
+from plotcam.hub.web.pages import field, morning, plot, ranking, rate, reference, setup, sign_in
+from plotcam.hub.web.pages import idc as idc_pages
 
-_PAGES = (field, plot, morning, ranking, rate, survey, setup, reference)
+_PAGES = (field, plot, morning, ranking, rate, idc_pages, setup, reference)
 _API = (results, trial, downloads, pictures, rating, idc)
 _UPLOAD_LIMITS_BYTES = setup.UPLOAD_LIMITS_BYTES | idc.UPLOAD_LIMITS_BYTES
 
 
-def create_app(store: Store, access: Access | None = None) -> FastAPI:
+def create_app(
+    store: Store, access: Access | None = None, live: LiveState | None = None
+) -> FastAPI:
     access = access or Access()
     # FastAPI's own documentation pages load scripts from the internet: /api stands in for them.
     app = FastAPI(title="plotcam hub", version="1", docs_url=None, redoc_url=None)
     app.state.store = store
+    app.state.live = live or LiveState()
     app.state.decoder = asyncio.Lock()
     app.state.sessions = Sessions(access.password) if access.password else None
     for page in (*_PAGES, sign_in) if access.password else _PAGES:

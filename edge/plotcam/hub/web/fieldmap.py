@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from plotcam.hub.trial.layout import Plot
+from plotcam.hub.db.plots import Plot
 
 _MIN_FILL = 0.1  # a grid emptier than this is all gaps
 _MAX_LABELS = 12  # across

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -44,16 +45,18 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         limit_bytes = self._upload_limits_bytes.get(scope["path"], MAX_FORM_BYTES)
-        app = self._app
+        # It counts the body as it comes, since a chunked one does not declare its size.
+        app: ASGIApp = RequestBodyLimitMiddleware(self._app, limit_bytes)
         try:
             self._check_host(request)
             _check_same_site(request)
             if not self._is_signed_in(request):
                 app = _ask_to_sign_in(request)
-            _check_size(int(request.headers.get("content-length", 0)), limit_bytes)
+            if int(request.headers.get("content-length", 0)) > limit_bytes:  # to name the limit
+                raise HTTPException(413, f"That is over the limit of {limit_bytes / 1e6:g} MB.")
         except HTTPException as refusal:
             app = report(request, refusal)
-        await app(scope, _limited(receive, limit_bytes), _with_headers(send))
+        await app(scope, receive, _with_headers(send))
 
     def _check_host(self, request: Request) -> None:
         if not self._access.answers_to(request.headers.get("host", "")):
@@ -113,25 +116,6 @@ def _ask_to_sign_in(request: Request) -> RedirectResponse:
         raise HTTPException(401, "Sign in with the hub's password.", challenge)
     wanted = f"{request.url.path}?{request.url.query}" if request.method == "GET" else "/"
     return RedirectResponse(f"{SIGN_IN_PATH}?{urlencode({'then': wanted.rstrip('?')})}", 303)
-
-
-def _check_size(size_bytes: int, limit_bytes: int) -> None:
-    if size_bytes > limit_bytes:
-        raise HTTPException(413, f"That is over the limit of {limit_bytes / 1e6:g} MB.")
-
-
-def _limited(receive: Receive, limit_bytes: int) -> Receive:
-    """Count the body as it comes, since a chunked one does not declare its size."""
-    size_bytes = 0
-
-    async def counted() -> Message:
-        nonlocal size_bytes
-        message = await receive()
-        size_bytes += len(message.get("body", b""))
-        _check_size(size_bytes, limit_bytes)
-        return message
-
-    return counted
 
 
 def _with_headers(send: Send) -> Send:

@@ -6,12 +6,18 @@ from typing import Annotated
 from fastapi import Depends, Request
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from plotcam.hub.store import Store
+from plotcam.hub.db.store import Store
+from plotcam.hub.live import LinkState, LiveState
 
 
 async def _store_of(request: Request) -> Store:
     store: Store = request.app.state.store
     return store
+
+
+async def _link_of(request: Request) -> LinkState:
+    live: LiveState = request.app.state.live
+    return live.link
 
 
 def _none_if_blank(value: object) -> object:
@@ -22,6 +28,7 @@ def _none_if_blank(value: object) -> object:
 MayBeBlank = BeforeValidator(_none_if_blank)
 
 TheStore = Annotated[Store, Depends(_store_of)]
+TheLink = Annotated[LinkState, Depends(_link_of)]
 Text = Annotated[str | None, MayBeBlank]
 RowId = Annotated[int, Field(ge=1, lt=2**63)]
 GivenDay = Annotated[date, Field(ge=date(1971, 1, 1), le=date(2200, 1, 1))]

@@ -7,8 +7,8 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from plotcam.hub.site import site_of
-from plotcam.hub.store import Store
+from plotcam.hub.db.store import Store
+from plotcam.hub.trial.location import site_of
 from plotcam.hub.web.charts import short_date
 from plotcam.hub.web.colours import wilt_class
 

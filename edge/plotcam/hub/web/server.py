@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import uvicorn
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.store import Store
+from plotcam.hub.db.store import Store
+from plotcam.hub.live import LiveState
 from plotcam.hub.web.access import Access
 from plotcam.hub.web.app import create_app
 from plotcam.hub.web.rendering import compile_templates
@@ -17,10 +18,12 @@ _SHUTDOWN_GRACE_S = 3
 
 
 @contextmanager
-def serving(store: Store, port: int, access: Access | None = None) -> Iterator[str]:
+def serving(
+    store: Store, port: int, access: Access | None = None, live: LiveState | None = None
+) -> Iterator[str]:
     """Serve the hub's pages while the block runs, and yield their URL. Port 0 picks a free one."""
     access = access or Access()
-    app = create_app(store, access)
+    app = create_app(store, access, live)
     # Both are slow once. Better now than on somebody's first visit.
     app.openapi()
     compile_templates()

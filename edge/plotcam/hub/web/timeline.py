@@ -5,8 +5,9 @@ from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Self
 
-from plotcam.hub.site import DAY_S, HOUR_S, Site, site_of
-from plotcam.hub.store import Store
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import DAY_S, HOUR_S
+from plotcam.hub.trial.location import Site, site_of
 from plotcam.hub.views import Overview, day_slots
 
 

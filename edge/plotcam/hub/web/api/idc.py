@@ -9,8 +9,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from plotcam.hub.analysis.ranking import Ranking, idc_ranking
-from plotcam.hub.idc_ratings import remove_idc_rating
-from plotcam.hub.rating import chlorosis
+from plotcam.hub.db.idc_ratings import idc_photo, remove_idc_rating
+from plotcam.hub.idc import photos
 from plotcam.hub.web.api.pictures import Jpeg
 from plotcam.hub.web.parameters import RowId, Text, TheStore
 
@@ -35,27 +35,27 @@ async def rate_photo(
     plot: Text = None,
     device: Annotated[str, Query(max_length=64)] = "",
     fresh: bool = False,
-) -> chlorosis.Outcome:
+) -> photos.Outcome:
     """Rate the photo in the body and keep the rating, or learn from its colour chart."""
-    photo = chlorosis.Photo(await request.body(), name, device, fresh)
+    photo = photos.Photo(await request.body(), name, device, fresh)
     decoder: asyncio.Lock = request.app.state.decoder
     async with decoder:  # one at a time, since each may take hundreds of megabytes
-        return await run_in_threadpool(chlorosis.rate_and_keep, store, photo, plot)
+        return await run_in_threadpool(photos.rate_and_keep, store, photo, plot)
 
 
 @router.post("/capture-time", openapi_extra=_FILE_BODY)
 async def get_capture_time(request: Request, name: FileName) -> datetime | None:
     """When a photo was taken, from its first bytes, so that a folder can be sent in order."""
-    return await run_in_threadpool(chlorosis.capture_time, await request.body(), name)
+    return await run_in_threadpool(photos.capture_time, await request.body(), name)
 
 
 @router.get("/ratings/{id}/overlay.jpg", response_class=Jpeg)
 def get_overlay(store: TheStore, id: RowId) -> Response:
     """The rated photo, with what counted as yellow and as brown painted in."""
-    name = store.value("SELECT photo FROM idc_ratings WHERE id = ?", id)
-    if not name or not (store.data_dir / name).is_file():
+    path = idc_photo(store, id)
+    if not path or not path.is_file():
         raise HTTPException(404, f"The hub has no photo for IDC rating {id}.")
-    return FileResponse(store.data_dir / name, media_type=Jpeg.media_type)
+    return FileResponse(path, media_type=Jpeg.media_type)
 
 
 @router.delete("/ratings/{id}", status_code=204)

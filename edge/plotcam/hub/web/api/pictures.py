@@ -6,8 +6,9 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
 from plotcam.core.images import encode_jpeg, read_frame
-from plotcam.hub import frames, shots
-from plotcam.hub.store import Store
+from plotcam.hub.db import frames, shots
+from plotcam.hub.db.readings import find_reading
+from plotcam.hub.db.store import Store
 from plotcam.hub.web.parameters import RowId, TheStore
 from plotcam.wilt.assess import reading_patches
 from plotcam.wilt.maps import heat_map
@@ -44,7 +45,7 @@ def get_heat_map(store: TheStore, id: RowId) -> Response:
     """The frame, tinted by the patch scores that its camera reported."""
     shot = existing_shot(store, id)
     frame = read_frame(_held(store, shot.camera, shot.capture))
-    reading = shots.reading_of(store, id)
+    reading = find_reading(store, id)
     if not (patches := reading and reading.patches):
         raise HTTPException(404, f"Reading {id} has no patch scores.")
     patches = reading_patches(patches)  # release 0.1.0 imported frames on their model's own grid

@@ -6,24 +6,24 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints
 
 from plotcam.core.scales import WORST_WILT
-from plotcam.hub import ratings
+from plotcam.hub.db import ratings
+from plotcam.hub.rating.next_frame import Turn, next_turn
 from plotcam.hub.rating.review import Review, review
-from plotcam.hub.rating.turns import Turn, next_turn
 from plotcam.hub.web.api.trial import Created
 from plotcam.hub.web.parameters import RowId, Text, TheStore
 
 router = APIRouter(prefix="/api/v1", tags=["Rating"])
 
-Rater = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+RaterName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
 
 
 class TurnRequest(BaseModel):
-    rater: Rater
+    rater: RaterName
     skipped: set[RowId] = set()
 
 
 class NewRating(BaseModel):
-    rater: Rater
+    rater: RaterName
     shot_id: RowId
     rating: Annotated[int, Field(ge=0, le=WORST_WILT, strict=True)]
 

@@ -4,21 +4,21 @@ from fastapi import APIRouter
 
 from plotcam.core.protocol.messages import Alert
 from plotcam.hub import views
-from plotcam.hub.analysis.alerts import active_alerts
-from plotcam.hub.analysis.days import Day as PlotDay
 from plotcam.hub.analysis.ranking import Ranking, wilt_ranking
+from plotcam.hub.db.alerts import active_alerts
+from plotcam.hub.db.days import Day as PlotDay
+from plotcam.hub.db.shots import Shot
 from plotcam.hub.morning import MorningList, morning_list
-from plotcam.hub.shots import Shot
-from plotcam.hub.web.parameters import Day, GivenDay, Instant, Text, TheStore
+from plotcam.hub.web.parameters import Day, GivenDay, Instant, Text, TheLink, TheStore
 from plotcam.hub.web.traits import TraitName
 
 router = APIRouter(prefix="/api/v1", tags=["Results"])
 
 
 @router.get("/overview")
-def get_overview(store: TheStore) -> views.Overview:
+def get_overview(store: TheStore, link: TheLink) -> views.Overview:
     """The field, how much the hub holds of it, and the state of the broker."""
-    return views.overview(store)
+    return views.overview(store, link)
 
 
 @router.get("/map")
@@ -40,9 +40,9 @@ def get_days(store: TheStore, plot: str, model: Text = None) -> list[PlotDay]:
 
 
 @router.get("/morning")
-def get_morning_list(store: TheStore) -> MorningList:
+def get_morning_list(store: TheStore, link: TheLink) -> MorningList:
     """The cameras to visit, in walking order, and the state and model of all the others."""
-    return morning_list(store)
+    return morning_list(store, link)
 
 
 @router.get("/alerts")

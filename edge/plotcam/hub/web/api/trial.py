@@ -3,9 +3,11 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from plotcam.hub.analysis.days import refresh_days
-from plotcam.hub.store import Store
-from plotcam.hub.trial import assignments, events, layout
+from plotcam.hub.db import assignments, events
+from plotcam.hub.db.plots import Plot
+from plotcam.hub.trial.assignments import assign
+from plotcam.hub.trial.events import log_event
+from plotcam.hub.trial.layout import plots
 from plotcam.hub.web.parameters import Instant, RowId, TheStore
 
 router = APIRouter(prefix="/api/v1", tags=["Trial"])
@@ -33,9 +35,9 @@ class NewEvent(BaseModel):
 
 
 @router.get("/plots")
-def get_plots(store: TheStore) -> list[layout.Plot]:
+def get_plots(store: TheStore) -> list[Plot]:
     """Every plot, in walking order."""
-    return layout.plots(store)
+    return plots(store)
 
 
 @router.get("/assignments")
@@ -47,16 +49,14 @@ def get_assignments(store: TheStore) -> list[assignments.Assignment]:
 @router.post("/assignments", status_code=201)
 def add_assignment(store: TheStore, new: NewAssignment) -> Created:
     """Put a camera on a plot, or with a null plot take it down. Past readings follow."""
-    id = assignments.assign(store, new.camera, new.plot, new.since, new.board)
-    catch_up(store)
+    id = assign(store, new.camera, new.plot, new.since, new.board)
     return Created(id=id)
 
 
 @router.delete("/assignments/{id}", status_code=204)
 def remove_assignment(store: TheStore, id: RowId) -> None:
     """Take an assignment back."""
-    assignments.unassign(store, id)
-    catch_up(store)
+    assignments.remove_assignment(store, id)
 
 
 @router.get("/events")
@@ -68,8 +68,7 @@ def get_events(store: TheStore) -> list[events.Event]:
 @router.post("/events", status_code=201)
 def add_event(store: TheStore, new: NewEvent) -> Created:
     """Log an event for a plot, a treatment or the whole field. An exclusion with no end lasts."""
-    id = events.log_event(store, **dict(new))
-    catch_up(store)
+    id = log_event(store, **dict(new))
     return Created(id=id)
 
 
@@ -77,10 +76,3 @@ def add_event(store: TheStore, new: NewEvent) -> Created:
 def remove_event(store: TheStore, id: RowId) -> None:
     """Take an event back."""
     events.remove_event(store, id)
-    catch_up(store)
-
-
-def catch_up(store: Store) -> None:
-    """Remake the days that a change has outdated, unless a running hub is about to."""
-    if not store.refits_in_background:
-        refresh_days(store)

@@ -8,12 +8,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from plotcam.hub import views
-from plotcam.hub.analysis.alerts import active_alerts
-from plotcam.hub.site import DAY_S, site_of
-from plotcam.hub.store import Store
+from plotcam.hub.db.alerts import active_alerts
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import DAY_S
 from plotcam.hub.trial.layout import plots
+from plotcam.hub.trial.location import site_of
 from plotcam.hub.web.fieldmap import arrange
-from plotcam.hub.web.parameters import Day, TheStore
+from plotcam.hub.web.parameters import Day, TheLink, TheStore
 from plotcam.hub.web.rendering import link, number, render, words
 from plotcam.hub.web.timeline import Calendar, Slider
 from plotcam.hub.web.traits import TRAITS, Trait, TraitName
@@ -37,11 +38,12 @@ class Mark:
 @router.get("/")
 def field_page(
     store: TheStore,
+    broker_link: TheLink,
     day: Day = None,
     show: Literal["moment"] | TraitName = "moment",
     second: Annotated[int | None, Query(ge=0, lt=DAY_S)] = None,
 ) -> Response:
-    overview = views.overview(store)
+    overview = views.overview(store, broker_link)
     calendar = Calendar.of_field(overview, site_of(store), day)
     day = calendar.day if calendar else None
     slider = Slider.over(store, day, second) if day and show == "moment" else None

@@ -7,19 +7,19 @@ from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
 from plotcam.core.protocol.topics import checked_name
-from plotcam.hub import frames
-from plotcam.hub.ingest.statuses import stored_status
+from plotcam.hub.db import frames
+from plotcam.hub.db.cameras import statuses
 from plotcam.hub.morning import morning_list
 from plotcam.hub.trial.layout import natural_key
-from plotcam.hub.web.parameters import TheStore
+from plotcam.hub.web.parameters import TheLink, TheStore
 from plotcam.hub.web.rendering import link, render
 
 router = APIRouter()
 
 
 @router.get("/morning")
-def morning_page(store: TheStore) -> Response:
-    morning = morning_list(store)
+def morning_page(store: TheStore, broker_link: TheLink) -> Response:
+    morning = morning_list(store, broker_link)
     kinds = Counter(problem.kind for visit in morning.visits for problem in visit.problems)
     return render("morning", store, morning=morning, kinds=kinds.most_common())
 
@@ -29,17 +29,14 @@ def cameras_page(store: TheStore) -> Response:
     morning = morning_list(store)
     cameras = sorted([*morning.visits, *morning.fine], key=lambda one: natural_key(one.camera))
     models = Counter(camera.model for camera in cameras)
-    rollouts = {
-        name: stored_status(status).rollout
-        for name, status in store.rows("SELECT name, status FROM cameras WHERE status IS NOT NULL")
-    }
+    rollouts = {status.camera: status.rollout for status in statuses(store)}
     return render("cameras", store, cameras=cameras, models=models.most_common(), rollouts=rollouts)
 
 
 @router.get("/aim")
-def aim_page(store: TheStore, camera: str) -> Response:
+def aim_page(store: TheStore, broker_link: TheLink, camera: str) -> Response:
     frame = frames.frame_state(store, checked_name(camera, "camera"), frames.PREVIEW)
-    return render("aim", store, camera=camera, frame=frame, is_linked=store.link.is_up)
+    return render("aim", store, camera=camera, frame=frame, is_linked=broker_link.is_up)
 
 
 @router.post("/aim")

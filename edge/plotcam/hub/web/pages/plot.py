@@ -9,17 +9,19 @@ from typing import Annotated, NamedTuple
 from fastapi import APIRouter, Form, HTTPException, Response
 from fastapi.responses import RedirectResponse
 
-from plotcam.hub import frames, views
-from plotcam.hub.analysis.days import Day as PlotDay
-from plotcam.hub.shots import Shot, latest_shot
-from plotcam.hub.site import HOUR_S, Site, site_of
-from plotcam.hub.store import Store
-from plotcam.hub.trial.assignments import Placement
-from plotcam.hub.trial.events import Event, EventKind, events
-from plotcam.hub.trial.layout import Plot, find_plot
+from plotcam.hub import views
+from plotcam.hub.db import frames
+from plotcam.hub.db.days import Day as PlotDay
+from plotcam.hub.db.events import Event, EventKind, events
+from plotcam.hub.db.placement import Placement
+from plotcam.hub.db.plots import Plot, find_plot
+from plotcam.hub.db.shots import Shot, latest_shot
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import HOUR_S
+from plotcam.hub.trial.location import Site, site_of
 from plotcam.hub.web.api.pictures import existing_shot
 from plotcam.hub.web.charts import WILT_AXIS, Chart, Point, day_axis, hour_axis
-from plotcam.hub.web.parameters import Day, RowId, Text, TheStore
+from plotcam.hub.web.parameters import Day, RowId, Text, TheLink, TheStore
 from plotcam.hub.web.rendering import link, render
 from plotcam.hub.web.timeline import Calendar, second_of_day
 
@@ -36,7 +38,12 @@ class Curve(NamedTuple):
 
 @router.get("/plot")
 def plot_page(
-    store: TheStore, id: str, day: Day = None, model: Text = None, shot: RowId | None = None
+    store: TheStore,
+    broker_link: TheLink,
+    id: str,
+    day: Day = None,
+    model: Text = None,
+    shot: RowId | None = None,
 ) -> Response:
     plot = _existing_plot(store, id)
     site = site_of(store)
@@ -62,7 +69,7 @@ def plot_page(
         season_curve=season and _season_curve(season, diary, site),
         worst_points=_broken([Point(traits.day.toordinal(), traits.p90) for traits in season], 1),
         pictured=pictured,
-        is_linked=store.link.is_up,
+        is_linked=broker_link.is_up,
         is_latest=shot is None,
         frame=pictured and frames.frame_state(store, pictured.camera, pictured.capture),
     )

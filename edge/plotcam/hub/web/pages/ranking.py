@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 
 from plotcam.hub import views
 from plotcam.hub.analysis.ranking import Ranking, idc_ranking, wilt_ranking
+from plotcam.hub.db.idc_ratings import BY_PEOPLE
 from plotcam.hub.exports import DOWNLOADS
 from plotcam.hub.web.charts import Axis, number_axis
 from plotcam.hub.web.parameters import Day, Text, TheStore
@@ -21,7 +22,7 @@ def ranking_page(
     since: Day = None,
     until: Day = None,
 ) -> Response:
-    ranking = wilt_ranking(store, trait, model=model, since=since, until=until, stale_ok=True)
+    ranking = wilt_ranking(store, trait, model=model, since=since, until=until, for_page=True)
     return render(
         "ranking",
         store,
@@ -37,13 +38,13 @@ def ranking_page(
 
 @router.get("/idc/ranking")
 def idc_ranking_page(store: TheStore) -> Response:
-    ranking = idc_ranking(store, stale_ok=True)
+    ranking = idc_ranking(store, for_page=True)
     return render(
         "idc_ranking",
         store,
         ranking=ranking,
         axis=_shared_axis(ranking),
-        colour_class=lambda rating: "" if ranking.model == "raters" else f"idc{round(rating)}",
+        colour_class=lambda rating: "" if ranking.model == BY_PEOPLE else f"idc{round(rating)}",
     )
 
 

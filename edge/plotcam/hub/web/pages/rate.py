@@ -7,8 +7,9 @@ from fastapi.responses import RedirectResponse
 
 from plotcam.core.scales import WILT_GRADES
 from plotcam.hub import views
+from plotcam.hub.db.ratings import raters
+from plotcam.hub.rating.fetching import budget, set_budget
 from plotcam.hub.rating.review import review
-from plotcam.hub.rating.supply import budget, set_budget
 from plotcam.hub.web.charts import number_axis
 from plotcam.hub.web.parameters import Text, TheStore
 from plotcam.hub.web.rendering import link, render
@@ -20,9 +21,8 @@ FEWEST_RATINGS = 40  # with which a model can be adapted
 
 @router.get("/rate")
 def rate_page(store: TheStore, rater: Text = None) -> Response:
-    raters = [name for (name,) in store.rows("SELECT DISTINCT rater FROM ratings ORDER BY 1")]
     return render(
-        "rate", store, rater=rater, raters=raters, grades=WILT_GRADES, budget=budget(store)
+        "rate", store, rater=rater, raters=raters(store), grades=WILT_GRADES, budget=budget(store)
     )
 
 

@@ -13,12 +13,16 @@ from pydantic import BaseModel, NaiveDatetime
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.headers import LAYOUT_COLUMNS
 from plotcam.core.tables.read import parse_table
-from plotcam.hub.analysis.days import refresh_days
-from plotcam.hub.site import known_zone, set_timezone
-from plotcam.hub.store import Store, epoch
-from plotcam.hub.trial import assignments, events, layout
-from plotcam.hub.trial.layout_import import import_layout_table
-from plotcam.hub.web.api.trial import catch_up
+from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.db import assignments, events
+from plotcam.hub.db.cameras import every_camera_name
+from plotcam.hub.db.plots import layout
+from plotcam.hub.db.store import Store
+from plotcam.hub.imports.plots import import_layout_table
+from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
+from plotcam.hub.trial.assignments import assign
+from plotcam.hub.trial.events import log_event
+from plotcam.hub.trial.location import known_zone, set_timezone
 from plotcam.hub.web.parameters import MayBeBlank, RowId, Text, TheStore
 from plotcam.hub.web.rendering import render, sentence
 
@@ -73,24 +77,24 @@ def upload_layout(store: TheStore, form: Annotated[LayoutForm, File()]) -> Respo
 
 @router.post("/cameras")
 def assign_camera(store: TheStore, form: Annotated[AssignmentForm, Form()]) -> Response:
-    def assign() -> None:
+    def change() -> None:
         since = form.since and _in_field(store, form.since)
-        assignments.assign(store, form.camera.strip(), form.plot, since, form.board)
+        assign(store, form.camera.strip(), form.plot, since, form.board)
 
-    return _change(store, "cameras", assign, form.model_dump(mode="json"))
+    return _change(store, "cameras", change, form.model_dump(mode="json"))
 
 
 @router.post("/cameras/{id}/remove")
 def remove_assignment(store: TheStore, id: RowId) -> Response:
-    return _change(store, "cameras", lambda: assignments.unassign(store, id), {})
+    return _change(store, "cameras", lambda: assignments.remove_assignment(store, id), {})
 
 
 @router.post("/diary")
-def log_event(store: TheStore, form: Annotated[EventForm, Form()]) -> Response:
+def add_event(store: TheStore, form: Annotated[EventForm, Form()]) -> Response:
     def log() -> None:
         start, end = _in_field(store, form.start), form.end and _in_field(store, form.end)
         details = form.model_dump(exclude={"kind", "start", "end"})
-        events.log_event(store, form.kind, start, end, **details)
+        log_event(store, form.kind, start, end, **details)
 
     return _change(store, "diary", log, form.model_dump(mode="json"))
 
@@ -119,22 +123,20 @@ def _change(
         return _page(
             store, status=400, errors={form: sentence(str(error))}, entered={form: entered}
         )
-    catch_up(store)
     if notes:
         return _page(store, saved=form, notes=notes)
     return RedirectResponse(f"{router.prefix}?saved={form}#{form}", 303)
 
 
 def _page(store: Store, status: int = 200, **outcome: object) -> Response:
-    plots = layout.layout(store)
-    cameras = store.rows("SELECT name FROM cameras UNION SELECT camera FROM streams")
+    plots = layout(store)
     return render(
         "setup",
         store,
         status=status,
         plots=plots,
         treatments=sorted({plot.treatment for plot in plots if plot.treatment}),
-        cameras=[name for (name,) in cameras],
+        cameras=every_camera_name(store),
         assignments=assignments.assignments(store),
         events=events.events(store)[::-1],
         zones=_zones(),
@@ -157,6 +159,6 @@ def _import_layout(store: Store, form: LayoutForm) -> list[str]:
 def _in_field(store: Store, at: datetime) -> datetime:
     if (zone := known_zone(store)) is None:
         raise PlotcamError("no camera has told the hub its time zone yet: set it below")
-    if epoch(at.replace(tzinfo=zone)) not in assignments.PLAUSIBLE_TIMES:
+    if epoch(at.replace(tzinfo=zone)) not in PLAUSIBLE_TIMES:
         raise PlotcamError(f"the year {at.year} must be a slip")
     return at.replace(tzinfo=zone)

@@ -1,0 +1,36 @@
+"""Which model's scores a season is ranked on."""
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.db.cameras import model_in_use
+from plotcam.hub.db.days import ScoreSet, counted_score_sets
+from plotcam.hub.db.store import Store
+
+NEARLY_AS_FULL = 0.9
+
+
+def score_sets(store: Store) -> list[ScoreSet]:
+    """The one to rank comes first, and real ones before simulated ones.
+
+    That is the model that most cameras run, once it has scored nearly as many days as any other.
+    Until then it is the one that has scored most.
+    """
+    sets = counted_score_sets(store)
+    in_use = model_in_use(store)
+    for one in sets:
+        fullest = sets[0]
+        if one[:2] == (in_use, fullest.simulated) and one.days >= NEARLY_AS_FULL * fullest.days:
+            return [one, *(other for other in sets if other != one)]
+    return sets
+
+
+def ranked_scores(store: Store, model: str | None = None) -> ScoreSet | None:
+    """The scores to use: `model`'s, or else the first. Real ones shut out simulated ones."""
+    sets = score_sets(store)
+    eligible = [one for one in sets if one.simulated == sets[0].simulated]
+    if model is None:
+        return eligible[0] if eligible else None
+    for one in eligible:
+        if one.model == model:
+            return one
+    known = ", ".join(one.model for one in eligible) or "none"
+    raise PlotcamError(f"no day has been scored by the model {model!r}; the hub has: {known}")

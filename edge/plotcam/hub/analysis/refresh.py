@@ -1,0 +1,57 @@
+"""The one rule of freshness.
+
+A write marks the days and rankings that it outdates, and remakes nothing. Whatever leaves the hub
+as a result, through a command, an export or the API's rankings, first waits until they are remade.
+Pages do not wait: they show what was last made, and a running hub renews that in the background.
+A ranking that a correction has made wrong is never shown, even on a page.
+"""
+
+from collections.abc import Callable
+
+from plotcam.hub.analysis.days import DayMaker
+from plotcam.hub.db.days import change_site, replace_days, stale_days
+from plotcam.hub.db.rankings import keep_fit, kept_fit, revision
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import DAY_S
+from plotcam.hub.trial.location import observe_site, site_of
+
+_DAYS_PER_COMMIT = 200
+
+
+def refresh_days(store: Store) -> None:
+    """Bring every day up to date."""
+    while refresh_some_days(store):
+        pass
+
+
+def refresh_some_days(store: Store) -> bool:
+    """Do one short commit's worth. Return whether there was anything to do."""
+    if observe_site(store) == site_of(store) and not stale_days(store, 1):
+        return False
+    with store.writing():
+        if (site := observe_site(store)) != site_of(store):
+            change_site(store, site)
+        stale, maker = stale_days(store, _DAYS_PER_COMMIT), DayMaker(store, site)
+        local_days = {
+            (plot, site.day_of(utc_day * DAY_S + second))
+            for plot, utc_day in stale
+            for second in (0, DAY_S - 1)
+        }
+        replace_days(store, {key: list(maker.make(*key)) for key in sorted(local_days)}, stale)
+    return True
+
+
+def fresh_fit(store: Store, query: str, fit: Callable[[], str], *, for_page: bool = False) -> str:
+    """A ranking that is as fresh as the rule asks."""
+    if for_page and (body := kept_fit(store, query)):
+        return body
+    refresh_days(store)
+    return current_fit(store, query, fit)
+
+
+def current_fit(store: Store, query: str, fit: Callable[[], str]) -> str:
+    """The ranking of the days as they stand: the one kept under `query`, or a new `fit`."""
+    current = revision(store)
+    if not (body := kept_fit(store, query, current)):
+        keep_fit(store, query, current, body := fit())
+    return body

@@ -1,0 +1,51 @@
+"""Which camera has stood on which plot, and since when."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.db.placement import place_readings
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import epoch, moment
+
+
+@dataclass(frozen=True)
+class Assignment:
+    id: int
+    camera: str
+    plot: str | None  # None: taken down
+    since: datetime | None  # None: from the start
+    board: str | None  # to tell apart two Pis that share a name
+
+
+def assignments(store: Store, camera: str | None = None) -> list[Assignment]:
+    return [
+        Assignment(id, name, plot, moment(since), board)
+        for id, name, plot, since, board in store.rows(
+            "SELECT * FROM assignments WHERE ?1 IS NULL OR camera = ?1 ORDER BY camera, since",
+            (camera,),
+        )
+    ]
+
+
+def add_assignment(
+    store: Store, camera: str, plot: str | None, since: datetime | None, board: str | None
+) -> int:
+    """It replaces one with the same camera, time and board."""
+    key = camera, epoch(since), board
+    with store.writing():
+        store.write("DELETE FROM assignments WHERE camera = ? AND since IS ? AND board IS ?", key)
+        [(id,)] = store.write(
+            "INSERT INTO assignments (camera, since, board, plot) VALUES (?, ?, ?, ?) RETURNING id",
+            (*key, plot),
+        )
+        place_readings(store, camera)
+    return int(id)
+
+
+def remove_assignment(store: Store, id: int) -> None:
+    with store.writing():
+        removed = store.write("DELETE FROM assignments WHERE id = ? RETURNING camera", (id,))
+        if not removed:
+            raise PlotcamError(f"there is no assignment {id}")
+        place_readings(store, removed[0][0])

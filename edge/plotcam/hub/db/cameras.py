@@ -1,0 +1,138 @@
+"""What each camera last said of itself, and when the hub last heard it.
+
+Cameras of any field are recorded. Only those of the hub's field are returned, or while it has no
+field yet, all of them.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from plotcam.core.protocol.messages import State, Status
+from plotcam.core.protocol.slots import Schedule
+from plotcam.hub.db.outdated import discard_rankings
+from plotcam.hub.db.store import Store
+from plotcam.hub.db.streams import record_claims
+from plotcam.hub.times import epoch
+
+CameraKey = tuple[str, str]  # field and name
+
+_IN_FIELD = "field = coalesce((SELECT value ->> '$' FROM settings WHERE name = 'field'), field)"
+
+
+class Camera(NamedTuple):
+    field: str
+    name: str
+    heard_at: int | None  # by the hub's clock; a retained message does not count
+    clock_error_s: int | None
+    status: Status | None
+
+
+def cameras(store: Store) -> list[Camera]:
+    return [
+        Camera(field, name, heard_at, error_s, status and msgspec.json.decode(status, type=Status))
+        for field, name, heard_at, error_s, status in store.rows(
+            f"""SELECT field, name, heard_at, clock_error_s, status FROM cameras
+                WHERE {_IN_FIELD} ORDER BY field, name"""
+        )
+    ]
+
+
+def statuses(store: Store) -> list[Status]:
+    return [camera.status for camera in cameras(store) if camera.status]
+
+
+def camera_count(store: Store) -> int:
+    return int(store.value("SELECT count(*) FROM cameras WHERE field = ?", (store.field,)))
+
+
+def cameras_called(store: Store, name: str) -> list[CameraKey]:
+    return store.rows(f"SELECT field, name FROM cameras WHERE name = ? AND {_IN_FIELD}", (name,))
+
+
+def cameras_on_broker(store: Store) -> list[CameraKey]:
+    """Those heard over MQTT. None while they are of several fields, and any may be the hub's."""
+    heard = store.rows(
+        f"""SELECT field, name FROM cameras
+            WHERE {_IN_FIELD} AND (status NOT NULL OR heard_at NOT NULL)"""
+    )
+    return heard if len({field for field, _ in heard}) == 1 else []
+
+
+def reachable_cameras(store: Store) -> set[str]:
+    query = f"SELECT name FROM cameras WHERE status ->> 'state' != 'lost' AND {_IN_FIELD}"
+    return {name for (name,) in store.rows(query)}
+
+
+def every_camera_name(store: Store) -> list[str]:
+    """Of any field, and the name under which frames are imported."""
+    return [name for (name,) in store.rows("SELECT DISTINCT name FROM cameras ORDER BY name")]
+
+
+def usual_schedule(store: Store) -> Schedule | None:
+    """The one that most of the field's cameras state, real ones first."""
+    text = store.value(
+        """SELECT schedule FROM cameras WHERE field = ? AND schedule IS NOT NULL
+           GROUP BY schedule ORDER BY min(status ->> 'simulated'), count(*) DESC, min(rowid)""",
+        (store.field,),
+    )
+    return msgspec.json.decode(text, type=Schedule) if text else None
+
+
+def model_in_use(store: Store) -> str | None:
+    """The one that most cameras say they run."""
+    model: str | None = store.setting("model_in_use")
+    return model
+
+
+def record_status(store: Store, status: Status, *, is_prompt: bool = False) -> None:
+    """`is_prompt` says that it did not wait at the broker, so its time shows the clock's error."""
+    # Rounded to about 10 km, so that all the cameras of a field state the same place.
+    schedule = status.schedule and replace(
+        status.schedule,
+        latitude=round(status.schedule.latitude, 1),
+        longitude=round(status.schedule.longitude, 1),
+    )
+    key = status.field, status.camera
+    with store.writing():
+        old_model = store.value(
+            "SELECT status ->> 'model' FROM cameras WHERE field = ? AND name = ?", key
+        )
+        store.write(
+            """INSERT INTO cameras (field, name, schedule, status) VALUES (?, ?, ?, ?) ON CONFLICT
+               DO UPDATE SET schedule = coalesce(excluded.schedule, schedule), status = ?4""",
+            (*key, schedule and _json(schedule), _json(status)),
+        )
+        if status.model != old_model:
+            note_model_in_use(store)
+        if is_prompt and status.at and status.state != State.LOST:
+            store.write(
+                "UPDATE cameras SET clock_error_s = ? WHERE field = ? AND name = ?",
+                (epoch(status.at) - store.now_s(), *key),
+            )
+        record_claims(store, status)
+
+
+def record_heard(store: Store, heard: Iterable[CameraKey]) -> None:
+    now_s = store.now_s()
+    store.write_many(
+        "UPDATE cameras SET heard_at = ? WHERE field = ? AND name = ?",
+        ((now_s, *camera) for camera in heard),
+    )
+
+
+def note_model_in_use(store: Store) -> None:
+    """The ranking follows it, and a rollback brings no new reading that would show the change."""
+    in_use = store.value(
+        f"""SELECT status ->> 'model' AS model FROM cameras
+            WHERE {_IN_FIELD} AND model NOT NULL GROUP BY 1 ORDER BY count(*) DESC"""
+    )
+    if in_use != model_in_use(store):
+        store.set_setting("model_in_use", in_use)
+        discard_rankings(store)
+
+
+def _json(message: msgspec.Struct) -> str:
+    return msgspec.json.encode(message).decode()

@@ -1,0 +1,193 @@
+"""Each plot's traits, day by day, and which of those days are due to be made again."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, tzinfo
+from typing import Any, NamedTuple
+
+import msgspec
+
+from plotcam.hub.db.outdated import mark_every_day, outdate_rankings
+from plotcam.hub.db.store import Store
+
+_SELECT = """
+    SELECT plot, day, nullif(model, ''), simulated, midday_mean, p90, hours_wilted, onset,
+        morning_mean,
+        round((
+            SELECT midday_mean FROM days AS before
+            WHERE (plot, day, model, simulated)
+                = (days.plot, date(days.day, '-1 day'), days.model, days.simulated)
+        ) - morning_mean, 3),
+        usable, expected, note
+    FROM days"""
+
+_TRAIT_COLUMNS = ("midday_mean", "p90", "hours_wilted", "morning_mean")
+
+
+@dataclass(frozen=True)
+class Day:
+    """One plot's local day by one model. A value that the frames cannot support is None."""
+
+    plot: str
+    day: date
+    model: str | None
+    simulated: bool
+    midday_mean: float | None
+    p90: float | None
+    hours_wilted: float | None
+    onset: datetime | None
+    morning_mean: float | None
+    recovery: float | None  # yesterday's midday mean less this morning's
+    usable: int
+    expected: int
+    note: str | None
+
+
+class NewDay(NamedTuple):
+    """A Day as it is stored."""
+
+    model: str  # empty if no reading names one
+    simulated: bool
+    midday_mean: float | None
+    p90: float | None
+    hours_wilted: float | None
+    onset: int | None
+    morning_mean: float | None
+    usable: int
+    expected: int
+    note: str | None
+
+
+class ScoreSet(NamedTuple):
+    """Scores that may be pooled: one model's, and either all real or all simulated."""
+
+    model: str
+    simulated: bool
+    days: int  # plot-days with a midday mean
+
+
+class StaleDay(NamedTuple):
+    plot: str
+    utc_day: int  # since 1970
+
+
+def plot_days(store: Store, plot: str, zone: tzinfo) -> list[Day]:
+    """By every model."""
+    rows = store.rows(f"{_SELECT} WHERE plot = ? ORDER BY day", (plot,))
+    return [_day(row, zone) for row in rows]
+
+
+def stream_days(
+    store: Store,
+    zone: tzinfo,
+    since: date | None = None,
+    until: date | None = None,
+    *,
+    plot: str | None = None,
+    model: str | None = None,
+) -> Iterator[Day]:
+    """By plot and day, in constant memory."""
+    # Not `?4 IS NULL OR ...`, which would read every plot's days to find one's.
+    of_plot = "?4 IS NULL" if plot is None else "plot = ?4"
+    rows = store.stream(
+        f"""{_SELECT} WHERE +day BETWEEN ?1 AND ?2 AND (?3 IS NULL OR model = ?3) AND {of_plot}
+            ORDER BY plot, day""",
+        (*_period(since, until), model, plot),
+    )
+    return (_day(row, zone) for row in rows)
+
+
+def trait_values(
+    store: Store, trait: str, scores: ScoreSet, since: date | None, until: date | None
+) -> list[tuple[str, str, float, float]]:
+    """The plot, ISO day, value and midday mean of each plot-day that has the trait."""
+    column = _trait_column(trait)
+    return store.rows(
+        f"""SELECT plot, day, {column}, midday_mean FROM days
+            WHERE +simulated = ? AND model = ? AND +day BETWEEN ? AND ?  -- a scan beats any index
+            AND {column} IS NOT NULL""",
+        (scores.simulated, scores.model, *_period(since, until)),
+    )
+
+
+def values_of_day(
+    store: Store, day: date, trait: str, scores: ScoreSet | None
+) -> dict[str, tuple[float | None, str | None, str | None]]:
+    """Each plot's value, note and model. A plot with no usable frame is there for its note."""
+    rows = store.rows(
+        f"""SELECT plot, {_trait_column(trait)}, note, nullif(model, '') FROM days
+            WHERE day = ? AND simulated = ? AND (model = ? OR usable = 0) ORDER BY usable""",
+        (str(day), bool(scores and scores.simulated), scores and scores.model),
+    )
+    return {plot: (value, note, model) for plot, value, note, model in rows}
+
+
+def scored_period(store: Store) -> tuple[date | None, date | None]:
+    """The first and last day with a usable frame."""
+    first, last = (
+        store.value(f"SELECT day FROM days WHERE usable > 0 ORDER BY day {order} LIMIT 1")
+        for order in ("ASC", "DESC")
+    )
+    return first and date.fromisoformat(first), last and date.fromisoformat(last)
+
+
+def counted_score_sets(store: Store) -> list[ScoreSet]:
+    """Real ones first, then the fullest, then the one last heard from."""
+    return [ScoreSet(*row) for row in store.setting("series") or []]
+
+
+def stale_days(store: Store, limit: int) -> list[StaleDay]:
+    rows = store.rows("SELECT plot, utc_day FROM stale_days LIMIT ?", (limit,))
+    return list(map(StaleDay._make, rows))
+
+
+def replace_days(
+    store: Store, days: Mapping[tuple[str, date], Iterable[NewDay]], done: Iterable[StaleDay]
+) -> None:
+    """Store all that each plot and day now has, and clear the marks that called for it."""
+    with store.writing():
+        keys = [(plot, str(day)) for plot, day in days]
+        store.write_many("DELETE FROM days WHERE plot = ? AND day = ?", keys)
+        store.write_many(
+            "INSERT INTO days VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [(plot, str(day), *row) for (plot, day), rows in days.items() for row in rows],
+        )
+        store.write_many("DELETE FROM stale_days WHERE plot = ? AND utc_day = ?", done)
+        # Counting reads every day, so it waits until the last stale one is made.
+        if not stale_days(store, 1) or not counted_score_sets(store):
+            _count_score_sets(store)
+        outdate_rankings(store)
+
+
+def change_site(store: Store, site: msgspec.Struct) -> None:
+    """Note the zone and place by which days are made from now on, which outdates every one."""
+    with store.writing():
+        store.set_setting("site", msgspec.to_builtins(site))
+        mark_every_day(store)
+
+
+def _count_score_sets(store: Store) -> None:
+    rows = store.rows(
+        """SELECT model, simulated, count(midday_mean) FROM days WHERE usable > 0
+           GROUP BY simulated, model ORDER BY simulated, count(midday_mean) DESC,
+               model IS (SELECT model FROM readings WHERE wilt NOT NULL ORDER BY id DESC) DESC"""
+    )
+    store.set_setting("series", [(model, bool(simulated), n) for model, simulated, n in rows])
+
+
+def _trait_column(trait: str) -> str:
+    if trait not in _TRAIT_COLUMNS:
+        raise ValueError(f"days have no trait {trait!r}")
+    return trait
+
+
+def _period(since: date | None, until: date | None) -> tuple[str, str]:
+    return str(since or date.min), str(until or date.max)
+
+
+def _day(row: Sequence[Any], zone: tzinfo) -> Day:
+    plot, day, model, simulated, midday, p90, hours, onset, *rest = row
+    onset = onset and datetime.fromtimestamp(onset, zone)
+    return Day(
+        plot, date.fromisoformat(day), model, bool(simulated), midday, p90, hours, onset, *rest
+    )

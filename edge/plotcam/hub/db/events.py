@@ -1,0 +1,97 @@
+"""Irrigation, rain, notes, and periods to leave out of every trait."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.db.outdated import discard_rankings, mark_period
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
+
+_APPLIES_TO_PLOT = """(plot IS NULL OR plot = ?1)
+    AND (treatment IS NULL OR treatment = (SELECT treatment FROM plots WHERE id = ?1)
+        COLLATE NOCASE)"""
+
+
+class EventKind(StrEnum):
+    IRRIGATION = "irrigation"
+    RAIN = "rain"
+    EXCLUDE = "exclude"
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Event:
+    """With neither a plot nor a treatment, it holds for the whole field."""
+
+    id: int
+    kind: EventKind
+    start: datetime
+    end: datetime | None
+    plot: str | None
+    treatment: str | None
+    amount_mm: float | None
+    note: str
+
+
+def events(store: Store, plot: str | None = None) -> list[Event]:
+    return [
+        Event(id, EventKind(kind), moment(start), moment(end), *rest)
+        for id, kind, start, end, *rest in store.rows(
+            f"SELECT * FROM events WHERE ?1 IS NULL OR {_APPLIES_TO_PLOT} ORDER BY start_at",
+            (plot,),
+        )
+    ]
+
+
+def excluded_periods(store: Store, plot: str) -> list[range]:
+    """An exclusion with no end lasts for ever, as for a plot that was lost."""
+    return [
+        range(start, end or PLAUSIBLE_TIMES.stop)
+        for start, end in store.rows(
+            f"SELECT start_at, end_at FROM events WHERE kind = 'exclude' AND {_APPLIES_TO_PLOT}",
+            (plot,),
+        )
+    ]
+
+
+def add_event(
+    store: Store,
+    kind: EventKind,
+    start: datetime,
+    end: datetime | None,
+    *,
+    plot: str | None,
+    treatment: str | None,
+    amount_mm: float | None,
+    note: str,
+) -> int:
+    with store.writing():
+        [(id,)] = store.write(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            (EventKind(kind).value, epoch(start), epoch(end), plot, treatment, amount_mm, note),
+        )
+        _outdate_exclusions(store, "id = ?", id)
+    return int(id)
+
+
+def remove_event(store: Store, id: int) -> None:
+    with store.writing():
+        _outdate_exclusions(store, "id = ?", id)
+        if not store.write("DELETE FROM events WHERE id = ? RETURNING id", (id,)):
+            raise PlotcamError(f"there is no event {id}")
+
+
+def outdate_treatment_exclusions(store: Store) -> None:
+    """For when the layout changes, and with it the plots that a treatment has."""
+    _outdate_exclusions(store, "treatment IS NOT NULL")
+
+
+def _outdate_exclusions(store: Store, condition: str, *parameters: object) -> None:
+    for start, end, plot in store.rows(
+        f"SELECT start_at, end_at, plot FROM events WHERE kind = 'exclude' AND {condition}",
+        parameters,
+    ):
+        mark_period(store, start, end or PLAUSIBLE_TIMES.stop, plot)
+        discard_rankings(store)

@@ -1,0 +1,122 @@
+"""Iron chlorosis ratings by plot: from photos, or from a table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.scales import IDC_SCALE, WORST_IDC_BY_EYE
+from plotcam.hub.db.outdated import discard_rankings, outdate_rankings
+from plotcam.hub.db.pictures import drop_picture, keep_picture
+from plotcam.hub.db.plots import checked_plot
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
+
+BY_PEOPLE = "raters"  # stands for the model of ratings that were given by eye
+
+
+@dataclass(frozen=True)
+class IdcRating:
+    id: int
+    plot: str
+    rating: float
+    taken_at: datetime | None
+    yellow_pct: float | None
+    brown_pct: float | None
+    hue_deg: float | None
+    file: str | None
+    model: str | None  # None if a person gave the rating
+    photo: Path | None
+
+
+def idc_ratings(store: Store, plot: str | None = None) -> list[IdcRating]:
+    """In the order in which they were stored."""
+    return [
+        IdcRating(
+            id,
+            name,
+            rating,
+            moment(at),
+            yellow,
+            brown,
+            hue,
+            file,
+            model,
+            photo and store.data_dir / photo,
+        )
+        for id, name, rating, at, yellow, brown, hue, file, model, photo in store.rows(
+            "SELECT * FROM idc_ratings WHERE ?1 IS NULL OR plot = ?1 ORDER BY id", (plot,)
+        )
+    ]
+
+
+def idc_photo(store: Store, id: int) -> Path | None:
+    name = store.value("SELECT photo FROM idc_ratings WHERE id = ?", (id,))
+    return store.data_dir / name if name else None
+
+
+def idc_models(store: Store) -> list[str]:
+    """The one that has rated most plots first."""
+    query = """SELECT coalesce(model, ?) FROM idc_ratings
+        GROUP BY 1 ORDER BY count(DISTINCT plot) DESC, max(id) DESC"""
+    return [model for (model,) in store.rows(query, (BY_PEOPLE,))]
+
+
+def idc_values(store: Store, model: str) -> list[tuple[str, int | None, float]]:
+    """The plot, time and value of each of one model's ratings, in order of time."""
+    return store.rows(
+        """SELECT plot, taken_at, rating FROM idc_ratings
+           WHERE coalesce(model, ?) = ? ORDER BY taken_at""",
+        (BY_PEOPLE, model),
+    )
+
+
+def add_idc_rating(
+    store: Store,
+    plot: str,
+    rating: float,
+    *,
+    taken_at: datetime | None = None,
+    yellow_pct: float | None = None,
+    brown_pct: float | None = None,
+    hue_deg: float | None = None,
+    file: str | None = None,
+    model: str | None = None,
+    photo: bytes | None = None,
+) -> int:
+    if not IDC_SCALE[0] <= rating <= WORST_IDC_BY_EYE:
+        raise PlotcamError(
+            f"an IDC rating is between {IDC_SCALE[0]} and {WORST_IDC_BY_EYE}, not {rating:g}"
+        )
+    at = epoch(taken_at) if taken_at and epoch(taken_at) in PLAUSIBLE_TIMES else None
+    checked_plot(plot)
+    with store.writing():
+        picture = keep_picture(store, photo) if photo else None
+        [(id,)] = store.write(
+            "INSERT INTO idc_ratings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            (plot, rating, at, yellow_pct, brown_pct, hue_deg, file, model, picture),
+        )
+        outdate_rankings(store)
+    return int(id)
+
+
+def remove_idc_rating(store: Store, id: int) -> None:
+    with store.writing():
+        removed = store.write("DELETE FROM idc_ratings WHERE id = ? RETURNING photo", (id,))
+        if not removed:
+            raise PlotcamError(f"there is no IDC rating {id}")
+        discard_rankings(store)
+    drop_picture(store, removed[0][0])
+
+
+def remove_imported_idc_ratings(
+    store: Store, plots_times_and_files: Iterable[tuple[str, datetime | None, str]]
+) -> None:
+    with store.writing():
+        store.write_many(
+            """DELETE FROM idc_ratings
+               WHERE plot = ? AND taken_at IS ? AND file = ? AND photo IS NULL""",
+            [(plot, epoch(at), file) for plot, at, file in plots_times_and_files],
+        )
+        discard_rankings(store)

@@ -1,0 +1,46 @@
+"""Marks on the days and rankings that a write has outdated.
+
+Only this package makes them, in the write's own commit. `analysis.refresh` acts on them.
+"""
+
+from collections.abc import Iterable
+
+from plotcam.hub.db.rankings import revision
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import DAY_S
+
+
+def mark_days(store: Store, plots_and_times: Iterable[tuple[str | None, int]]) -> None:
+    """Marks are by UTC day, so that they hold whatever the time zone turns out to be."""
+    marks = {(plot, at // DAY_S) for plot, at in plots_and_times if plot is not None}
+    store.write_many("INSERT OR IGNORE INTO stale_days VALUES (?, ?)", marks)
+
+
+def mark_period(store: Store, start: int, end: int, plot: str | None = None) -> None:
+    """Mark the days that have been made, of one plot or all, that may touch a period."""
+    store.write(
+        f"""INSERT OR IGNORE INTO stale_days SELECT plot, unixepoch(day) / {DAY_S} FROM days
+            WHERE unixepoch(day) BETWEEN ?1 AND ?2 AND (?3 IS NULL OR plot = ?3)""",
+        (start - 2 * DAY_S, end + DAY_S, plot),
+    )
+
+
+def mark_every_day(store: Store) -> None:
+    store.write(
+        f"""INSERT OR IGNORE INTO stale_days
+            SELECT plot, unixepoch(day) / {DAY_S} + shift.value
+            FROM days, json_each('[-1, 0, 1]') AS shift"""
+    )
+
+
+def outdate_rankings(store: Store) -> None:
+    """There is more data. A page may show the old fit until the new one is ready."""
+    with store.writing():
+        store.set_setting("revision", revision(store) + 1)
+
+
+def discard_rankings(store: Store) -> None:
+    """Something was corrected, so neither the old fit nor one now under way may be shown."""
+    with store.writing():
+        outdate_rankings(store)
+        store.write("UPDATE rankings SET body = '', revision = ?", (revision(store),))

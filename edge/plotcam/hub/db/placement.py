@@ -1,0 +1,77 @@
+"""Which plot each reading counts for. It is stored with the reading, and kept up to date here."""
+
+from collections import defaultdict
+
+from plotcam.core.protocol.topics import checked_name
+from plotcam.hub.db.cameras import note_model_in_use
+from plotcam.hub.db.outdated import discard_rankings, mark_days
+from plotcam.hub.db.store import Store
+from plotcam.hub.db.streams import Stream, retime_stream, streams
+from plotcam.hub.times import PLAUSIBLE_TIMES
+
+
+class Placement:
+    """The assignments as they stand, ready to be asked about many readings."""
+
+    def __init__(self, store: Store) -> None:
+        self._field = store.field
+        self._by_camera: dict[str, list[tuple[int, str | None, str | None]]] = defaultdict(list)
+        for camera, since, board, plot in store.rows(
+            """SELECT camera, coalesce(since, 0), board, plot FROM assignments
+               ORDER BY since DESC, board IS NULL"""
+        ):
+            self._by_camera[camera].append((since, board, plot))
+        self._aliases = dict(store.rows("SELECT alias, id FROM plots WHERE alias IS NOT NULL"))
+
+    def plot_of(self, stream: Stream, at: int, declared_plot: str | None) -> str | None:
+        if at not in PLAUSIBLE_TIMES or not (stream.field == self._field or stream.from_folder):
+            return None
+        return self.plot_of_camera(stream.camera, stream.board, at, declared_plot)
+
+    def plot_of_camera(
+        self, camera: str, board: str | None, at: int, declared_plot: str | None
+    ) -> str | None:
+        """A camera that nobody has placed stands for a plot of its own name."""
+        for since, only_board, plot in self._by_camera.get(camera, ()):
+            if since <= at and only_board in (None, board):
+                return plot and self.resolve(plot)
+        return self.resolve(declared_plot or camera)
+
+    def resolve(self, plot: str) -> str:
+        """The layout's id for a plot that may be named by its number."""
+        return str(self._aliases.get(plot, plot))
+
+
+def set_field(store: Store, field: str, *, is_settled: bool = True) -> None:
+    """Analyse this field's readings; any other's are kept, on no plot.
+
+    A field that is not settled gives way to the first that sends a real reading.
+    """
+    with store.writing():
+        store.set_setting("field_is_settled", is_settled)
+        if store.field != checked_name(field, "field"):
+            store.set_setting("field", field)
+            place_readings(store)
+            note_model_in_use(store)
+
+
+def place_readings(store: Store, camera: str | None = None) -> None:
+    """Work out afresh the plot of every reading of one camera, or of all."""
+    with store.writing():
+        placement = Placement(store)
+        for stream in streams(store, camera):
+            moves = [
+                (id, at, old, new)
+                for id, at, declared, old in store.rows(
+                    "SELECT id, at, declared_plot, plot FROM readings WHERE stream_id = ?",
+                    (stream.id,),
+                )
+                if (new := placement.plot_of(stream, at, declared)) != old
+            ]
+            store.write_many(
+                "UPDATE readings SET plot = ? WHERE id = ?", ((new, id) for id, _, _, new in moves)
+            )
+            mark_days(store, ((plot, at) for _, at, *plots in moves for plot in plots))
+            if any(None in plots for _, _, *plots in moves):
+                retime_stream(store, stream.id)
+        discard_rankings(store)

@@ -1,0 +1,106 @@
+"""People's ratings of wilt, each tied to the frame that it is about."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.scales import WILT_SCALE
+from plotcam.hub.db.shots import shot
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import epoch, moment
+
+MAX_RATER_CHARS = 64
+FROM_PAGE = "page"  # the source of a blind rating
+
+
+@dataclass(frozen=True)
+class Rating:
+    id: int
+    shot_id: int
+    camera: str
+    capture: str
+    plot: str | None
+    at: datetime  # of the frame
+    rater: str
+    rating: int
+    rated_at: datetime
+    source: str  # FROM_PAGE, or `import` and a mark of the file
+    wilt: float | None  # the model's score of the same frame
+    model: str | None
+
+
+def stored_ratings(
+    store: Store, rater: str | None, model: str | None, preferred_model: str | None
+) -> list[Rating]:
+    """Oldest first, each with `model`'s score of its frame.
+
+    With no `model`, that is `preferred_model`'s score if the frame has one, or else its newest.
+    """
+    return [
+        Rating(id, shot_id, camera, capture, plot, moment(at), who, given, moment(when), *rest)
+        for id, shot_id, camera, capture, plot, at, who, given, when, *rest in store.rows(
+            """SELECT ratings.id, rated.id, camera, rated.capture,
+                   coalesce(scored.plot, rated.plot), coalesce(scored.at, rated.at),
+                   rater, rating, rated_at, source, scored.wilt, scored.model
+               FROM ratings
+               CROSS JOIN readings AS rated ON rated.id = reading_id
+               CROSS JOIN streams ON streams.id = rated.stream_id
+               LEFT JOIN readings AS scored ON scored.id = (
+                   SELECT id FROM readings INDEXED BY readings_by_capture
+                   WHERE current AND capture = rated.capture AND (stream_id = rated.stream_id OR (
+                       at = rated.at AND model IS NOT rated.model  -- rescored in a later stream
+                   )) AND stream_id IN (
+                       SELECT id FROM streams AS own
+                       WHERE (own.field, own.camera) = (streams.field, streams.camera)
+                   )
+                   AND (?2 IS NULL OR model = ?2) ORDER BY model IS ?3 DESC, id DESC LIMIT 1
+               )
+               WHERE ?1 IS NULL OR rater = ?1 ORDER BY ratings.id""",
+            (rater, model, preferred_model),
+        )
+    ]
+
+
+def add_rating(
+    store: Store,
+    shot_id: int,
+    rater: str,
+    rating: int,
+    *,
+    rated_at: datetime | None = None,
+    source: str = FROM_PAGE,
+) -> int:
+    """A rater may rate a frame again: that measures their consistency."""
+    rater = rater.strip()
+    if not 0 < len(rater) <= MAX_RATER_CHARS:
+        raise PlotcamError(f"a rater's name has 1 to {MAX_RATER_CHARS} characters")
+    if rating not in WILT_SCALE:
+        raise PlotcamError(f"a rating of wilt is 0, 1, 2, 3 or 4, not {rating:g}")
+    if shot(store, shot_id) is None:
+        raise PlotcamError(f"there is no frame {shot_id} to rate")
+    [(id,)] = store.write(
+        "INSERT INTO ratings VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id",
+        (shot_id, rater, int(rating), epoch(rated_at or store.now()), source),
+    )
+    return int(id)
+
+
+def remove_rating(store: Store, id: int) -> None:
+    if not store.write("DELETE FROM ratings WHERE id = ? RETURNING id", (id,)):
+        raise PlotcamError(f"there is no rating {id}")
+
+
+def remove_ratings_from(store: Store, source: str) -> None:
+    store.write("DELETE FROM ratings WHERE source = ?", (source,))
+
+
+def remove_imported_rating(store: Store, plot: str, rater: str, rated_at: datetime) -> None:
+    store.write(
+        """DELETE FROM ratings WHERE rater = ? AND rated_at = ? AND source != ?
+           AND (SELECT plot FROM readings WHERE id = reading_id) = ?""",
+        (rater, epoch(rated_at), FROM_PAGE, plot),
+    )
+
+
+def raters(store: Store) -> list[str]:
+    return [name for (name,) in store.rows("SELECT DISTINCT rater FROM ratings ORDER BY 1")]

@@ -1,0 +1,118 @@
+"""Stored readings in bulk, for analysis and export. `recording` writes them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from typing import NamedTuple
+
+import msgspec
+
+from plotcam.core.protocol.reading import Reading
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import epoch
+
+_SELECT_READING = """SELECT body,
+    CASE WHEN field != ?1 AND NOT from_folder THEN declared_plot
+         WHEN declared_plot IS NOT NULL OR plot != camera THEN plot END,
+    declared_plot, current, disputed"""
+_EVERY_READING = f"""{_SELECT_READING}
+    FROM streams CROSS JOIN readings ON stream_id = streams.id
+    WHERE ?2 IS NULL OR model = ?2 ORDER BY field, camera, name, seq"""
+_SOME_READINGS = f"""
+    WITH RECURSIVE chosen (id) AS (
+        SELECT coalesce(?3, (SELECT min(plot) FROM readings WHERE current))
+        UNION ALL
+        SELECT (SELECT min(plot) FROM readings WHERE current AND plot > chosen.id) FROM chosen
+        WHERE ?3 IS NULL AND id IS NOT NULL
+    )
+    {_SELECT_READING} FROM readings CROSS JOIN streams ON stream_id = streams.id
+    WHERE current AND plot IN chosen AND at >= ?4 AND at < ?5 AND (?2 IS NULL OR model = ?2)
+    ORDER BY plot, at"""
+
+
+# Its JSON, its plot after assignments and before them, and whether it is current and disputed.
+StoredReading = tuple[str, str | None, str | None, int, int]
+
+
+class SlotRow(NamedTuple):
+    """What a day's traits need of a reading. The index `readings_by_plot` holds all of it."""
+
+    at: int
+    stream_id: int
+    model: str | None
+    simulated: bool
+    wilt: float | None
+    timed: bool  # its clock could be trusted
+    disputed: bool  # a clone may have sent it
+    missed: bool
+
+
+def slot_rows(store: Store, plot: str, start: int, end: int) -> list[SlotRow]:
+    """A plot's current readings from `start` up to `end`, in order."""
+    rows = store.rows(
+        f"""SELECT {", ".join(SlotRow._fields)} FROM readings
+            WHERE current AND plot = ? AND at >= ? AND at < ?
+            ORDER BY at, stream_id, seq""",
+        (plot, start, end),
+    )
+    return list(map(SlotRow._make, rows))
+
+
+def span_of_day(store: Store, day: date, start: int, end: int) -> tuple[int, int] | None:
+    """The times of the first and last reading of a day that runs from `start` up to `end`."""
+    within = "FROM readings WHERE current AND plot = days.plot AND at >= ?2 AND at < ?3"
+    [(first, last)] = store.rows(
+        f"""SELECT min((SELECT min(at) {within})), max((SELECT max(at) {within}))
+            FROM days WHERE day = ?1""",
+        (str(day), start, end),
+    )
+    return None if first is None else (first, last)
+
+
+def last_qualities(
+    store: Store, plot: str, stream_ids: Sequence[int], until: int, count: int
+) -> list[tuple[int, str]]:
+    """The time and quality of those streams' last readings of a plot, the newest first."""
+    return store.rows(
+        """SELECT at, quality FROM readings WHERE current AND plot = ? AND at <= ?
+           AND +stream_id IN (SELECT value FROM json_each(?)) ORDER BY at DESC LIMIT ?""",
+        (plot, until, json.dumps(stream_ids), count),
+    )
+
+
+def find_reading(store: Store, id: int) -> Reading | None:
+    body = store.value("SELECT body FROM readings WHERE id = ?", (id,))
+    return msgspec.json.decode(body, type=Reading) if body else None
+
+
+def has_reading(
+    store: Store, field: str, capture: str, declared_plot: str, at: datetime, model: str
+) -> bool:
+    query = """SELECT 1 FROM streams CROSS JOIN readings ON stream_id = streams.id
+        WHERE field = ? AND current AND capture = ?
+        AND declared_plot = ? AND at = ? AND model = ?"""
+    return bool(store.value(query, (field, capture, declared_plot, epoch(at), model)))
+
+
+def every_reading(store: Store, model: str | None) -> Iterator[StoredReading]:
+    """Of every field, stream by stream, corrected ones included."""
+    return store.stream(_EVERY_READING, (store.field, model))
+
+
+def current_readings(
+    store: Store, model: str | None, plot: str | None, start: int, end: int
+) -> Iterator[StoredReading]:
+    """Those that count, of one plot or all, by plot and time."""
+    return store.stream(_SOME_READINGS, (store.field, model, plot, start, end))
+
+
+def clashes(store: Store) -> Iterator[tuple[str, int]]:
+    """The JSON of each reading whose key already had other content, and when it came."""
+    return store.stream("SELECT body, received_at FROM clashes ORDER BY rowid")
+
+
+def clash_counts(store: Store, since: int) -> dict[int, int]:
+    """By the id of their stream."""
+    query = """SELECT stream_id, count(*) FROM clashes CROSS JOIN readings ON id = reading_id
+        WHERE clashes.received_at > ? GROUP BY 1"""
+    return dict(store.rows(query, (since,)))

@@ -1,0 +1,161 @@
+"""The hub's folder: one SQLite database that many threads read and one at a time writes."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.db.migrations import migrate
+from plotcam.hub.times import epoch, utc_now
+
+DATABASE_NAME = "hub.sqlite"
+IDC_MODEL_NAME = "idc-model.json"  # if the folder has one, it replaces the bundled model
+
+Parameters = Sequence[object]
+
+_LOCK_WAIT_S = 60
+_LOCK_POLL_S = 0.005
+_CACHE_KIB = 16_384
+_CHECKPOINT_PAGES = 8000  # a batch from 500 cameras dirties more than the default 1,000
+
+
+class Store:
+    """Opens `data_dir`, or starts a hub in it. Safe from any thread, and beside a running hub.
+
+    The methods that take SQL are for this package alone.
+    """
+
+    def __init__(self, data_dir: Path, now: Callable[[], datetime] = utc_now) -> None:
+        self.data_dir = data_dir
+        self.now = now
+        self._path = data_dir / DATABASE_NAME
+        self._local = threading.local()
+        # Before 3.51.3, SQLite can corrupt a WAL if one connection checkpoints as another writes.
+        self._write_lock = FileLock(data_dir / "write.lock")
+        data_dir.mkdir(parents=True, exist_ok=True)
+        try:
+            with self._turn_to_write():
+                migrate(self._path)
+        except sqlite3.DatabaseError as error:
+            raise PlotcamError(
+                f"cannot open {self._path}: {error}. If it is damaged, restore a backup, "
+                "or move it aside and let the cameras send their readings again"
+            ) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close this thread's connection. Those of other threads end with them."""
+        if connection := vars(self._local).pop("connection", None):
+            connection.close()
+
+    def now_s(self) -> int:
+        return epoch(self.now())
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        return self.connection().execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, parameters)
+        return rows[0][0] if rows else None
+
+    def stream(self, sql: str, parameters: Parameters = ()) -> Iterator[Any]:
+        """Rows of one snapshot in constant memory, to be taken from any thread."""
+        with closing(self.connect()) as connection:
+            yield from connection.execute(sql, parameters)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction, which this thread's reads and inner `writing` blocks join."""
+        connection = self.connection()
+        if connection.in_transaction:
+            yield
+            return
+        with self._turn_to_write(), connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield
+
+    def write(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        """Run one statement, and return what its RETURNING clause names."""
+        with self.writing():
+            return self.rows(sql, parameters)
+
+    def write_many(self, sql: str, rows: Iterable[Parameters]) -> None:
+        with self.writing():
+            self.connection().executemany(sql, rows)
+
+    @property
+    def field(self) -> str | None:
+        """The field that this hub analyses, or None until it is told one or hears a reading."""
+        field: str | None = self.setting("field")
+        return field
+
+    def setting(self, name: str) -> Any:
+        text = self.value("SELECT value FROM settings WHERE name = ?", (name,))
+        return json.loads(text or "null")
+
+    def set_setting(self, name: str, value: object) -> None:
+        self.write("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
+
+    def count(self, name: str, more: int = 1) -> None:
+        if more:
+            self.write(
+                "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT DO UPDATE SET count = count + ?2",
+                (name, more),
+            )
+
+    def counters(self) -> dict[str, int]:
+        return dict(self.rows("SELECT name, count FROM counters"))
+
+    def copy_to(self, folder: Path) -> None:
+        """Write a snapshot of the database, which holds up no writer, for another hub to run on."""
+        path = folder / DATABASE_NAME
+        with closing(self.connect()) as source, closing(sqlite3.connect(path)) as copy:
+            source.backup(copy)
+            with copy:  # two hubs with one MQTT client id would evict each other
+                copy.execute("DELETE FROM settings WHERE name LIKE 'client_id %'")
+
+    def connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._path, timeout=_LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        connection.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
+        return connection
+
+    def connection(self) -> sqlite3.Connection:
+        """This thread's own."""
+        if not hasattr(self._local, "connection"):
+            self._local.connection = self.connect()
+        connection: sqlite3.Connection = self._local.connection
+        return connection
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        try:
+            turn = self._write_lock.acquire(_LOCK_WAIT_S, _LOCK_POLL_S)
+        except Timeout as error:
+            raise PlotcamError(
+                f"another plotcam has been writing to {self.data_dir} for over {_LOCK_WAIT_S} s"
+            ) from error
+        with turn:
+            yield
+
+
+def is_store_fault(error: Exception) -> bool:
+    """Whether the disk, a lock or a damaged file is to blame, and not what was being written."""
+    is_damage = type(error) is sqlite3.DatabaseError  # its subclasses blame the statement
+    return is_damage or isinstance(error, sqlite3.OperationalError | OSError | PlotcamError)

@@ -1,0 +1,194 @@
+"""Each camera's streams: how much of each the hub holds, and how much there is to hold."""
+
+import json
+from collections import defaultdict
+from typing import NamedTuple
+
+from plotcam.core.protocol.messages import Status
+from plotcam.core.protocol.ranges import merged
+from plotcam.core.protocol.reading import Reading
+from plotcam.hub.db.store import Store
+from plotcam.hub.times import HOUR_S
+
+# A card in a new board may score the old board's frames. That does not make it a clone.
+_RESCORES = """EXISTS (
+    SELECT 1 FROM readings AS old WHERE old.current AND old.plot = readings.plot
+    AND old.at = readings.at AND old.stream_id != readings.stream_id AND old.id < readings.id
+    AND old.model IS NOT readings.model AND old.capture = readings.capture)"""
+# Whether a reading is a frame that shows when its stream was at work in the field.
+_IS_SHOT = f"timed AND NOT missed AND plot IS NOT NULL AND NOT {_RESCORES}"
+_EXTEND_STREAMS = f"""
+    UPDATE streams SET
+        held = held + new.rows,
+        last_seq = max(last_seq, new.seq),
+        first_at = coalesce(min(first_at, new.first), first_at, new.first),
+        last_at = coalesce(max(last_at, new.last), last_at, new.last),
+        moved_at = coalesce(max(moved_at, new.moved), moved_at, new.moved)
+    FROM (
+        SELECT stream_id, count(*) AS rows, max(seq) AS seq, min(shot_at) AS first,
+            max(shot_at) AS last, max(iif(moved, shot_at, NULL)) AS moved
+        FROM (
+            SELECT stream_id, seq, moved, iif({_IS_SHOT}, at, NULL) AS shot_at
+            FROM readings NOT INDEXED WHERE id > ?
+        ) GROUP BY stream_id
+    ) AS new WHERE id = new.stream_id"""
+_GAPS = """
+    SELECT before + 1, seq - 1 FROM (
+        SELECT seq, lag(seq, 1, 0) OVER (ORDER BY seq) AS before FROM readings WHERE stream_id = ?
+    ) WHERE seq > before + 1"""
+
+
+class Stream(NamedTuple):
+    id: int
+    field: str
+    camera: str
+    name: str
+    board: str | None
+    from_folder: bool  # its frames were imported and scored here: no camera holds its log
+    last_seq: int
+
+
+class Holding(NamedTuple):
+    """How far the hub's copy of a stream is from whole. Ranges include both ends."""
+
+    name: str
+    last_seq: int
+    claimed_seq: int  # the last seq, by the camera's word
+    gaps: list[tuple[int, int]]  # below `last_seq`
+    gone: list[tuple[int, int]]  # what the camera no longer has
+
+
+class Activity(NamedTuple):
+    """When a stream's frames were shot, and its last row."""
+
+    id: int
+    board: str
+    first_at: int | None
+    last_at: int | None
+    moved_at: int | None
+    # Of its last row:
+    received_at: int
+    at: int
+    timed: bool
+    model: str | None
+    declared_plot: str | None
+
+
+_COLUMNS = ", ".join(Stream._fields)
+
+
+def stream_of(store: Store, field: str, camera: str, name: str, board: str | None) -> Stream:
+    """The stream, added with its camera if this is the first that the hub hears of it."""
+    store.write("INSERT OR IGNORE INTO cameras (field, name) VALUES (?, ?)", (field, camera))
+    [row] = store.write(
+        f"""INSERT INTO streams (field, camera, name, board) VALUES (?, ?, ?, ?)
+            ON CONFLICT DO UPDATE SET board = coalesce(board, excluded.board)
+            RETURNING {_COLUMNS}""",
+        (field, camera, name, board),
+    )
+    return Stream._make(row)
+
+
+def folder_stream(store: Store, field: str, camera: str, name: str) -> Stream:
+    """The same, for a stream that the hub writes itself from imported frames."""
+    id = stream_of(store, field, camera, name, None).id
+    [row] = store.write(
+        f"UPDATE streams SET from_folder = 1 WHERE id = ? RETURNING {_COLUMNS}", (id,)
+    )
+    return Stream._make(row)
+
+
+def find_stream(store: Store, id: int) -> Stream:
+    [row] = store.rows(f"SELECT {_COLUMNS} FROM streams WHERE id = ?", (id,))
+    return Stream._make(row)
+
+
+def streams(store: Store, camera: str | None = None) -> list[Stream]:
+    """Those of every field."""
+    query = f"SELECT {_COLUMNS} FROM streams WHERE ?1 IS NULL OR camera = ?1"
+    return list(map(Stream._make, store.rows(query, (camera,))))
+
+
+def holdings(store: Store, field: str, camera: str) -> list[Holding]:
+    """One camera's streams, the newest first."""
+    found = []
+    for id, name, held, last_seq, claimed_seq, gone in store.rows(
+        """SELECT id, name, held, last_seq, claimed_seq, gone FROM streams
+           WHERE field = ? AND camera = ? AND NOT from_folder ORDER BY last_at DESC, id DESC""",
+        (field, camera),
+    ):
+        gaps = store.rows(_GAPS, (id,)) if held < last_seq else []
+        found.append(Holding(name, last_seq, claimed_seq, gaps, json.loads(gone)))
+    return found
+
+
+def activity_by_camera(store: Store) -> defaultdict[str, list[Activity]]:
+    """Of the hub's field. The stream that a camera writes now comes last."""
+    found = defaultdict(list)
+    for camera, *activity in store.rows(
+        """SELECT camera, streams.id, coalesce(board, name), first_at, last_at, moved_at,
+               received_at, at, timed, model, declared_plot
+           FROM streams CROSS JOIN readings ON stream_id = streams.id AND seq = last_seq
+           WHERE field = ? ORDER BY received_at / ?, last_at, readings.id""",
+        (store.field, HOUR_S),
+    ):
+        found[camera].append(Activity(*activity))
+    return found
+
+
+def reading_count(store: Store) -> int:
+    return int(store.value("SELECT total(held) FROM streams"))
+
+
+def newest_shot_s(store: Store) -> int | None:
+    """When the last frame was shot. A clock that has run ahead counts only if every one has."""
+    newest: int | None = store.value(
+        "SELECT coalesce(max(last_at) FILTER (WHERE last_at <= ?), max(last_at)) FROM streams",
+        (store.now_s() + HOUR_S,),
+    )
+    return newest
+
+
+def other_fields(store: Store) -> list[str]:
+    """Those whose readings the hub keeps, but does not analyse."""
+    query = "SELECT DISTINCT field FROM streams WHERE field != ? AND held AND NOT from_folder"
+    return [field for (field,) in store.rows(query, (store.field,))]
+
+
+def record_latest(store: Store, reading: Reading) -> None:
+    """A retained `latest` shows how far a stream runs, even if its camera sends no status."""
+    stream = stream_of(store, reading.field, reading.camera, reading.stream, reading.board)
+    store.write(
+        "UPDATE streams SET claimed_seq = max(claimed_seq, ?) WHERE id = ?",
+        (reading.seq, stream.id),
+    )
+
+
+def record_claims(store: Store, status: Status) -> None:
+    """Note how far a camera says that its streams run, and which rows it no longer has."""
+    for name in dict.fromkeys([*status.streams, *status.gone]):
+        # A cloned card lists its original's streams, so only a reading tells a stream's board.
+        stream = stream_of(store, status.field, status.camera, name, None)
+        gone = json.loads(store.value("SELECT gone FROM streams WHERE id = ?", (stream.id,)))
+        if stream.board in (None, status.board) or status.board is None:
+            gone = merged([*gone, *status.gone.get(name, ())])
+        store.write(
+            "UPDATE streams SET claimed_seq = max(claimed_seq, ?), gone = ? WHERE id = ?",
+            (status.streams.get(name, 0), json.dumps(gone), stream.id),
+        )
+
+
+def extend_streams(store: Store, after_reading_id: int) -> None:
+    """Add the readings that were just stored to their streams' counts and times."""
+    store.write(_EXTEND_STREAMS, (after_reading_id,))
+
+
+def retime_stream(store: Store, id: int) -> None:
+    """Work out a stream's times afresh, once some of its readings have gained or lost a plot."""
+    store.write(
+        f"""UPDATE streams SET (first_at, last_at, moved_at) = (
+                SELECT min(at), max(at), max(iif(moved, at, NULL)) FROM readings
+                WHERE stream_id = ?1 AND {_IS_SHOT}
+            ) WHERE id = ?1""",
+        (id,),
+    )

@@ -1,0 +1,1 @@
+"""The photo survey of iron deficiency chlorosis (IDC)."""

@@ -1,0 +1,109 @@
+"""Finding the gaps in each camera's log, and deciding when to ask for them."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from plotcam.core.protocol.messages import StreamWant, Want, encode
+from plotcam.core.protocol.ranges import merged
+from plotcam.hub.db.cameras import CameraKey
+from plotcam.hub.db.store import Store
+from plotcam.hub.db.streams import holdings, streams
+
+Range = tuple[int, int]  # both ends included
+
+MAX_WANT_BYTES = 960  # leaves room for an id within 1 KB
+MAX_RANGES_PER_STREAM = 20
+
+QUIET_S = 0.3  # what seems a gap while a camera is sending may still be on its way
+_LONGEST_WAIT_S = 30
+_FIRST_REPEAT_S = 5
+_LAST_REPEAT_S = 900
+
+
+def without(ranges: Iterable[Range], holes: Sequence[Range]) -> Iterator[Range]:
+    """What `ranges` has and `holes`, which is in order, has not."""
+    for first, last in ranges:
+        for hole_first, hole_last in holes:
+            if hole_first <= last and first <= hole_last:
+                if first < hole_first:
+                    yield first, hole_first - 1
+                first = hole_last + 1
+        if first <= last:
+            yield first, last
+
+
+def coarsened(ranges: list[Range], limit: int) -> list[Range]:
+    """At most `limit` ranges that cover these. Repeats cost less than another round trip."""
+    if len(ranges) <= limit:
+        return ranges
+    bridges = [(a[1], b[0]) for a, b in pairwise(ranges)]
+    bridges.sort(key=lambda bridge: bridge[1] - bridge[0])
+    return merged([*ranges, *bridges[: len(ranges) - limit]])
+
+
+def want_of(store: Store, camera: CameraKey) -> Want:
+    """The newest stream and those with gaps come first, then as many others as fit."""
+    wants = []
+    for name, last_seq, claimed_seq, gaps, gone in holdings(store, *camera):
+        missing = list(without([*gaps, (last_seq + 1, claimed_seq)], gone))
+        wanted = StreamWant(have=last_seq, missing=coarsened(missing, MAX_RANGES_PER_STREAM))
+        wants.append((name, wanted))
+    wants[1:] = sorted(wants[1:], key=lambda stream: not stream[1].missing)
+    want = Want()
+    for name, wanted in wants:
+        larger = Want(streams={**want.streams, name: wanted})
+        if len(encode(larger)) > MAX_WANT_BYTES:
+            break
+        want = larger
+    return want
+
+
+@dataclass
+class _Check:
+    """When next to work out a camera's want."""
+
+    due_s: float
+    latest_s: float  # however busy the camera is
+
+
+class WantTimer:
+    """Gives each camera's want when it has changed, and again, ever less often, while unmet.
+
+    Times are monotonic seconds.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._checks: dict[CameraKey, _Check] = {}
+        self._asked: dict[
+            CameraKey, tuple[Want, float, float]
+        ] = {}  # with when, and the next pause
+
+    def connected(self, now_s: float) -> None:
+        """The broker may have lost every retained want."""
+        self._asked.clear()
+        for stream in streams(self._store):
+            self.heard((stream.field, stream.camera), now_s)
+
+    def heard(self, camera: CameraKey, now_s: float) -> None:
+        check = self._checks.setdefault(camera, _Check(0, float("inf")))
+        check.latest_s = min(check.latest_s, now_s + _LONGEST_WAIT_S)
+        check.due_s = min(now_s + QUIET_S, check.latest_s)
+
+    def due(self, now_s: float) -> Iterator[tuple[CameraKey, Want]]:
+        for camera in [camera for camera, check in self._checks.items() if check.due_s <= now_s]:
+            want = want_of(self._store, camera)
+            is_unmet = any(stream.missing for stream in want.streams.values())
+            asked, asked_s, pause_s = self._asked.get(camera, (None, 0, 0))
+            if want.streams and (want != asked or (is_unmet and now_s >= asked_s + pause_s)):
+                pause_s = min(2 * pause_s, _LAST_REPEAT_S) if want == asked else _FIRST_REPEAT_S
+                asked_s = now_s
+                self._asked[camera] = want, asked_s, pause_s
+                yield camera, replace(want, id=secrets.token_hex(4))
+            del self._checks[camera]
+            if is_unmet:
+                self._checks[camera] = _Check(asked_s + pause_s, float("inf"))

@@ -1,0 +1,156 @@
+"""Which model each camera should run.
+
+Commands only edit the plans in `<data_dir>/deploy/`. A running hub turns them into retained
+messages (`mqtt.offers`), which wait at the broker for cameras that are asleep or out of range.
+"""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from filelock import FileLock
+from msgspec import Struct
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.files import write_atomically
+from plotcam.core.protocol import rollout
+from plotcam.core.protocol.messages import Status
+from plotcam.core.protocol.rollout import ModelFile
+
+DEPLOY_FOLDER = "deploy"
+EVERY_CAMERA = "*"
+OWN_MODEL = "own"
+COLUMNS = ("field", "camera", "running", "wanted", "state", "detail")
+
+
+class Step(Struct, frozen=True):
+    serial: int  # of the deployment that made it
+    model: ModelFile
+
+
+class Plan(Struct, frozen=True):
+    """A stack of models: a camera should run the last, and a rollback removes that one."""
+
+    serial: int = 0
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def model(self) -> ModelFile | None:
+        return self.steps[-1].model if self.steps else None
+
+    def deployed(self, serial: int, model: ModelFile) -> "Plan":
+        # Deploying a model again, to retry it, must not make it its own rollback.
+        earlier = self.steps[:-1] if self.model == model else self.steps
+        return Plan(serial, (*earlier, Step(serial, model)))
+
+    def rolled_back(self, serial: int) -> "Plan":
+        return Plan(serial, self.steps[:-1])
+
+
+class Roster(Struct, kw_only=True):
+    """Every camera's plan, and every file that has been deployed."""
+
+    v: Literal[1] = 1
+    plans: dict[str, Plan] = {}  # by camera; EVERY_CAMERA serves the rest, newcomers included
+    files: list[ModelFile] = []
+
+    def plan_of(self, camera: str) -> Plan:
+        return self.plans.get(camera) or self.plans.get(EVERY_CAMERA) or Plan()
+
+    def next_serial(self) -> int:
+        # Never behind the clock, so that a hub restored from a backup is not taken for a replay.
+        return max([int(time.time()), *(plan.serial + 1 for plan in self.plans.values())])
+
+    def roll_back(self, cameras: Sequence[str]) -> set[ModelFile]:
+        steps = {name: plan.steps[-1] for name, plan in self.plans.items() if plan.steps}
+        if not steps:
+            raise PlotcamError("no model is deployed, so there is nothing to roll back")
+        last = max(steps.values(), key=lambda step: step.serial).model
+        serial, withdrawn = self.next_serial(), set()
+        for camera in set(cameras) or {name for name in steps if steps[name].model == last}:
+            plan = self.plan_of(camera)
+            if not plan.model:
+                raise PlotcamError(f"{camera} has no deployed model to roll back")
+            self.plans[camera] = plan.rolled_back(serial)
+            withdrawn.add(plan.model)
+        return withdrawn
+
+
+class Deployments:
+    """The signing key, the deployed files and the roster."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.folder = data_dir / DEPLOY_FOLDER
+        self._key_path = self.folder / "signing.key"
+        self._roster_path = self.folder / "ledger.json"
+        self._lock = FileLock(data_dir / "deploy.lock")  # commands may run side by side
+
+    def public_key(self) -> str:
+        """The key for cameras' configs. The pair is made on first use, and never replaced."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self._lock:
+            if not self._key_path.exists():
+                write_atomically(self._key_path, rollout.new_private_key(), mode=0o600)
+        return rollout.public_key_of(self.private_key())
+
+    def private_key(self) -> bytes:
+        if not self._key_path.exists():
+            raise PlotcamError(
+                f"there is no signing key in {self.folder}: run 'plotcam hub key', "
+                "and put what it prints in each camera's config"
+            )
+        key = self._key_path.read_bytes()
+        if len(key) != rollout.KEY_BYTES:
+            raise PlotcamError(f"{self._key_path} is damaged: restore it from a backup")
+        return key
+
+    def roster(self) -> Roster:
+        try:
+            return msgspec.json.decode(self._roster_path.read_bytes(), type=Roster)
+        except FileNotFoundError:
+            return Roster()
+        except (ValueError, msgspec.DecodeError) as error:
+            raise PlotcamError(f"cannot read {self._roster_path}: {error}") from error
+
+    def deploy(self, path: Path, cameras: Sequence[str] = ()) -> ModelFile:
+        """Plan the model in `path` for `cameras`, or for all, once it has passed its test here."""
+        from plotcam.wilt import WiltModel
+
+        self.private_key()
+        rollout.check_size(path.stat().st_size)
+        content = path.read_bytes()
+        model = ModelFile.of(content, WiltModel.from_bytes(content, name=str(path)).id)
+        with self._editing() as roster:
+            write_atomically(self.folder / model.name, content)
+            serial = roster.next_serial()
+            for camera in cameras or {EVERY_CAMERA, *roster.plans}:
+                roster.plans[camera] = roster.plan_of(camera).deployed(serial, model)
+            if model not in roster.files:
+                roster.files.append(model)
+        return model
+
+    def roll_back(self, cameras: Sequence[str] = ()) -> set[ModelFile]:
+        """Take back the model of `cameras`, or the last one deployed, and return what was taken."""
+        with self._editing() as roster:
+            return roster.roll_back(cameras)
+
+    def progress(self, statuses: Iterable[Status]) -> Iterator[tuple[str | None, ...]]:
+        """A row of COLUMNS for each camera: what it last said it runs, and what it should."""
+        roster = self.roster()
+        for status in statuses:
+            plan, report = roster.plan_of(status.camera), status.rollout
+            state, detail = "waiting" if plan.serial else "running", None
+            if report and report.serial in (plan.serial, None):
+                state, detail = report.state, report.detail
+            wanted = plan.model.id if plan.model else OWN_MODEL if plan.serial else None
+            yield status.field, status.camera, status.model, wanted, state, detail
+
+    @contextmanager
+    def _editing(self) -> Iterator[Roster]:
+        """The roster, saved if the block ends well."""
+        with self._lock:
+            yield (roster := self.roster())
+            write_atomically(self._roster_path, msgspec.json.format(msgspec.json.encode(roster)))
