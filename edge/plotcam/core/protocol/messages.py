@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.reading import MAX_DETAIL_CHARS, MAX_SEQ, ClockState, Instant, Label, Seq
@@ -16,6 +17,8 @@ from plotcam.core.protocol.topics import Name
 # Senders stay under 1 KB. Receivers take more, so that a later release can add fields.
 MAX_MESSAGE_BYTES = 4096
 MAX_FRAME_BYTES = 1_000_000
+
+_PLAUSIBLE = {"disk_free_mb": (0, 10**10), "cpu_temp_c": (-100, 200), "backlog": (0, MAX_SEQ)}
 
 LastSeq = Annotated[int, Meta(ge=0, le=MAX_SEQ)]
 SeqRange = tuple[Seq, Seq]  # both ends included
@@ -41,6 +44,14 @@ class Health(Struct, frozen=True, kw_only=True, omit_defaults=True):
     backlog: int | None = None  # rows that no broker has taken yet
     clock: ClockState | None = None
     versions: dict[str, str] | None = None
+    to_rescore: int | None = None  # frames that the present model has yet to go through
+    damaged_at: Instant | None = None  # when its log was last found damaged
+
+    def __post_init__(self) -> None:
+        """An absurd figure is unknown. To refuse the message for it would hide the camera."""
+        for name, (least, most) in _PLAUSIBLE.items():
+            if not least <= (getattr(self, name) or 0) <= most:
+                force_setattr(self, name, None)
 
 
 class Rollout(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -65,6 +76,7 @@ class Status(Struct, frozen=True, kw_only=True):
     schedule: Schedule | None = None
     streams: dict[Label, LastSeq] = {}
     gone: dict[Label, list[SeqRange]] = {}  # wanted rows that the camera no longer has
+    inherited: dict[Name, dict[Label, LastSeq]] = {}  # other cameras' streams on this card
     model: Label | None = None
     rollout: Rollout | None = None
     health: Health = Health()

@@ -25,7 +25,7 @@ _EXTEND_STREAMS = f"""
         last_at = coalesce(max(last_at, new.last), last_at, new.last),
         moved_at = coalesce(max(moved_at, new.moved), moved_at, new.moved)
     FROM (
-        SELECT stream_id, count(*) AS rows, max(seq) AS seq, min(shot_at) AS first,
+        SELECT stream_id, sum(seq > 0) AS rows, max(seq) AS seq, min(shot_at) AS first,
             max(shot_at) AS last, max(iif(moved, shot_at, NULL)) AS moved
         FROM (
             SELECT stream_id, seq, moved, iif({_IS_SHOT}, at, NULL) AS shot_at
@@ -34,7 +34,8 @@ _EXTEND_STREAMS = f"""
     ) AS new WHERE id = new.stream_id"""
 _GAPS = """
     SELECT before + 1, seq - 1 FROM (
-        SELECT seq, lag(seq, 1, 0) OVER (ORDER BY seq) AS before FROM readings WHERE stream_id = ?
+        SELECT seq, lag(seq, 1, 0) OVER (ORDER BY seq) AS before FROM readings
+        WHERE stream_id = ? AND seq > 0
     ) WHERE seq > before + 1"""
 
 
@@ -110,11 +111,12 @@ def streams(store: Store, camera: str | None = None) -> list[Stream]:
 
 
 def holdings(store: Store, field: str, camera: str) -> list[Holding]:
-    """One camera's streams, the newest first."""
+    """The streams on one camera's card, the newest first."""
     found = []
     for id, name, held, last_seq, claimed_seq, gone in store.rows(
         """SELECT id, name, held, last_seq, claimed_seq, gone FROM streams
-           WHERE field = ? AND camera = ? AND NOT from_folder ORDER BY last_at DESC, id DESC""",
+           WHERE field = ?1 AND (camera = ?2 OR heir = ?2) AND NOT from_folder
+           ORDER BY camera != ?2, last_at DESC, id DESC""",
         (field, camera),
     ):
         gaps = store.rows(_GAPS, (id,)) if held < last_seq else []
@@ -175,6 +177,31 @@ def record_claims(store: Store, status: Status) -> None:
         store.write(
             "UPDATE streams SET claimed_seq = max(claimed_seq, ?), gone = ? WHERE id = ?",
             (status.streams.get(name, 0), json.dumps(gone), stream.id),
+        )
+    for camera, claims in status.inherited.items():
+        _record_inheritance(store, status, camera, claims)
+
+
+def heir_of(store: Store, reading: Reading) -> str | None:
+    """The camera that may send this reading besides its own, having been given its card."""
+    heir: str | None = store.value(
+        "SELECT heir FROM streams WHERE field = ? AND camera = ? AND name = ?",
+        (reading.field, reading.camera, reading.stream),
+    )
+    return heir
+
+
+def _record_inheritance(store: Store, heir: Status, camera: str, claims: dict[str, int]) -> None:
+    """Streams have random names, so to know one of a camera's is to have held its card."""
+    query = "SELECT name FROM streams WHERE field = ? AND camera = ?"
+    known = {name for (name,) in store.rows(query, (heir.field, camera))}
+    if known and known.isdisjoint(claims):
+        return
+    for name, last_seq in claims.items():
+        store.write(
+            """UPDATE streams SET claimed_seq = max(claimed_seq, ?), heir = ?
+               WHERE id = ? AND NOT from_folder""",
+            (last_seq, heir.camera, stream_of(store, heir.field, camera, name, None).id),
         )
 
 

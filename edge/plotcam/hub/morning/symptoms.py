@@ -1,13 +1,14 @@
 """What can be wrong with a camera, and how each thing shows from the hub."""
 
 from collections.abc import Iterator
-from itertools import combinations, islice
+from itertools import islice
 
 from plotcam.core.protocol.messages import Health, State, Status
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.quality import OK, Reason
 from plotcam.hub.db.readings import clash_counts, last_qualities
 from plotcam.hub.db.store import Store
+from plotcam.hub.db.streams import Activity
 from plotcam.hub.morning.cameras import KnownCamera
 from plotcam.hub.times import DAY_S, HOUR_S, PLAUSIBLE_TIMES, epoch, moment
 from plotcam.hub.trial.location import Site
@@ -18,6 +19,7 @@ HOT_C = 80  # where a Pi starts to throttle
 FULL_MB = 200
 CLOCK_ERROR_S = 1200
 RECENT_S = 2 * DAY_S  # how long a move or a clash stays on the list
+DAMAGE_S = 7 * DAY_S  # and a damaged log
 
 _GRACE_S = 300  # to boot, score and connect
 _LENS_FAULTS = {Reason.FOGGED, Reason.BLURRED, Reason.COVERED}
@@ -40,6 +42,7 @@ class Examiner:
             **self._spoilt_frames(camera, plot),
             "moved": self._move(camera),
             **_health_findings(camera.health),
+            "damaged": self._damage(camera),
             "clock": _clock_fault(camera),
             "cloned": self._cloning(camera),
         }
@@ -108,21 +111,33 @@ class Examiner:
     def _cloning(self, camera: KnownCamera) -> str | None:
         if count := sum(self._clashes.get(stream.id, 0) for stream in camera.streams):
             return f"{count:,} of its readings came twice with different content"
-        spans = [
-            (s.board, s.first_at, s.last_at) for s in camera.streams if s.first_at and s.last_at
-        ]
-        newest_s = max((last for _, _, last in spans), default=0)
-        for (board, first, last), (other, other_first, other_last) in combinations(spans, 2):
-            both_from, both_until = max(first, other_first), min(last, other_last)
-            if board != other and both_until > max(both_from, newest_s - RECENT_S):
-                return f"{board} and {other} both send as {camera.name}: give one another name"
+        if boards := _boards_side_by_side(camera.streams):
+            return f"{' and '.join(boards)} both send as {camera.name}: give one another name"
         return None
+
+    def _damage(self, camera: KnownCamera) -> str | None:
+        at = epoch(camera.health.damaged_at) if camera.health.damaged_at else 0
+        if not self._now_s - DAMAGE_S < at < self._now_s + CLOCK_ERROR_S:
+            return None
+        return f"its log was found damaged {self._when(at)}, and was salvaged: replace its card"
 
     def _when(self, epoch_s: int) -> str:
         local = self._site.local(epoch_s)
         days = (self._site.day_of(self._now_s) - local.date()).days
         day = {0: "today", 1: "yesterday"}.get(days, f"on {local.day} {local:%b}")
         return f"{day} at {local:%H:%M}"
+
+
+def _boards_side_by_side(streams: list[Activity]) -> tuple[str, str] | None:
+    """Two boards that were at work at the same time, lately."""
+    spans = [(s.first_at, s.last_at, s.board) for s in streams if s.first_at and s.last_at]
+    since_s = max((last for _, last, _ in spans), default=0) - RECENT_S
+    busy_until_s, busy_board = 0, ""
+    for first, last, board in sorted(spans):
+        if board != busy_board and min(last, busy_until_s) > max(first, since_s):
+            return busy_board, board
+        busy_until_s, busy_board = max((busy_until_s, busy_board), (last, board))
+    return None
 
 
 def _health_findings(health: Health) -> dict[str, str]:

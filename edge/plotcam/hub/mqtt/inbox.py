@@ -19,7 +19,7 @@ from plotcam.hub.db.cameras import CameraKey, record_heard, record_status
 from plotcam.hub.db.frames import PREVIEW, fail_frame, frame_state, store_frame
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.store import Store
-from plotcam.hub.db.streams import record_latest
+from plotcam.hub.db.streams import heir_of, record_latest
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +39,7 @@ class _Batch:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.readings: list[Reading] = []
+        self.relayed: list[tuple[Topic, Reading]] = []  # under another camera's name
         self.latest: list[Reading] = []
         self.statuses: list[tuple[Status, bool]] = []  # with whether it was retained
         self.frames: list[tuple[str, FrameHeader, bytes]] = []
@@ -54,8 +55,20 @@ class _Batch:
             self.statuses.append((status, message.retained))
         else:
             reading = decode(message.payload, Reading)
+            if topic.kind == Kind.READING and self._is_inherited(topic, reading):
+                self.relayed.append((topic, reading))
+                return
             _check_sender(topic, reading)
             (self.readings if topic.kind == Kind.READING else self.latest).append(reading)
+
+    def _is_inherited(self, topic: Topic, reading: Reading) -> bool:
+        """Whether the sender has claimed this reading's stream, earlier or in this batch."""
+        if reading.field != topic.field or reading.camera == topic.camera:
+            return False
+        return heir_of(self._store, reading) == topic.camera or any(
+            status.camera == topic.camera and reading.camera in status.inherited
+            for status, _ in self.statuses
+        )
 
     def _check_frame(self, topic: Topic, header: FrameHeader, jpeg: bytes) -> None:
         """Unasked frames are not kept, or one camera could fill the disk."""
@@ -100,17 +113,14 @@ def take_messages(
 
 
 def _store_batch(store: Store, batch: _Batch, live: set[CameraKey], are_prompt: bool) -> None:
-    tally = record_readings(store, batch.readings)
-    store.count("repeats", tally.repeats)
-    store.count("clashes", tally.clashes)
-    if tally.clashes:
-        log.warning("%d readings clash: see 'plotcam hub export clashes'", tally.clashes)
+    _store_readings(store, batch.readings)
     for reading in batch.latest:
         record_latest(store, reading)
     for status, is_retained in batch.statuses:
         record_status(store, status, is_prompt=are_prompt and not is_retained)
         if not is_retained and status.state != State.LOST:
             live.add((status.field, status.camera))
+    _store_relayed(store, batch.relayed)
     for camera, header, jpeg in batch.frames:
         capture = header.capture or PREVIEW
         if header.error:
@@ -118,6 +128,21 @@ def _store_batch(store: Store, batch: _Batch, live: set[CameraKey], are_prompt: 
         elif frame_state(store, camera, capture).state != "held":
             store_frame(store, camera, capture, jpeg)
     record_heard(store, live)
+
+
+def _store_readings(store: Store, readings: list[Reading]) -> None:
+    tally = record_readings(store, readings)
+    store.count("repeats", tally.repeats)
+    store.count("clashes", tally.clashes)
+    if tally.clashes:
+        log.warning("%d readings clash: see 'plotcam hub export clashes'", tally.clashes)
+
+
+def _store_relayed(store: Store, relayed: list[tuple[Topic, Reading]]) -> None:
+    """After the statuses, whose claims to a stream may have been turned down."""
+    rightful = [reading for topic, reading in relayed if heir_of(store, reading) == topic.camera]
+    store.count("misaddressed", len(relayed) - len(rightful))
+    _store_readings(store, rightful)
 
 
 def _camera_topic(text: str) -> Topic:
