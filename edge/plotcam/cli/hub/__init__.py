@@ -2,7 +2,7 @@
 
 import click
 
-from plotcam.cli.hub import backup, export, imports, rollout, run, trial
+from plotcam.cli.hub import backup, export, imports, rollout, run, season, trial
 
 
 @click.group(
@@ -15,6 +15,7 @@ from plotcam.cli.hub import backup, export, imports, rollout, run, trial
         rollout.models,
         rollout.rollback,
         run.run,
+        season.season,
         trial.assign,
         trial.forget,
         trial.log,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from plotcam.cli.console import PATH, Format, pairs, print_rows, say
-from plotcam.cli.hub.options import data_dir_option, open_store
+from plotcam.cli.hub.options import data_dir_option, open_store, season_option
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 @click.option("--format", "form", type=click.Choice(Format, case_sensitive=False), default="csv")
 @click.option("--trait", default="midday_mean", help="To rank on; or p90, or hours_wilted.")
 @click.option("--model", metavar="ID", help="Default: the one that the season is ranked on.")
+@season_option
 @click.option("--since", type=_DAY, help="The first day.")
 @click.option("--until", type=_DAY, help="The last day.")
 @click.option("--plot", help="Only this plot's rows.")
@@ -42,6 +43,7 @@ def export(
     data_dir: Path,
     out: Path | None,
     form: Format,
+    season: str | None,
     since: datetime | None,
     until: datetime | None,
     variable_id: tuple[str, ...],
@@ -55,6 +57,7 @@ def export(
     Others:  brapi (JSON), workbook (Excel), dataset (rated frames, to train on)
     """
     from plotcam.hub.exports import DOWNLOADS, ExportOptions
+    from plotcam.hub.trial.seasons import in_season_until
 
     what = what.lower()
     if what not in (known := [*DOWNLOADS, "dataset"]):
@@ -65,7 +68,8 @@ def export(
         variable_ids=pairs(variable_id, "--variable-id"),
         **others,
     )
-    with open_store(data_dir) as store:
+    with open_store(data_dir, season=season) as opened:
+        store = in_season_until(opened, options.until)
         if what == "dataset":
             _export_dataset(store, out or Path("dataset"))
             return

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from plotcam.cli.console import PATH, pairs, say, with_progress
-from plotcam.cli.hub.options import data_dir_option, open_store, timezone_option
+from plotcam.cli.hub.options import data_dir_option, open_store, season_option, timezone_option
 from plotcam.core.errors import PlotcamError
 
 _PROBLEMS_SHOWN = 20
@@ -37,6 +37,7 @@ def import_() -> None:
 @data_dir_option
 @_columns_option
 @_sheet_option
+@season_option
 @click.option("--replace", is_flag=True, help="Drop the plots and values that the file lacks.")
 @click.option(
     "--id-from-place", is_flag=True, help="For a file with no ids: call plots [REP-]ROW-COLUMN."
@@ -46,6 +47,7 @@ def plots(
     data_dir: Path,
     columns: tuple[str, ...],
     sheet: str | None,
+    season: str | None,
     replace: bool,
     id_from_place: bool,
 ) -> None:
@@ -58,7 +60,7 @@ def plots(
     except MissingColumnError as error:
         no_ids = "" if id_from_place else ", or if plots have no ids, give --id-from-place"
         raise PlotcamError(f"{error}. Name it with --column NAME=HEADER{no_ids}") from error
-    with open_store(data_dir, create=True) as store:
+    with open_store(data_dir, season=season, create=True) as store:
         count, notes = import_layout_table(store, table, replace)
     used = (f"{name}={table.header[at]}" for name, at in table.positions.items() if name != "alias")
     say(f"Imported {count:,} plots, with the columns {', '.join(used)}")
@@ -148,12 +150,15 @@ def ratings(
 @click.option("--trait", help="Default: the one with 'IDC' or 'chlorosis' in its name.")
 @_columns_option
 @_sheet_option
+@season_option
 @_day_first_option
-def idc(file: Path, data_dir: Path, columns: tuple[str, ...], **options: Any) -> None:
+def idc(
+    file: Path, data_dir: Path, columns: tuple[str, ...], season: str | None, **options: Any
+) -> None:
     """Iron chlorosis ratings by plot, from 'plotcam idc' or given by eye."""
     from plotcam.hub.imports.idc import import_idc_ratings
 
-    with open_store(data_dir, create=True) as store:
+    with open_store(data_dir, season=season, create=True) as store:
         count = import_idc_ratings(store, file, pairs(columns, "--column"), **options)
     say(f"Imported {count:,} IDC ratings")
 

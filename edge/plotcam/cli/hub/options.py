@@ -21,19 +21,23 @@ timezone_option = click.option(
     envvar="PLOTCAM_HUB_TIMEZONE",
     help="The field's time zone, which the hub then keeps. Default: the cameras' own.",
 )
+season_option = click.option("--season", metavar="NAME", help="Default: the latest.")
 
 
-def open_store(data_dir: Path, timezone: str | None = None, *, create: bool = False) -> "Store":
+def open_store(
+    data_dir: Path, timezone: str | None = None, *, season: str | None = None, create: bool = False
+) -> "Store":
     """Without `create`, a misspelt folder is an error and not an empty hub."""
     from plotcam.hub.db.store import Store
     from plotcam.hub.trial.location import set_timezone
+    from plotcam.hub.trial.seasons import in_named_season
 
     if not create and not data_dir.is_dir():
         raise PlotcamError(f"there is no hub in {data_dir}: no such folder")
     store = Store(data_dir)
     if timezone:
         set_timezone(store, timezone)
-    return store
+    return in_named_season(store, season, may_start=create)
 
 
 def written_time(store: "Store", text: str, option: str) -> datetime:

@@ -7,7 +7,13 @@ from typing import Any
 import click
 
 from plotcam.cli.console import say
-from plotcam.cli.hub.options import data_dir_option, open_store, timezone_option, written_time
+from plotcam.cli.hub.options import (
+    data_dir_option,
+    open_store,
+    season_option,
+    timezone_option,
+    written_time,
+)
 from plotcam.core.errors import PlotcamError
 
 
@@ -15,9 +21,10 @@ from plotcam.core.errors import PlotcamError
 @click.argument("camera")
 @click.argument("plot", required=False)
 @data_dir_option
-@click.option("--since", metavar="TIME", help="Default: from the start.")
+@click.option("--since", metavar="TIME", help="Default: from the season's start.")
 @click.option("--taken-down", is_flag=True, help="Instead of a plot: it counts for none.")
 @click.option("--board", help="Only this one of two Pis that share the name.")
+@season_option
 @timezone_option
 def assign(
     camera: str,
@@ -26,6 +33,7 @@ def assign(
     since: str | None,
     taken_down: bool,
     board: str | None,
+    season: str | None,
     timezone: str | None,
 ) -> None:
     """Put a camera on a plot, past readings included. This wins over the camera's config."""
@@ -33,7 +41,7 @@ def assign(
 
     if taken_down == (plot is not None):
         raise PlotcamError("give either a plot or --taken-down")
-    with open_store(data_dir, timezone, create=True) as store:
+    with open_store(data_dir, timezone, season=season, create=True) as store:
         at = written_time(store, since, "--since") if since else None
         say(f"Stored as assignment {assignments.assign(store, camera, plot, at, board)}")
 

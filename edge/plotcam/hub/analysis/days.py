@@ -13,6 +13,7 @@ from plotcam.hub.db.alerts import raise_alert
 from plotcam.hub.db.days import NewDay
 from plotcam.hub.db.events import excluded_periods
 from plotcam.hub.db.readings import SlotRow, slot_rows
+from plotcam.hub.db.seasons import in_season_of
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import Stream, find_stream
 from plotcam.hub.times import moment
@@ -36,7 +37,7 @@ class DayMaker:
             return
         interval_s = self._interval_s(rows)
         expected = self._site.expected_slots(day, interval_s)
-        excluded = excluded_periods(self._store, plot)
+        excluded = excluded_periods(in_season_of(self._store, rows[0].at), plot)
         score_sets = {(row.model, row.simulated) for row in rows if row.wilt is not None}
         for model, simulated in score_sets or {(None, min(row.simulated for row in rows))}:
             scored = [

@@ -1,5 +1,7 @@
 """Which model's scores a season is ranked on."""
 
+from datetime import date
+
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.cameras import model_in_use
 from plotcam.hub.db.days import ScoreSet, counted_score_sets
@@ -8,13 +10,15 @@ from plotcam.hub.db.store import Store
 NEARLY_AS_FULL = 0.9
 
 
-def score_sets(store: Store) -> list[ScoreSet]:
+def score_sets(
+    store: Store, since: date | None = None, until: date | None = None
+) -> list[ScoreSet]:
     """The one to rank comes first, and real ones before simulated ones.
 
     That is the model that most cameras run, once it has scored nearly as many days as any other.
     Until then it is the one that has scored most.
     """
-    sets = counted_score_sets(store)
+    sets = counted_score_sets(store, since, until)
     in_use = model_in_use(store)
     for one in sets:
         fullest = sets[0]
@@ -23,9 +27,11 @@ def score_sets(store: Store) -> list[ScoreSet]:
     return sets
 
 
-def ranked_scores(store: Store, model: str | None = None) -> ScoreSet | None:
+def ranked_scores(
+    store: Store, model: str | None = None, since: date | None = None, until: date | None = None
+) -> ScoreSet | None:
     """The scores to use: `model`'s, or else the first. Real ones shut out simulated ones."""
-    sets = score_sets(store)
+    sets = score_sets(store, since, until)
     eligible = [one for one in sets if one.simulated == sets[0].simulated]
     if model is None:
         return eligible[0] if eligible else None

@@ -17,6 +17,7 @@ from plotcam.hub.db.days import ScoreSet, trait_values
 from plotcam.hub.db.idc_ratings import idc_models, idc_values
 from plotcam.hub.db.plots import Plot, layout
 from plotcam.hub.db.rankings import drop_fit, drop_older_fits, kept_queries
+from plotcam.hub.db.seasons import chosen_season_id, in_season, season_id
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import DAY_S
 from plotcam.hub.trial.layout import natural_key
@@ -47,6 +48,7 @@ class _Query(msgspec.Struct, frozen=True, array_like=True):
     model: str | None = None
     since: date | None = None
     until: date | None = None
+    season_id: int | None = None  # None: the latest
 
 
 _USUAL_QUERIES = tuple(map(_Query, (*TRAITS, IDC)))
@@ -86,11 +88,14 @@ def checked_trait(trait: str, traits: Collection[str] = TRAITS) -> str:
 
 
 def _ranking(store: Store, query: _Query, for_page: bool) -> Ranking:
+    if chosen_season_id(store) and season_id(store) != season_id(in_season(store, None)):
+        query = msgspec.structs.replace(query, season_id=season_id(store))
     body = fresh_fit(store, _key(query), partial(_fit, store, query), for_page=for_page)
     return msgspec.json.decode(body, type=Ranking)
 
 
 def _fit(store: Store, query: _Query) -> str:
+    store = in_season(store, query.season_id)
     ranking = _fit_idc(store, query) if query.trait == IDC else _fit_wilt(store, query)
     if query not in _USUAL_QUERIES:  # make room to keep it
         spared = [_key(one) for one in (*_USUAL_QUERIES, query)]
@@ -103,13 +108,15 @@ def _key(query: _Query) -> str:
 
 
 def _fit_wilt(store: Store, query: _Query) -> Ranking:
-    scores = ranked_scores(store, query.model)
+    scores = ranked_scores(store, query.model, query.since, query.until)
     if scores is None:
         return Ranking(query.trait, None, False, ["No day has been scored yet."], store.now(), [])
     rows = trait_values(store, query.trait, scores, query.since, query.until)
     observations = list(map(Observation._make, rows))
     plots = layout(store)
-    notes = _model_notes(scores, score_sets(store)) + _layout_notes(observations, plots)
+    notes = _model_notes(scores, score_sets(store, query.since, query.until)) + _layout_notes(
+        observations, plots
+    )
     if not observations:
         notes.append("No plot has a day with enough frames yet.")
     treatments = rank_treatments(observations, plots, MIN_WILT)

@@ -14,6 +14,7 @@ from plotcam.hub.db.rankings import keep_fit, kept_fit, revision
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import DAY_S
 from plotcam.hub.trial.location import observe_site, site_of
+from plotcam.hub.trial.seasons import settle_seasons
 
 _DAYS_PER_COMMIT = 200
 
@@ -26,6 +27,7 @@ def refresh_days(store: Store) -> None:
 
 def refresh_some_days(store: Store) -> bool:
     """Do one short commit's worth. Return whether there was anything to do."""
+    settle_seasons(store)
     if observe_site(store) == site_of(store) and not stale_days(store, 1):
         return False
     with store.writing():

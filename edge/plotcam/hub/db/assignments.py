@@ -1,10 +1,11 @@
-"""Which camera has stood on which plot, and since when."""
+"""Which camera has stood on which plot, and since when. An assignment ends with its season."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.placement import place_readings
+from plotcam.hub.db.seasons import season_id
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import epoch, moment
 
@@ -14,7 +15,7 @@ class Assignment:
     id: int
     camera: str
     plot: str | None  # None: taken down
-    since: datetime | None  # None: from the start
+    since: datetime | None  # None: from the season's start
     board: str | None  # to tell apart two Pis that share a name
 
 
@@ -22,8 +23,9 @@ def assignments(store: Store, camera: str | None = None) -> list[Assignment]:
     return [
         Assignment(id, name, plot, moment(since), board)
         for id, name, plot, since, board in store.rows(
-            "SELECT * FROM assignments WHERE ?1 IS NULL OR camera = ?1 ORDER BY camera, since",
-            (camera,),
+            """SELECT id, camera, plot, since, board FROM assignments
+               WHERE season_id = ?2 AND (?1 IS NULL OR camera = ?1) ORDER BY camera, since""",
+            (camera, season_id(store)),
         )
     ]
 
@@ -32,12 +34,15 @@ def add_assignment(
     store: Store, camera: str, plot: str | None, since: datetime | None, board: str | None
 ) -> int:
     """It replaces one with the same camera, time and board."""
-    key = camera, epoch(since), board
     with store.writing():
-        store.write("DELETE FROM assignments WHERE camera = ? AND since IS ? AND board IS ?", key)
+        key = season_id(store), camera, epoch(since), board
+        store.write(
+            "DELETE FROM assignments WHERE (season_id, camera, since, board) IS (?, ?, ?, ?)", key
+        )
         [(id,)] = store.write(
-            "INSERT INTO assignments (camera, since, board, plot) VALUES (?, ?, ?, ?) RETURNING id",
-            (*key, plot),
+            """INSERT INTO assignments (season_id, camera, since, board, plot, made_at)
+               VALUES (?, ?, ?, ?, ?, ?) RETURNING id""",
+            (*key, plot, store.now_s()),
         )
         place_readings(store, camera)
     return int(id)

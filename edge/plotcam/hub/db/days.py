@@ -1,4 +1,7 @@
-"""Each plot's traits, day by day, and which of those days are due to be made again."""
+"""Each plot's traits, day by day, and which of those days are due to be made again.
+
+Days are read within the season in view.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from plotcam.hub.db.outdated import mark_every_day, outdate_rankings
+from plotcam.hub.db.seasons import in_season, season_id, season_in_view, seasons
 from plotcam.hub.db.store import Store
 
 _SELECT = """
@@ -73,7 +77,8 @@ class StaleDay(NamedTuple):
 
 def plot_days(store: Store, plot: str, zone: tzinfo) -> list[Day]:
     """By every model."""
-    rows = store.rows(f"{_SELECT} WHERE plot = ? ORDER BY day", (plot,))
+    query = f"{_SELECT} WHERE plot = ? AND day BETWEEN ? AND ? ORDER BY day"
+    rows = store.rows(query, (plot, *_period(store)))
     return [_day(row, zone) for row in rows]
 
 
@@ -92,7 +97,7 @@ def stream_days(
     rows = store.stream(
         f"""{_SELECT} WHERE +day BETWEEN ?1 AND ?2 AND (?3 IS NULL OR model = ?3) AND {of_plot}
             ORDER BY plot, day""",
-        (*_period(since, until), model, plot),
+        (*_period(store, since, until), model, plot),
     )
     return (_day(row, zone) for row in rows)
 
@@ -106,7 +111,7 @@ def trait_values(
         f"""SELECT plot, day, {column}, midday_mean FROM days
             WHERE +simulated = ? AND model = ? AND +day BETWEEN ? AND ?  -- a scan beats any index
             AND {column} IS NOT NULL""",
-        (scores.simulated, scores.model, *_period(since, until)),
+        (scores.simulated, scores.model, *_period(store, since, until)),
     )
 
 
@@ -124,16 +129,20 @@ def values_of_day(
 
 def scored_period(store: Store) -> tuple[date | None, date | None]:
     """The first and last day with a usable frame."""
-    first, last = (
-        store.value(f"SELECT day FROM days WHERE usable > 0 ORDER BY day {order} LIMIT 1")
-        for order in ("ASC", "DESC")
-    )
+    query = "SELECT day FROM days WHERE day BETWEEN ? AND ? AND usable > 0 ORDER BY day {} LIMIT 1"
+    first, last = (store.value(query.format(order), _period(store)) for order in ("ASC", "DESC"))
     return first and date.fromisoformat(first), last and date.fromisoformat(last)
 
 
-def counted_score_sets(store: Store) -> list[ScoreSet]:
+def counted_score_sets(
+    store: Store, since: date | None = None, until: date | None = None
+) -> list[ScoreSet]:
     """Real ones first, then the fullest, then the one last heard from."""
-    return [ScoreSet(*row) for row in store.setting("series") or []]
+    if since or until:
+        return _score_sets(store, since, until)
+    by_season = store.setting("score_sets") or {}
+    kept = by_season.get(str(season_id(store)))
+    return _score_sets(store) if kept is None else [ScoreSet(*row) for row in kept]
 
 
 def stale_days(store: Store, limit: int) -> list[StaleDay]:
@@ -155,7 +164,7 @@ def replace_days(
         store.write_many("DELETE FROM stale_days WHERE plot = ? AND utc_day = ?", done)
         # Counting reads every day, so it waits until the last stale one is made.
         if not stale_days(store, 1) or not counted_score_sets(store):
-            _count_score_sets(store)
+            count_score_sets(store)
         outdate_rankings(store)
 
 
@@ -166,13 +175,23 @@ def change_site(store: Store, site: msgspec.Struct) -> None:
         mark_every_day(store)
 
 
-def _count_score_sets(store: Store) -> None:
+def count_score_sets(store: Store) -> None:
+    """Keep each season's, since every page asks for them."""
+    by_season = {one.id: _score_sets(in_season(store, one.id)) for one in seasons(store)}
+    store.set_setting("score_sets", by_season)
+
+
+def _score_sets(
+    store: Store, since: date | None = None, until: date | None = None
+) -> list[ScoreSet]:
     rows = store.rows(
-        """SELECT model, simulated, count(midday_mean) FROM days WHERE usable > 0
+        """SELECT model, simulated, count(midday_mean) FROM days
+           WHERE usable > 0 AND +day BETWEEN ? AND ?
            GROUP BY simulated, model ORDER BY simulated, count(midday_mean) DESC,
-               model IS (SELECT model FROM readings WHERE wilt NOT NULL ORDER BY id DESC) DESC"""
+               model IS (SELECT model FROM readings WHERE wilt NOT NULL ORDER BY id DESC) DESC""",
+        _period(store, since, until),
     )
-    store.set_setting("series", [(model, bool(simulated), n) for model, simulated, n in rows])
+    return [ScoreSet(model, bool(simulated), count) for model, simulated, count in rows]
 
 
 def _trait_column(trait: str) -> str:
@@ -181,8 +200,9 @@ def _trait_column(trait: str) -> str:
     return trait
 
 
-def _period(since: date | None, until: date | None) -> tuple[str, str]:
-    return str(since or date.min), str(until or date.max)
+def _period(store: Store, since: date | None = None, until: date | None = None) -> tuple[str, str]:
+    first, last = season_in_view(store).period(since, until)
+    return str(first), str(last)
 
 
 def _day(row: Sequence[Any], zone: tzinfo) -> Day:

@@ -6,12 +6,14 @@ from enum import StrEnum
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.outdated import discard_rankings, mark_period
+from plotcam.hub.db.seasons import season_in_view
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
 
-_APPLIES_TO_PLOT = """(plot IS NULL OR plot = ?1)
-    AND (treatment IS NULL OR treatment = (SELECT treatment FROM plots WHERE id = ?1)
-        COLLATE NOCASE)"""
+# These take what `_plot_and_season` gives. An event with no end belongs to the season of its start.
+_IN_SEASON = "start_at < ?4 AND coalesce(end_at > ?3, start_at >= ?3)"
+_APPLIES_TO_PLOT = """(plot IS NULL OR plot = ?1) AND (treatment IS NULL
+    OR treatment = (SELECT treatment FROM plots WHERE id = ?1 AND season_id = ?2) COLLATE NOCASE)"""
 
 
 class EventKind(StrEnum):
@@ -39,19 +41,21 @@ def events(store: Store, plot: str | None = None) -> list[Event]:
     return [
         Event(id, EventKind(kind), moment(start), moment(end), *rest)
         for id, kind, start, end, *rest in store.rows(
-            f"SELECT * FROM events WHERE ?1 IS NULL OR {_APPLIES_TO_PLOT} ORDER BY start_at",
-            (plot,),
+            f"""SELECT id, kind, start_at, end_at, plot, treatment, amount_mm, note FROM events
+                WHERE {_IN_SEASON} AND (?1 IS NULL OR {_APPLIES_TO_PLOT}) ORDER BY start_at""",
+            _plot_and_season(store, plot),
         )
     ]
 
 
 def excluded_periods(store: Store, plot: str) -> list[range]:
-    """An exclusion with no end lasts for ever, as for a plot that was lost."""
+    """An exclusion with no end lasts all season, as for a plot that was lost."""
     return [
         range(start, end or PLAUSIBLE_TIMES.stop)
         for start, end in store.rows(
-            f"SELECT start_at, end_at FROM events WHERE kind = 'exclude' AND {_APPLIES_TO_PLOT}",
-            (plot,),
+            f"""SELECT start_at, end_at FROM events
+                WHERE kind = 'exclude' AND {_IN_SEASON} AND {_APPLIES_TO_PLOT}""",
+            _plot_and_season(store, plot),
         )
     ]
 
@@ -86,6 +90,11 @@ def remove_event(store: Store, id: int) -> None:
 def outdate_treatment_exclusions(store: Store) -> None:
     """For when the layout changes, and with it the plots that a treatment has."""
     _outdate_exclusions(store, "treatment IS NOT NULL")
+
+
+def _plot_and_season(store: Store, plot: str | None) -> tuple[str | None, int, int, int]:
+    season = season_in_view(store)
+    return plot, season.id, season.times.start, season.times.stop
 
 
 def _outdate_exclusions(store: Store, condition: str, *parameters: object) -> None:

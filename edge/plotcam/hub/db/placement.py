@@ -1,13 +1,17 @@
 """Which plot each reading counts for. It is stored with the reading, and kept up to date here."""
 
+from bisect import bisect_right
 from collections import defaultdict
 
 from plotcam.core.protocol.topics import checked_name
 from plotcam.hub.db.cameras import note_model_in_use
 from plotcam.hub.db.outdated import discard_rankings, mark_days
+from plotcam.hub.db.seasons import season_id, seasons
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import Stream, retime_stream, streams
 from plotcam.hub.times import PLAUSIBLE_TIMES
+
+_Stay = tuple[int, str | None, str | None]  # since when, of which board, and on which plot
 
 
 class Placement:
@@ -15,13 +19,17 @@ class Placement:
 
     def __init__(self, store: Store) -> None:
         self._field = store.field
-        self._by_camera: dict[str, list[tuple[int, str | None, str | None]]] = defaultdict(list)
-        for camera, since, board, plot in store.rows(
-            """SELECT camera, coalesce(since, 0), board, plot FROM assignments
+        self._season_id, every = season_id(store), seasons(store)
+        self._season_ids = [one.id for one in every]
+        self._season_ends = [one.times.stop for one in every[:-1]]
+        self._by_season_and_camera: dict[tuple[int, str], list[_Stay]] = defaultdict(list)
+        for season, camera, since, board, plot in store.rows(
+            """SELECT season_id, camera, coalesce(since, 0), board, plot FROM assignments
                ORDER BY since DESC, board IS NULL"""
         ):
-            self._by_camera[camera].append((since, board, plot))
-        self._aliases = dict(store.rows("SELECT alias, id FROM plots WHERE alias IS NOT NULL"))
+            self._by_season_and_camera[season, camera].append((since, board, plot))
+        numbered = store.rows("SELECT season_id, alias, id FROM plots WHERE alias IS NOT NULL")
+        self._aliases: dict[tuple[int, str], str] = {(s, alias): id for s, alias, id in numbered}
 
     def plot_of(self, stream: Stream, at: int, declared_plot: str | None) -> str | None:
         if at not in PLAUSIBLE_TIMES or not (stream.field == self._field or stream.from_folder):
@@ -32,14 +40,20 @@ class Placement:
         self, camera: str, board: str | None, at: int, declared_plot: str | None
     ) -> str | None:
         """A camera that nobody has placed stands for a plot of its own name."""
-        for since, only_board, plot in self._by_camera.get(camera, ()):
+        stays = self._by_season_and_camera.get((self._season_at(at), camera), ())
+        for since, only_board, plot in stays:
             if since <= at and only_board in (None, board):
-                return plot and self.resolve(plot)
-        return self.resolve(declared_plot or camera)
+                return plot and self.resolve(plot, at)
+        return self.resolve(declared_plot or camera, at)
 
-    def resolve(self, plot: str) -> str:
-        """The layout's id for a plot that may be named by its number."""
-        return str(self._aliases.get(plot, plot))
+    def resolve(self, plot: str, at: int | None = None) -> str:
+        """The layout's id for a plot that may be named by its number, then or in this season."""
+        return self._aliases.get(
+            (self._season_id if at is None else self._season_at(at), plot), plot
+        )
+
+    def _season_at(self, at: int) -> int:
+        return self._season_ids[bisect_right(self._season_ends, at)]
 
 
 def set_field(store: Store, field: str, *, is_settled: bool = True) -> None:

@@ -1,25 +1,34 @@
-"""The trial's layout, and the plots that only cameras or ratings have named."""
+"""The layout of the season in view, and the plots that only cameras or ratings have named."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 from plotcam.hub.db.events import outdate_treatment_exclusions
 from plotcam.hub.db.outdated import discard_rankings
 from plotcam.hub.db.placement import place_readings
+from plotcam.hub.db.seasons import season_id, season_in_view
 from plotcam.hub.db.store import Store
 
 MAX_ID_CHARS = 64
+DESIGN = ("genotype", "treatment", "site", "rep", "block", "row", "column")
 
-_SELECT = "SELECT id, genotype, treatment, site, rep, block, row, column FROM plots"
+_SELECT = f"SELECT id, {', '.join(DESIGN)}, is_check, extras FROM plots WHERE season_id = ?"
+# These take what `_season_bounds` gives.
+_HAS_DAYS = "EXISTS (SELECT 1 FROM days WHERE plot = id AND day BETWEEN ?2 AND ?3)"
+_RATED_PLOTS = """SELECT plot FROM idc_ratings
+    WHERE coalesce(taken_at >= ?4 AND taken_at < ?5, true)"""
 # Hops along the index from each plot to the next, rather than reading every day.
-_PLOTS_WITH_DAYS = """
+_PLOTS_WITH_DAYS = f"""
     WITH RECURSIVE seen (id) AS (
         SELECT min(plot) FROM days
         UNION ALL
         SELECT (SELECT min(plot) FROM days WHERE plot > id) FROM seen WHERE id IS NOT NULL
-    ) SELECT id FROM seen WHERE id IS NOT NULL"""
+    ) SELECT id FROM seen WHERE {_HAS_DAYS}"""
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,11 @@ class Plot:
     block: str | None = None
     row: int | None = None
     column: int | None = None
+    is_check: bool | None = None  # None if the layout does not say
+    extras: Mapping[str, str] = field(default_factory=dict, hash=False)  # other columns, by header
+
+
+design_of = attrgetter(*DESIGN)
 
 
 def checked_plot(plot: str) -> str:
@@ -42,61 +56,90 @@ def checked_plot(plot: str) -> str:
 
 def layout(store: Store) -> list[Plot]:
     """The imported plots, in their file's order."""
-    return [Plot(*row) for row in store.rows(f"{_SELECT} ORDER BY rowid")]
+    return [_plot(row) for row in store.rows(f"{_SELECT} ORDER BY rowid", (season_id(store),))]
 
 
 def unlisted_plots(store: Store) -> list[str]:
     """Those with days or chlorosis ratings that the layout lacks."""
-    query = f"{_PLOTS_WITH_DAYS} UNION SELECT plot FROM idc_ratings EXCEPT SELECT id FROM plots"
-    return [id for (id,) in store.rows(query)]
+    listed = "SELECT id FROM plots WHERE season_id = ?1"
+    query = f"{_PLOTS_WITH_DAYS} UNION {_RATED_PLOTS} EXCEPT {listed}"
+    return [id for (id,) in store.rows(query, _season_bounds(store))]
 
 
 def find_plot(store: Store, id: str) -> Plot | None:
-    if rows := store.rows(f"{_SELECT} WHERE id = ?", (id,)):
-        return Plot(*rows[0])
-    named = "SELECT 1 FROM days WHERE plot = ?1 UNION ALL SELECT 1 FROM idc_ratings WHERE plot = ?1"
-    return Plot(id) if store.value(f"{named} LIMIT 1", (id,)) else None
+    if rows := store.rows(f"{_SELECT} AND id = ?", (season_id(store), id)):
+        return _plot(rows[0])
+    named = f"SELECT {_HAS_DAYS} OR id IN ({_RATED_PLOTS}) FROM (SELECT ?6 AS id)"
+    return Plot(id) if store.value(named, (*_season_bounds(store), id)) else None
 
 
 def layout_table(store: Store) -> tuple[list[str], list[Row]]:
     """All that was imported, under headers by which it can be imported again."""
-    columns = ["plot", *Plot.__match_args__[1:], "plot_number"]
-    rows = store.rows("SELECT * FROM plots ORDER BY rowid")
-    width = len(columns) if any(row[-1] for row in rows) else -1
-    return columns[:width], [row[:width] for row in rows]
+    plots, numbers = layout(store), {id: alias for alias, id in aliases(store).items()}
+    others: dict[str, list[object]] = {
+        "plot_number": [numbers.get(plot.id) for plot in plots],
+        "check": [plot.is_check for plot in plots],
+    }
+    for header in extra_columns(plots):
+        others.setdefault(header, [plot.extras.get(header) for plot in plots])
+    filled = {name: cells for name, cells in others.items() if set(cells) - {None}}
+    return ["plot", *DESIGN, *filled], [
+        (plot.id, *design_of(plot), *cells)
+        for plot, *cells in zip(plots, *filled.values(), strict=True)
+    ]
+
+
+def extra_columns(plots: Iterable[Plot]) -> list[str]:
+    return list(dict.fromkeys(header for plot in plots for header in plot.extras))
 
 
 def aliases(store: Store) -> dict[str, str]:
     """The id of each plot that can also be named by its number."""
-    return dict(store.rows("SELECT alias, id FROM plots WHERE alias IS NOT NULL"))
+    query = "SELECT alias, id FROM plots WHERE season_id = ? AND alias IS NOT NULL"
+    return dict(store.rows(query, (season_id(store),)))
 
 
 def is_plot_in_use(store: Store, id: str) -> bool:
     """Whether it is in the layout, or has readings."""
-    query = """SELECT EXISTS (SELECT 1 FROM plots WHERE id = ?1)
+    query = """SELECT EXISTS (SELECT 1 FROM plots WHERE id = ?1 AND season_id = ?2)
         OR EXISTS (SELECT 1 FROM readings WHERE plot = ?1 AND current)"""
-    return bool(store.value(query, (id,)))
+    return bool(store.value(query, (id, season_id(store))))
 
 
 def has_treatment(store: Store, treatment: str) -> bool:
-    query = "SELECT 1 FROM plots WHERE treatment = ? COLLATE NOCASE LIMIT 1"
-    return bool(store.value(query, (treatment,)))
+    query = "SELECT 1 FROM plots WHERE season_id = ? AND treatment = ? COLLATE NOCASE LIMIT 1"
+    return bool(store.value(query, (season_id(store), treatment)))
+
+
+def is_another_trial(store: Store, plots: Collection[Plot]) -> bool:
+    """Whether most of those plots are new to the layout, or have another genotype in it."""
+    ids, known = aliases(store), {plot.id: plot.genotype for plot in layout(store) if plot.genotype}
+    named = [plot for plot in plots if plot.genotype]
+    changed = sum(known.get(ids.get(plot.id, plot.id)) != plot.genotype for plot in named)
+    return bool(known) and changed > max(len(named), len(known)) / 2
 
 
 def store_plots(
     store: Store, plots_and_aliases: Iterable[tuple[Plot, str | None]], *, replace: bool = False
 ) -> None:
     """Add or update plots, where None changes nothing; or with `replace`, make them the layout."""
-    columns = *Plot.__match_args__[1:], "alias"
+    columns = *DESIGN, "is_check", "alias"
     updates = ", ".join(f"{name} = coalesce(excluded.{name}, {name})" for name in columns)
+    given = list(plots_and_aliases)
     with store.writing():
-        earlier_aliases = aliases(store)
+        season, earlier_aliases = season_id(store), aliases(store)
+        if not layout(store) or is_another_trial(store, [plot for plot, _ in given]):
+            store.write("UPDATE seasons SET layout_at = ? WHERE id = ?", (store.now_s(), season))
         if replace:
-            store.write("DELETE FROM plots")
+            store.write("DELETE FROM plots WHERE season_id = ?", (season,))
         store.write_many(
-            f"""INSERT INTO plots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-                ON CONFLICT DO UPDATE SET {updates}""",
-            ((*astuple(plot), alias) for plot, alias in plots_and_aliases),
+            f"""INSERT INTO plots (season_id, id, extras, {", ".join(columns)})
+                VALUES (?, ?, ?{", ?" * len(columns)}) ON CONFLICT
+                DO UPDATE SET {updates}, extras = json_patch(extras, excluded.extras)""",
+            (
+                (season, one.id, json.dumps(one.extras), *design_of(one), one.is_check, alias)
+                for one, alias in given
+            ),
         )
         _keep_aliases(store, earlier_aliases)
         if aliases(store) != earlier_aliases:
@@ -105,17 +148,43 @@ def store_plots(
         discard_rankings(store)
 
 
+def _plot(row: Sequence[Any]) -> Plot:
+    *values, is_check, extras = row
+    values += None if is_check is None else bool(is_check), json.loads(extras)
+    return Plot(*values)
+
+
+def _season_bounds(store: Store) -> tuple[int, str, str, int, int]:
+    season = season_in_view(store)
+    days = str(season.first_day), str(season.last_day)
+    return season.id, *days, season.times.start, season.times.stop
+
+
 def _keep_aliases(store: Store, earlier: Mapping[str, str]) -> None:
     """Cameras may know a plot only by its number, so that lasts until it could mean two plots."""
-    store.write_many("UPDATE plots SET alias = ? WHERE id = ? AND alias IS NULL", earlier.items())
+    season = season_id(store)
+    store.write_many(
+        "UPDATE plots SET alias = ? WHERE id = ? AND season_id = ? AND alias IS NULL",
+        [(alias, id, season) for alias, id in earlier.items()],
+    )
     store.write(
-        """UPDATE plots SET alias = NULL WHERE alias IN (
-            SELECT id FROM plots UNION SELECT alias FROM plots GROUP BY 1 HAVING count(*) > 1
-        )"""
+        """UPDATE plots SET alias = NULL WHERE season_id = ?1 AND alias IN (
+            SELECT id FROM plots WHERE season_id = ?1
+            UNION SELECT alias FROM plots WHERE season_id = ?1 GROUP BY 1 HAVING count(*) > 1
+        )""",
+        (season,),
     )
 
 
 def _follow_aliases(store: Store) -> None:
     place_readings(store)
-    for named in ("events", "idc_ratings"):
-        store.write(f"UPDATE {named} SET plot = plots.id FROM plots WHERE {named}.plot = alias")
+    season = season_in_view(store)
+    for named, is_in_season in {
+        "events": "start_at >= ?2 AND start_at < ?3",
+        "idc_ratings": "coalesce(taken_at >= ?2 AND taken_at < ?3, true)",
+    }.items():
+        store.write(
+            f"""UPDATE {named} SET plot = plots.id FROM plots
+                WHERE {named}.plot = alias AND plots.season_id = ?1 AND {is_in_season}""",
+            (season.id, season.times.start, season.times.stop),
+        )

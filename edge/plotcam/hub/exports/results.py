@@ -11,7 +11,7 @@ from plotcam.hub.analysis.model_choice import ranked_scores
 from plotcam.hub.analysis.ranking import Ranking, idc_ranking, wilt_ranking
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.days import Day, stream_days
-from plotcam.hub.db.plots import Plot, layout
+from plotcam.hub.db.plots import DESIGN, Plot, design_of, layout, layout_table
 from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.trial.layout import plots
@@ -23,22 +23,27 @@ _DAY_VALUES = (
     "midday_mean", "p90", "hours_wilted", "onset", "morning_mean", "recovery",
     "usable", "expected", "model", "simulated", "note",
 )  # fmt: skip
-_TRIAL = ("genotype", "treatment", "site", "rep", "block", "row", "column")
+
+
+def plots_table(store: Store, _: ExportOptions) -> Table:
+    """As imported, so that it can be imported again; with no layout, what cameras have named."""
+    columns, rows = layout_table(store)
+    return columns, rows or [(plot.id, *design_of(plot)) for plot in plots(store)]
 
 
 def days_table(store: Store, options: ExportOptions) -> Table:
     """A row for each plot, day and model."""
     refresh_days(store)
-    values, trial = attrgetter(*_DAY_VALUES), attrgetter(*_TRIAL)
+    values = attrgetter(*_DAY_VALUES)
     days = _days(store, options, options.model)
-    rows = ((day.plot, day.day, *values(day), *trial(plot)) for plot, day in days)
-    return ("plot", "day", *_DAY_VALUES, *_TRIAL), rows
+    rows = ((day.plot, day.day, *values(day), *design_of(plot)) for plot, day in days)
+    return ("plot", "day", *_DAY_VALUES, *DESIGN), rows
 
 
 def ranked_days(store: Store, options: ExportOptions) -> Iterator[tuple[Plot, Day]]:
     """The days that have a value by one model, for formats with one value to a plot and day."""
     refresh_days(store)
-    scores = ranked_scores(store, options.model)
+    scores = ranked_scores(store, options.model, options.since, options.until)
     if scores is None:
         return iter(())
     return (
@@ -82,9 +87,10 @@ def fieldbook_table(store: Store, options: ExportOptions) -> Table:
         for entry in treatment.genotypes
     }
     columns = "wilt_rank", "wilt_season_mean", "wilt_last", "wilt_last_day", "wilt_simulated"
-    return ("plot_id", *_TRIAL, *columns), [
+    return ("plot_id", *DESIGN, *columns), [
         (
-            *astuple(plot),
+            plot.id,
+            *design_of(plot),
             ranks.get((plot.treatment, plot.genotype or "")),
             round(fmean(means[plot.id]), 2) if plot.id in last else None,
             *last.get(plot.id, (None, None, None)),

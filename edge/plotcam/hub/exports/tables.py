@@ -19,7 +19,7 @@ TABLES = {
     "ranking": Export(results.ranking_table, "Genotypes by wilt, with intervals"),
     "days": Export(results.days_table, "Each plot's traits, day by day"),
     "readings": Export(records.readings_table, "Every reading, once"),
-    "plots": Export(records.plots_table, "The trial's layout"),
+    "plots": Export(results.plots_table, "The trial's layout"),
     "statgenhtp": Export(results.statgenhtp_table, "The long table that statgenHTP takes"),
     "fieldbook": Export(results.fieldbook_table, "A Field Book field file, with wilt as columns"),
     "cameras": Export(records.cameras_table, "The morning list, then the cameras that are fine"),

@@ -16,6 +16,7 @@ from plotcam.core.tables.read import Record, Table, read_table
 from plotcam.core.tables.write import Row, csv_chunks
 from plotcam.hub.db.plots import MAX_ID_CHARS, Plot, aliases, layout, layout_table, store_plots
 from plotcam.hub.db.store import Store
+from plotcam.hub.trial.seasons import season_for_layout
 
 EARLIER_LAYOUTS = "layouts"  # in the hub's folder
 MAX_PLOTS = 50_000
@@ -64,6 +65,8 @@ def import_layout_table(store: Store, table: Table, replace: bool = False) -> Im
     if len(notes) > _REMARKS_SHOWN:
         notes[_REMARKS_SHOWN:] = [f"Nor were {len(notes) - _REMARKS_SHOWN:,} more."]
     with store.writing():
+        store, started = season_for_layout(store, [plot for plot, _ in found])
+        notes += filter(None, [started])
         columns, before = layout_table(store)
         known = ([], {}) if replace else (layout(store), aliases(store))
         store_plots(store, _in_terms_of(found, *known), replace=replace)
@@ -79,7 +82,7 @@ def _in_terms_of(
     found: list[tuple[Plot, str | None]], known: list[Plot], ids_by_alias: Mapping[str, str]
 ) -> list[tuple[Plot, str | None]]:
     """Spell names as the layout does, and take a plot's number for the plot."""
-    usual = {
+    usual: dict[str, Any] = {
         name: _usual_spellings(
             [getattr(plot, name) for plot, _ in found], [getattr(plot, name) for plot in known]
         )

@@ -6,6 +6,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.events import EventKind, add_event
 from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.plots import has_treatment, is_plot_in_use
+from plotcam.hub.db.seasons import in_season_of
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 
@@ -32,6 +33,7 @@ def log_event(
         raise PlotcamError(f"an amount is between 0 and {MAX_AMOUNT_MM} mm")
     if len(note) > MAX_NOTE_CHARS:
         raise PlotcamError(f"a note may have {MAX_NOTE_CHARS} characters at most")
+    store = in_season_of(store, epoch(start))
     plot = plot and Placement(store).resolve(plot)
     # A misspelt name would exclude nothing, and nobody would notice.
     if plot is not None and not is_plot_in_use(store, plot):
