@@ -16,7 +16,7 @@ from plotcam.core.scales import IDC_SCALE
 from plotcam.idc import IdcModel, rate_photo
 from plotcam.idc.hues import YELLOW_FROM_DEG, Hsv
 from plotcam.idc.segment import plant_tissue, threshold
-from plotcam.train.idc.classifiers import CLASSIFIERS, Rater
+from plotcam.train.idc.classifiers import CLASSIFIERS, FittedClassifier
 from plotcam.train.idc.compare import folds, held_out, plots_of, points_of, ratings_of
 from plotcam.train.idc.dataset import read_canopies
 from tests.support import scenes
@@ -106,8 +106,8 @@ def nested(canopies, seed):
             for name, features in product(CLASSIFIERS, points)
         }
         name, features = max(scores, key=scores.get)
-        rater = Rater(name, points[features][fit], ratings[fit])
-        predicted[held] = rater.predict(points[features][held])
+        fitted = FittedClassifier(name, points[features][fit], ratings[fit])
+        predicted[held] = fitted.predict(points[features][held])
     return agreement(ratings, predicted, IDC_SCALE)
 
 

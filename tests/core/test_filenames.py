@@ -72,6 +72,21 @@ def test_a_known_plot_may_be_the_whole_name():
     assert parse_name("007.jpg", {"7", "007"}) == NameFacts("007")
 
 
+@pytest.mark.parametrize(
+    ("name", "plot"),
+    [
+        *((f"102{rest}.jpg", "102") for rest in ("-p", " a", "-2", "_b", "a", "(2)", ".left")),
+        ("5-27-p.jpg", "5-27"),
+        ("1020.jpg", None),
+        ("102fa85.jpg", None),
+        ("2026-06-20 walk.jpg", None),
+        ("5-28_idc_2026-06-20 10_15_03.jpg", "5-28"),
+    ],
+)
+def test_a_name_belongs_to_the_known_plot_that_it_starts_with(name, plot):
+    assert parse_name(name, {"102", "5", "5-27", "2026"}).plot == plot
+
+
 @given(st.text() | st.text("0123456789_-: .+Z", max_size=40))
 def test_no_name_raises(name):
     assert parse_name(name).plot != ""

@@ -11,7 +11,7 @@ from plotcam.cli.train.idc import idc
 from plotcam.core.errors import PlotcamError
 from plotcam.idc import IdcModel, Shares
 from plotcam.train.idc import compare, fit
-from plotcam.train.idc.classifiers import CLASSIFIERS, Rater
+from plotcam.train.idc.classifiers import CLASSIFIERS, FittedClassifier
 from plotcam.train.idc.dataset import Canopy, read_canopies
 from tests.support.scenes import black, chart, file_bytes, lit, pasted, soil, with_plant
 
@@ -79,10 +79,12 @@ def test_a_plots_photos_are_never_split_so_memorising_gains_nothing():
 def test_the_saved_table_answers_as_the_classifier_does(tmp_path, name):
     canopies = trial(spread=5)
     model = fit.save_model(tmp_path / "m", canopies, "hue", compare.Figures(name, *[0] * 9), "")
-    rater = Rater(name, compare.points_of(canopies, "hue"), compare.ratings_of(canopies))
+    fitted = FittedClassifier(
+        name, compare.points_of(canopies, "hue"), compare.ratings_of(canopies)
+    )
     places = np.random.default_rng(0).uniform((0, 0, 20), (0, 100, 120), (2000, 3)).round(1)
     others = [canopies[0]._replace(shares=Shares(*place)) for place in places]
-    expected = rater.predict(compare.points_of(others, "hue"))
+    expected = fitted.predict(compare.points_of(others, "hue"))
     assert [model.rate(other.shares) for other in others] == expected.tolist()
 
 

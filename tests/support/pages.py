@@ -17,7 +17,7 @@ NOW = NOON + timedelta(days=2, hours=7)  # sunset of the last day
 PAGES = (
     "/", "/?show=p90", "/plot?id=1", "/morning", "/cameras", "/aim?camera=cam-1", "/ranking",
     "/rate", "/rate?rater=Ana", "/agreement", "/idc", "/idc/table", "/idc/ranking",
-    "/setup", "/api",
+    "/idc/batch", "/setup", "/api",
 )  # fmt: skip
 
 

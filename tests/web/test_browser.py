@@ -3,42 +3,23 @@
 import csv
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from plotcam.core.protocol.link import Broker
 from plotcam.core.protocol.messages import FrameHeader, Request, decode, encode_frame
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.events import events
-from plotcam.hub.db.idc_ratings import add_idc_rating, idc_ratings
+from plotcam.hub.db.idc_ratings import add_idc_rating
 from plotcam.hub.db.ratings import add_rating
 from plotcam.hub.rating.fetching import set_budget
 from plotcam.hub.rating.given import ratings
 from plotcam.hub.service import collecting
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.events import log_event
-from plotcam.hub.web import Access
+from tests.support.browser import DESKTOP, FAULTS
 from tests.support.mosquitto import wait_until
 from tests.support.pages import PAGES, hold_frames, jpeg, lay_out, record
-from tests.support.scenes import chart, file_bytes, pasted, soil, with_plant
 from tests.support.trial import DAY, NOON, day_of_readings, status
-
-PASSWORD = "drought 2026"
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-
-FAULTS = """() => {
-    const shown = (selector) => [...document.querySelectorAll(selector)]
-        .filter((one) => one.checkVisibility() && !one.matches(".unseen"));
-    const name = (one) => one.ariaLabel || one.labels?.length || one.textContent.trim();
-    const isSmall = (one) => one.getBoundingClientRect().height < 43.5;
-    return [
-        ...document.documentElement.scrollWidth > screen.width ? ["scrolls sideways"] : [],
-        ...document.querySelectorAll("h1").length === 1 ? [] : ["needs one h1"],
-        ...shown("a, button, input, select").filter((one) => !name(one)),
-        ...shown("button, .button, select, summary, nav a").filter(isSmall),
-        ...shown("img").filter((one) => !one.alt),
-    ].map((fault) => fault.outerHTML ?? fault);
-}"""
 
 
 def test_every_page_fits_a_phone_is_labelled_and_loads_only_from_the_hub(visit, store, trial):
@@ -155,76 +136,6 @@ def test_rating_by_key_and_tap_with_undo(visit, store, trial):
     expect(page.get_by_text("data budget is used up")).to_be_visible()
     assert [(one.rater, one.rating) for one in ratings(store)] == [("Ana", 3), ("Ana", 0)]
     assert f"/shots/{ratings(store)[1].shot_id}/" in second
-
-
-def test_a_chlorosis_walk_from_a_phone_over_plain_http(visit, store):
-    lay_out(store, "plot,row,column\n11,1,1\n12,1,2\n21,2,1\n22,2,2\n")
-    page = visit("/idc", Access(password=PASSWORD, names=["hub.test"]))
-    assert not page.evaluate("isSecureContext")
-    page.get_by_label("password").fill(PASSWORD)
-    page.get_by_role("button", name="Sign in").tap()
-    plot, outcome = page.get_by_label("Plot to photograph"), page.locator("#outcome")
-    expect(plot).to_have_value("11")
-    page.wait_for_load_state()
-
-    def shoot(picture, minutes, says):
-        expect(page.locator("#take")).to_be_enabled()
-        file = {
-            "name": "image.jpg",
-            "mimeType": "image/jpeg",
-            "buffer": file_bytes(picture, minutes),
-        }
-        page.get_by_label("Take a photo").set_input_files(file)
-        expect(outcome).to_contain_text(says)
-
-    shoot(pasted(soil(), chart(70)), 0, "chart was read")
-    shoot(with_plant(soil(), {100: 1}), 1, "Plot 11 rated 1.")
-    shoot(soil(), 2, "Not rated.")
-    expect(plot).to_have_value("12")
-    shoot(with_plant(soil(), {45: 1}), 30, "Plot 12 rated 5. The chart is 30 minutes old")
-    expect(plot).to_have_value("22")
-    expect(page.get_by_alt_text("The canopy")).to_have_js_property("naturalWidth", 800)
-    assert page.locator("#graph circle title").all_text_contents() == ["11", "12"]
-    page.get_by_label("Discard this rating").tap()
-    expect(plot).to_have_value("12")
-    page.get_by_role("link", name="Table").tap()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="CSV").tap()
-    [row] = csv.DictReader(download.value.path().read_text().splitlines())
-    assert (row["plot"], float(row["rating"])) == ("11", 1)
-
-
-@pytest.fixture
-def folder(tmp_path, store):
-    """The chart comes first by capture time, and last by name."""
-    lay_out(store, "plot\np1\np2\np3\n")
-    folder = tmp_path / "photos"
-    (folder / "more").mkdir(parents=True)
-    (folder / "z.jpg").write_bytes(file_bytes(pasted(soil(), chart(70)), 0))
-    (folder / "more/b.JPG").write_bytes(file_bytes(with_plant(soil(), {100: 1}), 1))
-    (folder / "a.jpg").write_bytes(file_bytes(with_plant(soil(), {45: 1}), 2))
-    (folder / "notes.txt").write_text("not a photo")
-    return folder
-
-
-def test_a_dropped_folder_is_rated_in_capture_order(visit, store, folder):
-    page = visit("/idc?plot=p2", device=DESKTOP)
-    page.get_by_label("in walking order from").check()
-    devtools = page.context.new_cdp_session(page)
-    dragged = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
-    for step in ("dragEnter", "dragOver", "drop"):
-        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 99, "y": 99, "data": dragged})
-    expect(page.locator("#outcome")).to_have_text("Kept: 2. Charts: 1. Not kept: 0.")
-    assert "No chart" not in page.locator("#batch").text_content()
-    assert [(one.plot, one.rating) for one in idc_ratings(store)] == [("p2", 1), ("p3", 5)]
-
-
-def test_a_picked_folder_guesses_no_plots(visit, store, folder):
-    (folder / "a.jpg").rename(folder / "p3_idc_2026-06-20 12_02_00.jpg")
-    page = visit("/idc")
-    page.locator("#folder").set_input_files(folder)
-    expect(page.locator("#outcome")).to_have_text("Kept: 1. Charts: 1. Not kept: 1.")
-    assert [(one.plot, one.rating) for one in idc_ratings(store)] == [("p3", 5)]
 
 
 def test_a_form_on_another_site_changes_nothing(visit, store, trial):

@@ -66,12 +66,12 @@ def idc(
     photos = list(dict.fromkeys(find_pictures(paths)))
     if not photos:
         raise PlotcamError(f"there are no photos in {', '.join(map(str, paths))}")
-    rater = IdcModel.load(model)
+    idc_model = IdcModel.load(model)
     save = partial(_save_overlay, DrawingFolder(overlays, "overlay", paths)) if overlays else None
     healthy_photos = {photo for name in healthy for photo in _photos_called(name, photos)}
     rated = rate_photos(
         photos,
-        rater,
+        idc_model,
         healthy=healthy_photos,
         true_colour=true_colour,
         on_open=partial(with_progress, label="Reading", total=len(photos)),
@@ -80,7 +80,7 @@ def idc(
     )
     results = dict(with_progress(rated, "Rating", len(photos)))
 
-    print_rows(COLUMNS, (_row(path, results[path], rater.id) for path in photos), form)
+    print_rows(COLUMNS, (_row(path, results[path], idc_model.id) for path in photos), form)
     _summarise(results)
     if healthy and not any(result.anchor is Anchor.HEALTHY for result in results.values()):
         say(
@@ -94,7 +94,7 @@ def idc(
             if result.shares and result.rating
         )
         graph.parent.mkdir(parents=True, exist_ok=True)
-        graph.write_text(canopy_graph_svg(rater, marks), encoding="utf-8")
+        graph.write_text(canopy_graph_svg(idc_model, marks), encoding="utf-8")
     sys.exit(1 if any(r.quality is Quality.UNREADABLE for r in results.values()) else 0)
 
 
@@ -104,8 +104,10 @@ def _photos_called(name: str, photos: Sequence[Path]) -> list[Path]:
     called = [
         photo
         for photo in photos
-        if name in (photo.name, photo.stem, _plot_of(photo, [name])) or photo.resolve() == path
+        if name in (photo.name, photo.stem, _plot_of(photo)) or photo.resolve() == path
     ]
+    # Only failing that, by how names start: 5-27.jpg may be another plot than 5.jpg.
+    called = called or [photo for photo in photos if _plot_of(photo, [name]) == name]
     if not called:
         raise PlotcamError(f"--healthy {name}: no photo is of that plot, or has that name")
     return called

@@ -28,6 +28,8 @@ _FIELD_BOOK = re.compile(
 )
 _SUFFIX = re.compile(r"(?: \(\d+\))?\.[A-Za-z][A-Za-z0-9]{1,3}\Z")  # "x (1).jpg" is a copy of x
 
+_END_OF_ID = re.compile(r"[\W_]|(?<=\d)[A-Za-z]\Z|\Z")
+
 
 class NameFacts(NamedTuple):
     plot: str | None = None  # for PhenoCam, the site
@@ -62,7 +64,7 @@ def parse_name(path: PurePath | str, known_plots: Collection[str] = ()) -> NameF
                 plot = _known_plot(plot, known_plots) or _without_trait(plot)
             infrared = bool(match.groupdict().get("infrared"))
             return NameFacts(plot, taken_at, pattern is _PHENOCAM, infrared)
-    return NameFacts(_known_plot(stem, known_plots))
+    return NameFacts(_leading_plot(stem, known_plots))
 
 
 def printable(name: PurePath | str) -> str:
@@ -75,6 +77,14 @@ def _known_plot(text: str, known_plots: Collection[str]) -> str | None:
     while text and text not in known_plots:
         text = text.rpartition("_")[0]
     return text or None
+
+
+def _leading_plot(stem: str, known_plots: Collection[str]) -> str | None:
+    """The longest known id that a name starts with: 103 in `103-p`, `103 a` and `103a`."""
+    if re.match(_ISO_DAY, stem):  # a large trial has a plot 2026
+        return stem if stem in known_plots else None
+    starts = (stem[: end.start()] for end in reversed(list(_END_OF_ID.finditer(stem))))
+    return next((start for start in starts if start in known_plots), None)
 
 
 def _without_trait(lead: str) -> str:

@@ -1,4 +1,4 @@
-"""The running hub: a thread that collects, one that summarises, and the pages."""
+"""The running hub: threads that collect, summarise and rate photos again, and the pages."""
 
 import gc
 import logging
@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
@@ -15,7 +16,7 @@ from filelock import FileLock, Timeout
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.link import Broker
 from plotcam.hub.analysis.ranking import refit_rankings
-from plotcam.hub.analysis.refresh import refresh_days, refresh_some_days
+from plotcam.hub.analysis.refresh import refresh_days, refresh_photo_ratings, refresh_some_days
 from plotcam.hub.db.placement import set_field
 from plotcam.hub.db.rankings import revision
 from plotcam.hub.db.store import Store
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 _IDLE_S = 0.25
 _LONGEST_DEFERRAL_S = 30
 _RETRY_S = 2
+_PHOTO_TURN_S = 2
 _REST_PER_FIT = 10  # so that fitting takes a tenth of a core at most
 _LONGEST_REST_S = 120
 
@@ -80,7 +82,14 @@ def collecting(
             stack.enter_context(_repeating("collector", collector.step, store, stop))
         summariser = _Summariser(store, stop, lambda: bool(collector and collector.is_catching_up))
         stack.enter_context(_repeating("summariser", summariser.step, store, stop))
+        rate_photos = partial(_rate_photos, store, stop)
+        stack.enter_context(_repeating("rating of IDC photos", rate_photos, store, stop))
         yield live
+
+
+def _rate_photos(store: Store, stop: threading.Event) -> None:
+    if not refresh_photo_ratings(store, _PHOTO_TURN_S):
+        stop.wait(_PHOTO_TURN_S)
 
 
 class _Summariser:

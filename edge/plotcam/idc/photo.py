@@ -1,16 +1,13 @@
 """From a photo to a rating: the one pipeline behind the command, the hub's page and training."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from io import BytesIO
 from pathlib import Path
 from typing import Self
 
 import cv2
 import msgspec
 import numpy as np
-from PIL.ExifTags import IFD, Base
 
 from plotcam.core.filenames import parse_name
 from plotcam.core.images import (
@@ -18,10 +15,10 @@ from plotcam.core.images import (
     UnreadablePictureError,
     encode_png,
     exif_camera,
+    exif_has_fixed_balance,
     exif_time,
     read_rgb,
 )
-from plotcam.core.images.headers import open_image, tiff_tags
 from plotcam.idc.balance import Anchor, Balance, Clues, by_chart
 from plotcam.idc.calibration import BadChartError, Calibration
 from plotcam.idc.chart import find_chart
@@ -39,7 +36,6 @@ from plotcam.idc.shares import shares_of
 _DECODED_SHORT_SIDE_PX = 1400  # half size keeps a JPEG's colour detail, and is as quick as less
 _LONG_SIDE_PX = 1200
 _CLUES_SIDE_PX = 240
-_MANUAL_BALANCE = 1
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ class Photo:
         clues = Clues(
             taken_at=capture_time(source) or taken_at,
             camera=exif_camera(source),
-            has_fixed_balance=_has_fixed_balance(source),
+            has_fixed_balance=exif_has_fixed_balance(source),
         )
         try:
             decoded, rgb = _read(source, full_size=full_size)
@@ -87,6 +83,12 @@ class Photo:
             return cls(clues, _read(source)[1])
         except UnreadablePictureError as error:
             return cls(clues, fault=_unreadable(error))
+
+    def dated(self, taken_at: datetime | None) -> Self:
+        """This photo, and any chart in it, with another capture time."""
+        chart = self.clues.chart and msgspec.structs.replace(self.clues.chart, taken_at=taken_at)
+        clues = msgspec.structs.replace(self.clues, taken_at=taken_at, chart=chart)
+        return replace(self, clues=clues)
 
     def as_png(self) -> bytes | None:
         """Exactly the pixels that are measured, to keep for rating again."""
@@ -134,19 +136,6 @@ def rate_photo(
 def capture_time(source: Path | bytes) -> datetime | None:
     """From EXIF, or else from the file's name."""
     return exif_time(source) or (None if isinstance(source, bytes) else parse_name(source).taken_at)
-
-
-def _has_fixed_balance(source: Path | bytes) -> bool:
-    """EXIF is optional, so a file with damaged tags says nothing."""
-    if not isinstance(source, bytes) and not Path(source).is_file():
-        return False
-    with (
-        suppress(Exception),
-        BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file,
-    ):
-        exif = tiff_tags(file) or open_image(file).getexif()
-        return exif.get_ifd(IFD.Exif).get(Base.WhiteBalance) == _MANUAL_BALANCE
-    return False
 
 
 def _read(source: Path | bytes, *, full_size: bool = False) -> tuple[RGB, RGB]:

@@ -22,7 +22,7 @@ from plotcam.idc.model import HEALTHY_LEAF_DEG, IdcModel
 
 Key = TypeVar("Key", bound=Hashable)
 
-_MAX_PAUSE = timedelta(hours=2)  # after which the ground may have dried, or be another field's
+MAX_PAUSE = timedelta(hours=2)  # after which the ground may have dried, or be another field's
 _SAME_GROUND_DOUBT = 0.02
 _OTHER_GROUND_DOUBT = 0.05
 
@@ -61,7 +61,7 @@ def _walks(photos: Mapping[Key, Clues]) -> Iterator[list[Key]]:
         times = {key: wall_clock(time) for key in keys if (time := photos[key].taken_at)}
         walk: list[Key] = []
         for key in sorted(times, key=times.__getitem__):
-            if walk and times[key] - times[walk[-1]] > _MAX_PAUSE:
+            if walk and times[key] - times[walk[-1]] > MAX_PAUSE:
                 yield walk
                 walk = []
             walk.append(key)
@@ -70,6 +70,8 @@ def _walks(photos: Mapping[Key, Clues]) -> Iterator[list[Key]]:
 
 
 def _carried(charts: list[Calibration], clues: Clues) -> Balance:
+    if clues.chart:
+        return by_chart(clues, None)
     # A chart that does not apply is still passed, so that the notice says why.
     unfit = charts[-1] if charts else None
     return by_chart(clues, latest_before(charts, clues.taken_at, clues.camera) or unfit)

@@ -1,7 +1,7 @@
 """Pictures: finding them, reading them as upright sRGB, fitting them to a frame, writing them."""
 
 from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
-from plotcam.core.images.exif import exif_camera, exif_plot, exif_time
+from plotcam.core.images.exif import exif_camera, exif_has_fixed_balance, exif_plot, exif_time
 from plotcam.core.images.find import find_pictures
 from plotcam.core.images.frame import RGB, fit_frame
 from plotcam.core.images.read import UnreadablePictureError, read_frame, read_rgb
@@ -16,6 +16,7 @@ __all__ = [
     "encode_jpeg",
     "encode_png",
     "exif_camera",
+    "exif_has_fixed_balance",
     "exif_plot",
     "exif_time",
     "find_pictures",

@@ -18,6 +18,7 @@ _TIME_AND_OFFSET_TAGS = (
     (Base.DateTimeDigitized, Base.OffsetTimeDigitized),
     (Base.DateTime, Base.OffsetTime),  # last, because editors rewrite it
 )
+_MANUAL_BALANCE = 1
 _FIELD_BOOK_PLOT = re.compile(r'"observation_unit_db_id"\s*:\s*"([^"\\]+)"')
 
 
@@ -45,6 +46,11 @@ def exif_plot(source: Source) -> str | None:
     return found[1] if found else None
 
 
+def exif_has_fixed_balance(source: Source) -> bool:
+    """Whether white balance was set by hand."""
+    return _tags(source).get(Base.WhiteBalance) == _MANUAL_BALANCE
+
+
 def exif_with_time(taken_at: datetime) -> bytes:
     time = taken_at.strftime(_TIME_FORMAT)
     details = {Base.DateTimeOriginal: time}
@@ -56,16 +62,20 @@ def exif_with_time(taken_at: datetime) -> bytes:
     return exif.tobytes()
 
 
-def _text_tags(source: Source) -> dict[int, str]:
+def _tags(source: Source) -> dict[int, object]:
     """Reads only the header. EXIF is optional, so a file with damaged tags has none."""
     if not isinstance(source, bytes) and not Path(source).is_file():
         return {}
     try:
         with BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
             exif = tiff_tags(file) or open_image(file).getexif()
-            tags = {**exif, **exif.get_ifd(IFD.Exif)}
+            return {**exif, **exif.get_ifd(IFD.Exif)}
     except Exception:
         return {}
+
+
+def _text_tags(source: Source) -> dict[int, str]:
+    tags = _tags(source)
     return {tag: _text(value) for tag, value in tags.items() if isinstance(value, str | bytes)}
 
 

@@ -12,7 +12,7 @@ import msgspec
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.analysis.genotypes import Observation, TreatmentRanking, rank_treatments
 from plotcam.hub.analysis.model_choice import ranked_scores, score_sets
-from plotcam.hub.analysis.refresh import current_fit, fresh_fit
+from plotcam.hub.analysis.refresh import current_fit, fresh_fit, refresh_photo_ratings
 from plotcam.hub.db.days import ScoreSet, trait_values
 from plotcam.hub.db.idc_ratings import idc_models, idc_values
 from plotcam.hub.db.plots import Plot, layout
@@ -68,6 +68,8 @@ def wilt_ranking(
 
 
 def idc_ranking(store: Store, *, model: str | None = None, for_page: bool = False) -> Ranking:
+    if not for_page:
+        refresh_photo_ratings(store)
     return _ranking(store, _Query(IDC, model), for_page)
 
 

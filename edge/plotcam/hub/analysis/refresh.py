@@ -4,17 +4,22 @@ A write marks the days and rankings that it outdates, and remakes nothing. Whate
 as a result, through a command, an export or the API's rankings, first waits until they are remade.
 Pages do not wait: they show what was last made, and a running hub renews that in the background.
 A ranking that a correction has made wrong is never shown, even on a page.
+IDC photos follow the same rule: they are rated again when the model or their white balance changes.
 """
 
+import math
 from collections.abc import Callable
 
 from plotcam.hub.analysis.days import DayMaker
 from plotcam.hub.db.days import change_site, replace_days, stale_days
+from plotcam.hub.db.idc_photos import has_rated_photos
 from plotcam.hub.db.rankings import keep_fit, kept_fit, revision
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import DAY_S
 from plotcam.hub.trial.location import observe_site, site_of
 from plotcam.hub.trial.seasons import settle_seasons
+
+PAGE_PATIENCE_S = 2  # how long a page may spend on rating photos again
 
 _DAYS_PER_COMMIT = 200
 
@@ -41,6 +46,15 @@ def refresh_some_days(store: Store) -> bool:
         }
         replace_days(store, {key: list(maker.make(*key)) for key in sorted(local_days)}, stale)
     return True
+
+
+def refresh_photo_ratings(store: Store, within_s: float = math.inf) -> int:
+    """Rate again the IDC photos that need it, and return how many there was no time for."""
+    if not has_rated_photos(store):
+        return 0
+    from plotcam.hub.analysis.photo_ratings import rate_again  # loads OpenCV, which is slow
+
+    return rate_again(store, within_s)
 
 
 def fresh_fit(store: Store, query: str, fit: Callable[[], str], *, for_page: bool = False) -> str:

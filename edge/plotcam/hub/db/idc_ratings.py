@@ -7,6 +7,7 @@ from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.scales import IDC_SCALE, WORST_IDC_BY_EYE
+from plotcam.hub.db.idc_photos import forget_photo_of
 from plotcam.hub.db.outdated import discard_rankings, outdate_rankings
 from plotcam.hub.db.pictures import drop_picture, keep_picture
 from plotcam.hub.db.plots import checked_plot
@@ -28,27 +29,24 @@ class IdcRating:
     file: str | None
     model: str | None  # None if a person gave the rating
     photo: Path | None
+    score: float | None  # the rating before it is rounded
+    rating_low: int | None  # the range that it could be, given the photo's white balance
+    rating_high: int | None
+    anchor: str | None  # what that white balance rests on
+    detail: str | None
 
 
 def idc_ratings(store: Store, plot: str | None = None) -> list[IdcRating]:
     """In the order in which they were stored."""
-    return [
-        IdcRating(
-            id,
-            name,
-            rating,
-            moment(at),
-            yellow,
-            brown,
-            hue,
-            file,
-            model,
-            photo and store.data_dir / photo,
-        )
-        for id, name, rating, at, yellow, brown, hue, file, model, photo in store.rows(
-            "SELECT * FROM idc_ratings WHERE ?1 IS NULL OR plot = ?1 ORDER BY id", (plot,)
-        )
-    ]
+    columns = IdcRating.__match_args__
+    query = f"SELECT {', '.join(columns)} FROM idc_ratings WHERE ?1 IS NULL OR plot = ?1"
+    ratings = []
+    for row in store.rows(f"{query} ORDER BY id", (plot,)):
+        values = dict(zip(columns, row, strict=True))
+        values["taken_at"] = moment(values["taken_at"])
+        values["photo"] = values["photo"] and store.data_dir / values["photo"]
+        ratings.append(IdcRating(**values))
+    return ratings
 
 
 def idc_photo(store: Store, id: int) -> Path | None:
@@ -64,9 +62,9 @@ def idc_models(store: Store) -> list[str]:
 
 
 def idc_values(store: Store, model: str) -> list[tuple[str, int | None, float]]:
-    """The plot, time and value of each of one model's ratings, in order of time."""
+    """The plot, time and value of each of one model's ratings, by time. A score beats a rating."""
     return store.rows(
-        """SELECT plot, taken_at, rating FROM idc_ratings
+        """SELECT plot, taken_at, coalesce(score, rating) FROM idc_ratings
            WHERE coalesce(model, ?) = ? ORDER BY taken_at""",
         (BY_PEOPLE, model),
     )
@@ -84,6 +82,7 @@ def add_idc_rating(
     file: str | None = None,
     model: str | None = None,
     photo: bytes | None = None,
+    score: float | None = None,
 ) -> int:
     if not IDC_SCALE[0] <= rating <= WORST_IDC_BY_EYE:
         raise PlotcamError(
@@ -94,8 +93,10 @@ def add_idc_rating(
     with store.writing():
         picture = keep_picture(store, photo) if photo else None
         [(id,)] = store.write(
-            "INSERT INTO idc_ratings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            (plot, rating, at, yellow_pct, brown_pct, hue_deg, file, model, picture),
+            """INSERT INTO idc_ratings (
+                   plot, rating, taken_at, yellow_pct, brown_pct, hue_deg, file, model, photo, score
+               ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
+            (plot, rating, at, yellow_pct, brown_pct, hue_deg, file, model, picture, score),
         )
         outdate_rankings(store)
     return int(id)
@@ -106,6 +107,7 @@ def remove_idc_rating(store: Store, id: int) -> None:
         removed = store.write("DELETE FROM idc_ratings WHERE id = ? RETURNING photo", (id,))
         if not removed:
             raise PlotcamError(f"there is no IDC rating {id}")
+        forget_photo_of(store, id)
         discard_rankings(store)
     drop_picture(store, removed[0][0])
 

@@ -1,4 +1,4 @@
-"""The JPEG files that frames and chlorosis ratings name."""
+"""The picture files that frames and chlorosis ratings name."""
 
 import hashlib
 
@@ -8,13 +8,13 @@ from plotcam.hub.db.store import Store
 PICTURES_FOLDER = "pictures"
 
 
-def keep_picture(store: Store, jpeg: bytes) -> str:
+def keep_picture(store: Store, content: bytes, suffix: str = ".jpg") -> str:
     """Save it under a name made from its content, and return its path within the hub's folder."""
-    digest = hashlib.sha256(jpeg).hexdigest()[:32]
-    name = f"{PICTURES_FOLDER}/{digest[:2]}/{digest}.jpg"
+    digest = hashlib.sha256(content).hexdigest()[:32]
+    name = f"{PICTURES_FOLDER}/{digest[:2]}/{digest}{suffix}"
     (store.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
     with store.writing():
-        write_atomically(store.data_dir / name, jpeg)
+        write_atomically(store.data_dir / name, content)
     return name
 
 
@@ -22,7 +22,8 @@ def drop_picture(store: Store, file: str | None) -> None:
     """Delete the file unless something else shows the same picture."""
     with store.writing():
         if file and not store.value(
-            "SELECT 1 FROM frames WHERE file = ?1 UNION SELECT 1 FROM idc_ratings WHERE photo = ?1",
+            """SELECT 1 FROM frames WHERE file = ?1 UNION SELECT 1 FROM idc_ratings WHERE photo = ?1
+               UNION SELECT 1 FROM idc_waiting WHERE picture = ?1""",
             (file,),
         ):
             (store.data_dir / file).unlink(missing_ok=True)

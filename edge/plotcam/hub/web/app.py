@@ -13,10 +13,20 @@ from plotcam.hub.web import colours, errors
 from plotcam.hub.web.access import Access, Sessions
 from plotcam.hub.web.api import downloads, idc, pictures, rating, results, trial
 from plotcam.hub.web.guard import Guard
-from plotcam.hub.web.pages import field, morning, plot, ranking, rate, reference, setup, sign_in
+from plotcam.hub.web.pages import (
+    field,
+    idc_batch,
+    morning,
+    plot,
+    ranking,
+    rate,
+    reference,
+    setup,
+    sign_in,
+)
 from plotcam.hub.web.pages import idc as idc_pages
 
-_PAGES = (field, plot, morning, ranking, rate, idc_pages, setup, reference)
+_PAGES = (field, plot, morning, ranking, rate, idc_pages, idc_batch, setup, reference)
 _API = (results, trial, downloads, pictures, rating, idc)
 _UPLOAD_LIMITS_BYTES = setup.UPLOAD_LIMITS_BYTES | idc.UPLOAD_LIMITS_BYTES
 

@@ -176,7 +176,7 @@ CLASSIFIERS: dict[str, Fit] = {
 }
 
 
-class Rater:
+class FittedClassifier:
     """One of CLASSIFIERS, fitted on standardised features."""
 
     def __init__(self, name: str, points: Points, ratings: Ratings) -> None:

@@ -14,7 +14,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.metrics import Agreement, agreement
 from plotcam.core.scales import IDC_SCALE
 from plotcam.idc.model import FEATURES, FeatureSet
-from plotcam.train.idc.classifiers import CLASSIFIERS, Points, Rater, Ratings
+from plotcam.train.idc.classifiers import CLASSIFIERS, FittedClassifier, Points, Ratings
 from plotcam.train.idc.dataset import Canopy
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]  # the rows to fit on, and those held out
@@ -105,7 +105,8 @@ def held_out(name: str, points: Points, ratings: Ratings, splits: list[Split]) -
     try:
         with warnings.catch_warnings(action="ignore"):
             predicted = [
-                Rater(name, points[fit], ratings[fit]).predict(points[held]) for fit, held in splits
+                FittedClassifier(name, points[fit], ratings[fit]).predict(points[held])
+                for fit, held in splits
             ]
     except ValueError:  # a covariance takes several canopies of each rating
         return None

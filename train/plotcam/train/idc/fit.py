@@ -13,7 +13,7 @@ from plotcam.core.files import write_atomically
 from plotcam.idc import IdcModel, Mark, canopy_graph_svg
 from plotcam.idc.model import CELLS, FeatureSet, encode_model
 from plotcam.train.idc.cast_copies import fit_lone_starts, healthy_leaf_deg
-from plotcam.train.idc.classifiers import CLASSIFIERS, Rater
+from plotcam.train.idc.classifiers import CLASSIFIERS, FittedClassifier
 from plotcam.train.idc.compare import Figures, plots_of, points_of, ratings_of
 from plotcam.train.idc.dataset import Canopy
 
@@ -48,10 +48,10 @@ def fit_model(
     canopies: Sequence[Canopy], features: FeatureSet, classifier: str, card: dict[str, Any]
 ) -> bytes:
     """The model's file."""
-    rater = Rater(classifier, points_of(canopies, features), ratings_of(canopies))
+    fitted = FittedClassifier(classifier, points_of(canopies, features), ratings_of(canopies))
     steps = np.arange(CELLS, dtype=np.float64)
     cells = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
-    table = rater.predict(cells).reshape(CELLS, CELLS)
+    table = fitted.predict(cells).reshape(CELLS, CELLS)
     lone_starts = fit_lone_starts(IdcModel.decode(encode_model(table, features, card)), canopies)
     return encode_model(table, features, card, lone_starts, healthy_leaf_deg(canopies))
 

@@ -4,7 +4,9 @@ from fastapi import APIRouter, Response
 
 from plotcam.hub import views
 from plotcam.hub.analysis.ranking import Ranking, idc_ranking, wilt_ranking
+from plotcam.hub.analysis.refresh import PAGE_PATIENCE_S, refresh_photo_ratings
 from plotcam.hub.db.idc_ratings import BY_PEOPLE
+from plotcam.hub.db.idc_waiting import waiting_counts
 from plotcam.hub.exports import DOWNLOADS
 from plotcam.hub.web.charts import Axis, number_axis
 from plotcam.hub.web.parameters import Day, Text, TheStore
@@ -38,10 +40,14 @@ def ranking_page(
 
 @router.get("/idc/ranking")
 def idc_ranking_page(store: TheStore) -> Response:
+    if outdated := refresh_photo_ratings(store, PAGE_PATIENCE_S):
+        return render("idc_ranking", store, outdated=outdated, batches=waiting_counts(store))
     ranking = idc_ranking(store, for_page=True)
     return render(
         "idc_ranking",
         store,
+        outdated=0,
+        batches=waiting_counts(store),
         ranking=ranking,
         axis=_shared_axis(ranking),
         colour_class=lambda rating: "" if ranking.model == BY_PEOPLE else f"idc{round(rating)}",

@@ -1,6 +1,7 @@
 // Sends photos to be rated. File inputs, unlike the camera API, work over plain HTTP.
 
 import { $, ask, refresh, reporting } from "./plotcam.js";
+import { noteUnsent, showUnsent } from "./idc_unsent.js";
 
 const PHOTO_NAME = /^[^.].*\.(jpe?g|png|tiff?|heic|heif|dng|cr2)$/i;
 const HEADER_BYTES = 500_000;
@@ -8,86 +9,80 @@ const MAX_PHOTO_BYTES = Number($("#take").dataset.maxBytes);
 
 const device = (localStorage.device ??= crypto.getRandomValues(new Uint32Array(2)).join("-"));
 const query = (values) => new URLSearchParams(values).toString();
-const upload = async (path, values, body) =>
-  (await ask(`/api/v1/idc/${path}?${query(values)}`, { method: "POST", body })).json();
+const upload = (path, values, body) =>
+  ask(`/api/v1/idc/${path}?${query(values)}`, { method: "POST", body });
+const isTooLarge = (file) => file.size > MAX_PHOTO_BYTES;
+const TOO_LARGE = `over the limit of ${MAX_PHOTO_BYTES / 1e6} MB`;
 let isBusy = false;
 
-async function rate(file, plot, fresh = false) {
-  if (file.size > MAX_PHOTO_BYTES) {
-    return { quality: "too_large", detail: `It is over the limit of ${MAX_PHOTO_BYTES / 1e6} MB.` };
-  }
-  return upload("photos", { name: file.name, plot, device, fresh }, file);
-}
-
-function describe({ quality, detail, rating, plot, id, calibrated }) {
+function describe({ quality, detail, rating, plot, id }) {
   if (quality === "chart") return ["good", detail];
   if (!rating) return ["bad", `Not rated. ${detail}`];
   const rated = id ? `Plot ${plot} rated ${rating}.` : `Rated ${rating}.`;
-  if (detail) return ["", `${rated} ${detail}`];
-  return ["good", calibrated ? rated : `${rated} No chart corrected its colours.`];
+  return detail ? ["", `${rated} ${detail}`] : ["good", rated];
 }
 
 function announce(tone, text) {
   Object.assign($("#outcome"), { className: `notice ${tone}`, textContent: text });
 }
 
-function moveOn(kept) {
-  return refresh(`/idc?${query({ plot: kept.next_plot ?? "", shown: kept.id })}`);
-}
-
 async function rateOne(file, fresh) {
+  if (isTooLarge(file)) return announce("bad", `Not rated. It is ${TOO_LARGE}.`);
   announce("", "Rating…");
-  const outcome = await rate(file, $("#plot").value, fresh);
-  if (outcome.id) await moveOn(outcome);
+  const values = { name: file.name, plot: $("#plot").value, device, fresh };
+  const outcome = await (await upload("photos", values, file)).json();
+  if (outcome.id) await refresh(`/idc?${query({ shown: outcome.id })}`);
   announce(...describe(outcome));
 }
 
-/** A chart corrects the photos taken after it, so order matters. */
+/** So that a batch that is cut off has no holes, which would shift the walking order. */
 async function inCaptureOrder(files) {
   const timed = [];
   for (const file of files) {
-    const time = await upload("capture-time", { name: file.name }, file.slice(0, HEADER_BYTES));
-    timed.push({ file, key: `${time?.slice(0, 19) ?? ""} ${file.name}` });
+    const answer = await upload("capture-time", { name: file.name }, file.slice(0, HEADER_BYTES));
+    timed.push({ file, key: `${(await answer.json())?.slice(0, 19) ?? "undated"} ${file.name}` });
   }
   timed.sort((a, b) => a.key.localeCompare(b.key, "en", { numeric: true }));
   return timed.map(({ file }) => file);
 }
 
-async function rateMany(files) {
-  announce("", `Putting ${files.length} photos in order…`);
-  const isInOrder = $("#in-order").checked;
-  let plot = isInOrder ? $("#plot").value : "";
-  const outcomes = [];
-  for (const file of await inCaptureOrder(files)) {
-    announce("", `Rating photo ${outcomes.length + 1} of ${files.length}…`);
-    const outcome = await rate(file, plot);
-    outcomes.push(outcome);
-    if (isInOrder && !["chart", "bad_chart"].includes(outcome.quality)) plot = outcome.next_plot ?? "";
-    $("#progress").value = outcomes.length / files.length;
-    listOutcome(file, outcome);
+/** The hub holds the photos until the user has checked their plots. */
+async function sendBatch(files, walkFrom) {
+  let unsent = files;
+  const note = () =>
+    noteUnsent(unsent.map((file) => (isTooLarge(file) ? `${file.name}: ${TOO_LARGE}` : file.name)));
+  note();
+  $("#unsent").hidden = true;
+  try {
+    announce("", `Putting ${files.length} photos in order…`);
+    unsent = await inCaptureOrder(files);
+    for (const [index, file] of unsent.entries()) {
+      if (isTooLarge(file)) continue;
+      announce("", `Sending photo ${index + 1} of ${files.length}…`);
+      await upload("batch", { name: file.name, walk_from: walkFrom, device }, file);
+      unsent = unsent.filter((other) => other !== file);
+      note();
+      $("#progress").value = (index + 1) / files.length;
+    }
+  } catch (error) {
+    showUnsent(() => whileBusy(() => sendBatch(unsent, walkFrom)));
+    throw error;
   }
-  const kept = outcomes.filter(({ id }) => id);
-  const charts = outcomes.filter(({ quality }) => quality === "chart").length;
-  const lost = files.length - kept.length - charts;
-  if (kept.length) await moveOn(kept.at(-1));
-  announce(lost ? "" : "good", `Kept: ${kept.length}. Charts: ${charts}. Not kept: ${lost}.`);
+  isBusy = false;
+  location.assign(`/idc/batch?${query({ device })}`);
 }
 
-function listOutcome(file, outcome) {
-  const [tone, text] = describe(outcome);
-  const name = Object.assign(document.createElement("b"), { textContent: file.name });
-  const item = Object.assign(document.createElement("li"), { className: tone });
-  item.append(name, text);
-  $("#batch").append(item);
-  $("#batch").hidden = false;
-}
-
-async function send(files, fresh = false) {
-  if (isBusy) return;
+function send(files, fresh = false) {
   if (!files.length) return announce("bad", "No photos were found there.");
+  const walkFrom = $("#in-order").checked ? $("#plot").value : "";
+  whileBusy(() => (files[1] ? sendBatch(files, walkFrom) : rateOne(files[0], fresh)));
+}
+
+async function whileBusy(action) {
+  if (isBusy) return;
   setBusy(true);
   await reporting(() =>
-    (files[1] ? rateMany(files) : rateOne(files[0], fresh)).catch((error) => {
+    action().catch((error) => {
       announce("", "");
       throw error;
     }),
@@ -100,7 +95,6 @@ function setBusy(busy) {
   for (const input of document.querySelectorAll("input[type=file]")) input.disabled = busy;
   $("#progress").hidden = !busy;
   $("#progress").removeAttribute("value");
-  if (busy) $("#batch").replaceChildren();
 }
 
 /** The files at or below a dropped entry. A folder gives up its entries a batch at a time. */
@@ -136,6 +130,8 @@ document.addEventListener("drop", async (event) => {
   const files = await Promise.all(entries.filter(Boolean).map(filesOf));
   send(photosAmong(files.flat()));
 });
+
+showUnsent();
 
 // Leaving in the middle of a batch would lose the rest of it.
 addEventListener("beforeunload", (event) => isBusy && event.preventDefault());
