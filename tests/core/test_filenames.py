@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plotcam.core.filenames import NameFacts, parse_name
+from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import NameFacts, NamePattern, parse_name
 
 NEW_YORK = ZoneInfo("America/New_York")
+CLOCK = r"(?P<hour>..)(?P<minute>..)"
 
 times = st.datetimes(datetime(1990, 1, 1), datetime(2099, 1, 1)).map(  # noqa: DTZ001
     lambda time: time.replace(microsecond=0)
@@ -78,6 +80,7 @@ def test_a_known_plot_may_be_the_whole_name():
         *((f"102{rest}.jpg", "102") for rest in ("-p", " a", "-2", "_b", "a", "(2)", ".left")),
         ("5-27-p.jpg", "5-27"),
         ("1020.jpg", None),
+        ("102.0.0.5_01_20260813130000250.jpg", None),
         ("102fa85.jpg", None),
         ("2026-06-20 walk.jpg", None),
         ("5-28_idc_2026-06-20 10_15_03.jpg", "5-28"),
@@ -90,3 +93,64 @@ def test_a_name_belongs_to_the_known_plot_that_it_starts_with(name, plot):
 @given(st.text() | st.text("0123456789_-: .+Z", max_size=40))
 def test_no_name_raises(name):
     assert parse_name(name).plot != ""
+
+
+@pytest.mark.parametrize(
+    ("name", "time"),
+    [
+        ("10.0.0.5_01_20260813130000250_TIMING.jpg", "13:00:00"),
+        ("polecam_01_20260813131500.jpg", "13:15:00"),
+        ("IMG_20260813_131500.jpg", "13:15:00"),
+        ("20260813-131500-0001.jpg", "13:15:00"),
+        ("cam_202608131315.jpg", "13:15:00"),
+        ("20260813T171500Z.jpg", "13:15:00"),
+        ("cam-20260813T121500-0500.jpg", "13:15:00"),
+        ("2026-08-13T19-15-00+02-00_left.jpg", "13:15:00"),
+        ("2026_08_13_13_15_07.jpg", "13:15:07"),
+        ("cam 2026-08-13_13h15m07s.jpg", "13:15:07"),
+        ("2026-08-13_13-15.jpg", "13:15:00"),
+        ("Image 2026-08-13 at 1.15.07 PM.jpg", "13:15:07"),
+    ],
+)
+def test_a_time_with_its_year_first_is_found_anywhere_and_names_no_plot(name, time):
+    facts = parse_name(name)
+    assert (facts.plot, facts.in_zone(NEW_YORK).isoformat()) == (None, f"2026-08-13T{time}-04:00")
+
+
+@pytest.mark.parametrize("name", ["IMG_20260813_0001.jpg", "20260813.jpg", "920260813131500.jpg"])
+def test_a_date_with_a_counter_is_no_time(name):
+    assert parse_name(name).taken_at is None
+
+
+@pytest.mark.parametrize(("written", "hour"), [("02", 14), ("10", 10), ("12", 12), ("07", None)])
+def test_field_book_5s_clock_is_read_by_daylight_if_that_settles_it(written, hour):
+    facts = parse_name(f"T1_101_canopy_1_2026-08-13-{written}-10-05.jpg")
+    assert (facts.plot, facts.taken_at and facts.taken_at.hour) == ("T1_101", hour)
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("A7@260813.1315.jpg", r"(?P<plot>.+)@(?P<year>..)(?P<month>..)(?P<day>..)." + CLOCK),
+        ("20260813_1315 A7.jpg", r"(?P<date>\d+)_(?P<time>\d+) (?P<plot>\w+)"),
+        ("A7 13-08-2026 13.15.jpg", r"(?P<plot>\w+) (?P<date>\S+) (?P<time>\d+\.\d+)"),
+        ("A7 13Aug2026 131500.jpg", r"(?P<plot>\w+) (?P<date>\S+) (?P<time>\d+)"),
+        ("plot A7/IMG_20260813_131500.jpg", r"plot (?P<plot>\w+)/"),
+    ],
+)
+def test_a_users_pattern(name, pattern):
+    facts = parse_name(name, pattern=NamePattern(pattern))
+    assert (facts.plot, facts.taken_at.isoformat()) == ("A7", "2026-08-13T13:15:00")
+
+
+def test_what_a_pattern_cannot_read_is_said():
+    pattern = NamePattern(r"(?P<date>\S+) (?P<time>\d+)")
+    assert "does not match" in parse_name("x.jpg", pattern=pattern).fault
+    assert "day first or month first" in parse_name("01-02-2026 1315.jpg", pattern=pattern).fault
+    for bad, cause in [
+        ("(", "not a regular"),
+        ("(?P<pot>.)", "name its"),
+        ("(?P<day>.)", "all of"),
+    ]:
+        with pytest.raises(PlotcamError, match=cause):
+            NamePattern(bad)

@@ -22,6 +22,7 @@ from plotcam.core.images import (
     exif_time,
     find_pictures,
     fit_frame,
+    picture_facts,
     read,
     read_rgb,
 )
@@ -294,3 +295,45 @@ def test_a_broken_link_is_one_unreadable_file_whether_named_or_found(tmp_path):
 def test_a_missing_path_is_an_error_before_any_work(tmp_path):
     with pytest.raises(PlotcamError, match="typo: no such file or folder"):
         find_pictures([tmp_path, tmp_path / "typo"])
+
+
+def test_loops_and_bottomless_folders_are_named_and_the_rest_found(tmp_path):
+    (tmp_path / "itself").symlink_to("itself")
+    (tmp_path / "up").symlink_to(".")
+    (tmp_path / ("d/" * 120)).mkdir(parents=True)
+    (tmp_path / "z.jpg").touch()
+    said = []
+    assert list(find_pictures([tmp_path], said.append)) == [tmp_path / "z.jpg"]
+    assert [line.rpartition("/")[2] for line in said] == [
+        "d: it lies over 100 folders deep",
+        "itself: too many levels of symbolic links",
+        "up: it is a link to a folder above it",
+    ]
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        b"\x01\xf1".ljust(22, b"\0") + struct.pack("<6H", 7, 15, 13, 8, 2, 2026),
+        b"RECONYXUF".ljust(59, b"\0") + struct.pack("<5BH", 7, 15, 13, 2, 8, 2026),
+        b"RECONYXH2".ljust(62, b"\0") + struct.pack("<6H", 7, 15, 13, 2, 8, 2026),
+    ],
+)
+def test_a_reconyx_time_beats_an_editors(note):
+    exif = exif_of({Base.DateTime: "2027:01:01 10:00:00"}, {Base.MakerNote: note})
+    assert exif_time(saved(PICTURE, "JPEG", exif=exif)).isoformat() == "2026-08-02T13:15:07"
+    assert exif_time(saved(PICTURE, "JPEG", exif=exif_of({}, {Base.MakerNote: note[:-1]}))) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "in_exif", "time"),
+    [
+        ("T1_canopy_1_2026-08-13-07-10-05.jpg", "2026-08-13T19:10:05", "2026-08-13T19:10:05"),
+        ("PXL_20260813_171500123.jpg", "2026-08-13T13:15:00", "2026-08-13T13:15:00"),
+        ("p1_13_08_2026_13_15_00.jpg", "2026-09-01T10:00:00", "2026-08-13T13:15:00"),
+        ("cam_20260813131500.jpg", "1970-01-01T00:03:00", "2026-08-13T13:15:00"),
+    ],
+)
+def test_exif_beats_only_a_doubtful_name_and_never_from_1970(tmp_path, name, in_exif, time):
+    (tmp_path / name).write_bytes(encode_jpeg(PICTURE, datetime.fromisoformat(in_exif)))
+    assert picture_facts(tmp_path / name).taken_at.isoformat() == time

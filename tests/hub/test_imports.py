@@ -234,3 +234,9 @@ def test_the_data_set_has_each_rated_frame_once(store, command, tmp_path):
     (tmp_path / "labels.csv").write_text("file,rating\nmine.jpg,1\n")
     with pytest.raises(PlotcamError, match="would be lost"):
         command("export", "dataset", "--out", tmp_path)
+
+
+def test_an_archive_is_no_camera(store, command, tmp_path):
+    (frame := tmp_path / "cam_20260813131500.jpg").write_bytes(encode_jpeg(canopy(0)))
+    command("import", "frames", frame, "--plot", "p1", *ZONE)
+    assert (held(store), exported(store, "cameras")) == (1, [])

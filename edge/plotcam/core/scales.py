@@ -1,6 +1,10 @@
 """The scales on which wilt and iron deficiency chlorosis (IDC) are rated."""
 
-from typing import NamedTuple
+import math
+import re
+from typing import NamedTuple, Self
+
+from plotcam.core.errors import PlotcamError
 
 
 class Grade(NamedTuple):
@@ -21,3 +25,57 @@ WORST_WILT = WILT_SCALE[-1]
 
 IDC_SCALE = (1, 2, 3, 4, 5)
 WORST_IDC_BY_EYE = 9  # some breeding programmes score from 1 to 9
+
+_TO = r"\s*(?:-|\N{EN DASH}|\N{EM DASH}|to|\.\.|_)\s*"
+_WRITTEN_SCALE = re.compile(rf"(\d{{1,3}}){_TO}(\d{{1,3}})", re.IGNORECASE)
+# Only the ends that scales have, and not within a date such as 26-1-5.
+_SCALE_IN_HEADER = re.compile(
+    rf"(?<!\d)(?<!\d[-_./])([01])(?:{_TO}|\.)(100|10|[3-9])(?![-_./]?\d)", re.IGNORECASE
+)
+_PERCENT = re.compile(r"%|percent|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
+
+
+class RaterScale(NamedTuple):
+    """The scale that a person rated on: its value for a healthy plot, and for the worst."""
+
+    best: int
+    worst: int
+
+    def __str__(self) -> str:
+        return f"{self.best}-{self.worst}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = _WRITTEN_SCALE.fullmatch(text.strip())
+        if not match or int(match[1]) == int(match[2]):
+            raise PlotcamError(
+                f"a scale is written best first, as 1-5, 1-9, 0-5 or 0-100, not {text!r}"
+            )
+        return cls(int(match[1]), int(match[2]))
+
+    @classmethod
+    def stated_in(cls, header: str) -> Self | None:
+        """As in `Wilting (1-5)`, `idc_1to9` or `wilt %`."""
+        if match := _SCALE_IN_HEADER.search(header):
+            return cls(int(match[1]), int(match[2]))
+        return cls(0, 100) if _PERCENT.search(header) else None
+
+    def holds(self, value: float) -> bool:
+        return min(self) <= value <= max(self)
+
+    def converted(self, value: float, ours: "RaterScale") -> float:
+        """In proportion, except that wilt's 0-5 is our own scale with a step beyond the last."""
+        if (self, ours) == (EXPERTS_WILT, OUR_WILT):
+            return min(value, WORST_WILT)
+        share = (value - self.best) / (self.worst - self.best)
+        return round(ours.best + share * (ours.worst - ours.best), 4)
+
+
+OUR_WILT = RaterScale(WILT_SCALE[0], WORST_WILT)
+EXPERTS_WILT = RaterScale(0, 5)
+OUR_IDC = RaterScale(IDC_SCALE[0], IDC_SCALE[-1])
+
+
+def nearest_grade(rating: float) -> int:
+    """For what needs whole grades, such as training. A half goes up."""
+    return math.floor(rating + 0.5)

@@ -2,6 +2,7 @@
 
 from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 from plotcam.core.images.exif import exif_camera, exif_has_fixed_balance, exif_plot, exif_time
+from plotcam.core.images.facts import picture_facts
 from plotcam.core.images.find import find_pictures
 from plotcam.core.images.frame import RGB, fit_frame
 from plotcam.core.images.read import UnreadablePictureError, read_frame, read_rgb
@@ -21,6 +22,7 @@ __all__ = [
     "exif_time",
     "find_pictures",
     "fit_frame",
+    "picture_facts",
     "read_frame",
     "read_rgb",
 ]

@@ -20,6 +20,8 @@ from plotcam.hub.times import epoch
 CameraKey = tuple[str, str]  # field and name
 
 _IN_FIELD = "field = coalesce((SELECT value ->> '$' FROM settings WHERE name = 'field'), field)"
+# Imported frames are filed under a camera's name, but there is no such camera to hear or visit.
+_IS_ARCHIVE = "(field, name) IN (SELECT field, camera FROM streams WHERE from_folder)"
 
 
 class Camera(NamedTuple):
@@ -35,7 +37,7 @@ def cameras(store: Store) -> list[Camera]:
         Camera(field, name, heard_at, error_s, status and msgspec.json.decode(status, type=Status))
         for field, name, heard_at, error_s, status in store.rows(
             f"""SELECT field, name, heard_at, clock_error_s, status FROM cameras
-                WHERE {_IN_FIELD} ORDER BY field, name"""
+                WHERE {_IN_FIELD} AND NOT {_IS_ARCHIVE} ORDER BY field, name"""
         )
     ]
 
@@ -67,8 +69,9 @@ def reachable_cameras(store: Store) -> set[str]:
 
 
 def every_camera_name(store: Store) -> list[str]:
-    """Of any field, and the name under which frames are imported."""
-    return [name for (name,) in store.rows("SELECT DISTINCT name FROM cameras ORDER BY name")]
+    """Of any field."""
+    query = f"SELECT DISTINCT name FROM cameras WHERE NOT {_IS_ARCHIVE} ORDER BY name"
+    return [name for (name,) in store.rows(query)]
 
 
 def usual_schedule(store: Store) -> Schedule | None:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.filenames import NameFacts, parse_name
+from plotcam.core.filenames import NameFacts
 from plotcam.core.images import (
     UnreadablePictureError,
     encode_jpeg,
-    exif_time,
     find_pictures,
+    picture_facts,
     read_frame,
 )
 from plotcam.core.parallel import map_in_order
@@ -84,7 +84,7 @@ class _Job:
     with_frames: bool
 
     def prepare(self, path: Path) -> _Frame | Outcome:
-        facts = parse_name(path, self.known_plots)
+        facts = picture_facts(path, self.known_plots)
         if facts.infrared:
             return Outcome("infrared")
         try:
@@ -116,8 +116,6 @@ class _Job:
         return checked_plot(plot.encode(errors="replace").decode())
 
     def _time(self, path: Path, facts: NameFacts) -> datetime:
-        if facts.taken_at is None:
-            facts = NameFacts(taken_at=exif_time(path))
         if facts.taken_at is None:
             raise PlotcamError("neither its name nor its EXIF says when it was taken")
         zone = self.zone or facts.taken_at.tzinfo
