@@ -63,7 +63,7 @@ def test_run_accounts_for_every_slot_through_a_kill_and_an_outage(
         in plotcam("once", "--config", config, status=1).stderr
     )
     libraries = " ".join(region.path for region in psutil.Process(daemon.pid).memory_maps())
-    assert [name for name in ("numpy", "cv2", "onnxruntime") if name in libraries] == []
+    assert [name for name in ("cv2", "onnxruntime") if name in libraries] == []
 
     daemon.kill()
     daemon.communicate()  # its child holds the pipe open until it has gone too

@@ -1,5 +1,7 @@
 """A new model reaches the camera, and its stored frames get superseding rows."""
 
+from itertools import count
+
 import pytest
 
 from plotcam.camera.worker import local
@@ -12,6 +14,7 @@ from plotcam.core.quality import Reason
 from plotcam.hub.mqtt.offers import OfferPublisher
 from plotcam.hub.rollout import Deployments
 from plotcam.wilt import WiltModel
+from plotcam.wilt.quality import inspect
 from tests.support.model_variants import renamed
 from tests.support.mosquitto import wait_until
 from tests.support.rig import (
@@ -19,6 +22,7 @@ from tests.support.rig import (
     NIGHT,
     SLOT,
     TOPICS,
+    canopy,
     changing_canopy,
     readings_of,
     write_config,
@@ -128,6 +132,48 @@ def test_a_frame_that_crashes_the_scorer_does_not_hold_up_the_rest(
     rig.shoot(4)
 
     assert [row.capture for row in rig.rows].count(rig.rows[1].capture) == 2
+
+
+def test_a_new_model_and_its_gate_judge_refused_frames_again(make_rig, new_model, monkeypatch):
+    def gate_refusing(*calls):
+        numbers = count()
+
+        def gate(frame, region):
+            return ("banded", None, None) if next(numbers) in calls else inspect(frame, region)
+
+        monkeypatch.setattr("plotcam.wilt.assess.inspect", gate)
+
+    gate_refusing(1, 2, 3)
+    first = make_rig(camera=lambda job: canopy(min(job.number, 2)) if job.number < 4 else NIGHT)
+    old = first.shoot(5).rows
+    first.stop()
+    gate_refusing(0)
+    rig = make_rig(clock=first.clock, model={"file": "new.onnx"})
+
+    rig.settle()
+    rig.restart().settle()
+
+    assert [row.quality for row in old] == ["ok", "banded", "banded", "banded", "dark"]
+    assert [(row.capture, row.quality) for row in rig.rows[5:]] == [
+        (row.capture, quality)
+        for row, quality in zip(old, ["banded", "ok", "ok", "stale"], strict=False)
+    ]
+
+
+def test_this_season_is_rescored_first_even_if_the_camera_has_died(make_rig, new_model):
+    first = make_rig().shoot(2)
+    first.clock.advance(365 * 86_400 + 6 * 60)
+    old = [row for row in first.shoot(2).rows if row.wilt]
+    first.stop()
+    rig = make_rig(clock=first.clock, model={"file": "new.onnx"}, camera=lambda _: 1 / 0)
+
+    rig.daemon.shoot_now()
+    rig.daemon.rescore()
+    assert rig.daemon.reporter.outline({}, ()).health.to_rescore == 4
+    rig.settle()
+
+    assert [row.capture for row in rig.rows[-4:]] == [row.capture for row in old[2:] + old[:2]]
+    assert rig.daemon.reporter.outline({}, ()).health.to_rescore is None
 
 
 def test_a_repair_moves_the_scores_of_every_model(make_rig, new_model):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plotcam.camera.host.clock import SimulatedClock
-from plotcam.camera.record.store import Progress
+from plotcam.camera.record.rows import Progress
 from plotcam.camera.uplink.outbox import BATCH_ROWS, RETRY_AFTER_REFUSAL_S, Outbox
 from plotcam.core.protocol.link import Acknowledged
 from plotcam.core.protocol.messages import StreamWant, Want
@@ -20,6 +20,7 @@ class Log(SimpleNamespace):
 
     def __init__(self, **streams):
         super().__init__(streams=streams, stream=list(streams)[-1], progress=Progress())
+        self.inherited, self.lost = {}, {}
 
     def messages(self, stream, first, last):
         return [

@@ -82,11 +82,11 @@ def test_a_damaged_log_is_set_aside_and_a_new_stream_begins(rig, damage):
     rig.start().shoot()
 
     assert [kept.read_bytes() for kept in rig.data_dir.glob(f"damaged-*/{LOG_NAME}")] == [damaged]
-    assert [(row.seq, row.quality, row.slot) for row in rig.rows] == [
-        (1, "off", MORNING + 2 * SLOT),
-        (2, "ok", MORNING + 3 * SLOT),
-    ]
-    assert rig.rows[0].stream != old_stream
+    assert {(row.slot - MORNING) // SLOT: row.quality for row in rig.rows} == dict(
+        enumerate(["ok", "ok", "off", "ok"])
+    )
+    assert_unbroken(rig.rows, rig.config.schedule)
+    assert rig.rows[-1].stream != old_stream
     assert len(rig.frames) == 3
 
 
@@ -105,10 +105,9 @@ def test_damage_while_running_costs_no_slot(rig, damage, logs):
 
     rig.shoot(2)
 
-    assert [(row.seq, row.slot) for row in rig.rows] == [
-        (1, MORNING + 2 * SLOT),
-        (2, MORNING + 3 * SLOT),
-    ]
+    assert [(row.seq, (row.slot - MORNING) // SLOT) for row in rig.rows] == [
+        (1, 0), (2, 1), (1, 2), (2, 3)
+    ]  # fmt: skip
     assert len(find_logs(rig.data_dir)) == logs
 
 

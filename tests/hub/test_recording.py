@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.messages import encode
-from plotcam.core.protocol.ranges import merged
+from plotcam.core.protocol.ranges import merged, without
 from plotcam.core.protocol.reading import MAX_SEQ, ClockState
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.assignments import remove_assignment
@@ -20,7 +20,7 @@ from plotcam.hub.db.placement import set_field
 from plotcam.hub.db.recording import Tally, record_readings
 from plotcam.hub.db.store import DATABASE_NAME, Store
 from plotcam.hub.morning import morning_list
-from plotcam.hub.mqtt.wants import QUIET_S, WantTimer, coarsened, want_of, without
+from plotcam.hub.mqtt.wants import QUIET_S, WantTimer, coarsened, want_of
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.views import field_map
 from tests.support.trial import FIELD, NOON, day_of_readings, exported, held, reading, status

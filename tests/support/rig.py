@@ -76,6 +76,14 @@ def readings_of(client):
     return [msgspec.json.decode(payload, type=Reading) for payload in client.payloads("reading")]
 
 
+def spoil_page_of(log, row):
+    """Overwrite the 4 KB page that holds a row, as a failing card does."""
+    content = bytearray(log.read_bytes())
+    start = content.rindex(msgspec.json.encode(row)) // 4096 * 4096
+    content[start : start + 4096] = b"\xff" * 4096
+    log.write_bytes(content)
+
+
 def accounts(rows, schedule):
     """How many captures account for each slot, by the last row of each."""
     counts = Counter()

@@ -17,9 +17,11 @@ from plotcam.camera.host.board import board_id
 from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.ledger import Ledger
+from plotcam.camera.record.rebuild import rebuild_rows
 from plotcam.camera.record.recorder import Recorder
+from plotcam.camera.record.rows import Identity
 from plotcam.camera.record.scorer import Scorer
-from plotcam.camera.record.store import Identity, Store
+from plotcam.camera.record.store import Store
 from plotcam.camera.rollout.download import Downloader
 from plotcam.camera.rollout.installed import FOLDER_NAME, InstalledModels
 from plotcam.camera.uplink.session import MakeLink, Uplink
@@ -122,7 +124,7 @@ class Daemon:
             uplink.step()
             if uplink.model_changed:
                 uplink.model_changed = False
-                self.scorer.on_deployment()
+                self.scorer.find_model()
                 uplink.step()
         # A commit for each batch of a backlog would wear the card, to save a few repeats.
         is_draining = uplink and uplink.is_sending
@@ -153,6 +155,11 @@ class Daemon:
             self._has_recovered = True
             self.recorder.recover()
             self.commit()
+        if self.store.progress.is_rebuild_due:  # after `recover`, whose notes know more
+            rebuild_rows(self.ledger, self.store, self._frames)
+            self.store.progress.is_rebuild_due = False
+            self.store.progress.damaged_at = self.clock.now().replace(microsecond=0)
+            self.commit()
 
     def _self_test(self, model: Path) -> str:
         return self.worker.self_test(SelfTest(str(model)))
@@ -164,7 +171,7 @@ class Daemon:
         station.data_dir.mkdir(parents=True, exist_ok=True)
         stack.enter_context(_only_daemon_in(station.data_dir))
         identity = Identity(station.field, station.camera, board_id(station.data_dir))
-        frames = Frames(station.data_dir, clock, config.storage.keep_free_mb)
+        frames = self._frames = Frames(station.data_dir, clock, config.storage.keep_free_mb)
         last_shot_at = frames.newest_time()  # in case the log is lost
         frames.keep_reserve()
         store = self.store = Store(station.data_dir, identity, frames)

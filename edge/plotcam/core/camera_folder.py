@@ -8,8 +8,8 @@ damaged-*/readings.db        logs that were set aside
 import re
 import secrets
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -19,14 +19,23 @@ from plotcam.core.protocol.reading import Reading
 
 LOG_NAME = "readings.db"
 FRAMES_FOLDER = "frames"
+DAMAGED_PREFIX = "damaged-"
 INSTALLED_DATA_DIR = Path("var/lib/plotcam")  # below a card's root
 
+_PAGE_BYTES = 4096
 _CAPTURE = re.compile(r"(\d{4})(\d\d)(\d\d)T\d{6}Z-[0-9a-f]{6}", re.ASCII)
+# A row's message: a JSON object with none inside it. It is far smaller than a page, so never split.
+_MESSAGE = re.compile(rb'\{"v":1,(?:"(?:[^"\\\x00-\x1f]|\\.)*+"|[^"{}\x00-\x1f])*+\}')
 
 
 def new_capture(at: datetime) -> str:
     """An id that sorts by time, and stays unique when the clock repeats itself."""
     return f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+
+
+def capture_time(capture: str) -> datetime:
+    """What the clock said, rightly or not."""
+    return datetime.fromisoformat(capture.partition("-")[0])
 
 
 def frame_path(data_dir: Path, capture: str) -> Path | None:
@@ -42,13 +51,44 @@ def find_logs(folder: Path) -> list[Path]:
 
 
 def read_log(path: Path) -> Iterator[Reading]:
-    """Each row in the order written, changing nothing. Damage raises after the rows before it."""
+    """Each row in the order written, changing nothing. Damage raises, after all that survive it."""
     # With no write-ahead log to replay, `immutable` reads from a locked card and leaves no files.
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    seen = set()
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
             query = "SELECT CAST(message AS BLOB) FROM readings ORDER BY id"
             for (message,) in database.execute(query):
-                yield decode(message, Reading)
+                yield (reading := decode(message, Reading))
+                seen.add((reading.stream, reading.seq))
     except (sqlite3.Error, BadMessageError) as error:
+        yield from (row for row in salvage_logs([path]) if (row.stream, row.seq) not in seen)
         raise PlotcamError(f"cannot read all of the log {path}: {error}") from error
+
+
+def salvage_logs(paths: Iterable[Path]) -> list[Reading]:
+    """Every whole row in the files' bytes, stream by stream.
+
+    SQLite cannot get past a bad page, nor reach any row once the header or a root page is gone.
+    """
+    streams: dict[str, dict[int, Reading]] = {}
+    for path in paths:
+        for message in _MESSAGE.findall(_readable(path) + _readable(Path(f"{path}-wal"))):
+            with suppress(BadMessageError):
+                reading = decode(message, Reading)
+                streams.setdefault(reading.stream, {})[reading.seq] = reading
+    in_order = sorted(streams.values(), key=lambda rows: max(r.taken_at for r in rows.values()))
+    return [rows[seq] for rows in in_order for seq in sorted(rows)]
+
+
+def _readable(path: Path) -> bytes:
+    """A failing card answers some pages with an error, and the rest with their content."""
+    pages = []
+    with suppress(OSError), path.open("rb", buffering=0) as file:
+        for start in range(0, path.stat().st_size, _PAGE_BYTES):
+            file.seek(start)
+            try:
+                pages.append(file.read(_PAGE_BYTES))
+            except OSError:
+                pages.append(b"\0")
+    return b"".join(pages)

@@ -2,13 +2,13 @@
 
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from plotcam.camera.host.clock import Clock
-from plotcam.core.camera_folder import FRAMES_FOLDER, frame_path
+from plotcam.core.camera_folder import FRAMES_FOLDER, capture_time, frame_path
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +17,7 @@ _DEFAULT_RESERVE_BYTES = 200 * _MB
 _DEFAULT_RESERVE_SHARE = 0.05  # of a disk so small that the default would leave no frames
 _WARN_AT_RESERVES = 3
 _RESCUE_BYTES = 2 * _MB
+BETWEEN_SEASONS = timedelta(days=30)
 
 
 class Frames:
@@ -39,8 +40,11 @@ class Frames:
 
     def newest_time(self) -> datetime | None:
         now = self._clock.now()
-        names = (path.stem.partition("-")[0] for path in self._in_order(reverse=True))
-        return next((at for at in map(datetime.fromisoformat, names) if at < now), None)
+        times = (capture_time(path.stem) for path in self._in_order(reverse=True))
+        return next((at for at in times if at < now), None)
+
+    def captures(self) -> list[str]:
+        return sorted(path.stem for path in self._in_order())
 
     def free_mb(self) -> int:
         return self._free_bytes() // _MB
@@ -88,3 +92,10 @@ class Frames:
 
     def _free_bytes(self) -> int:
         return shutil.disk_usage(self._data_dir).free
+
+
+def start_of_season(captures: Sequence[str]) -> int:
+    """The index of the first capture after the last long pause."""
+    times = list(map(capture_time, captures))
+    starts = (n for n in range(1, len(times)) if times[n] - times[n - 1] > BETWEEN_SEASONS)
+    return max(starts, default=0)

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from plotcam.camera.config import Config
 from plotcam.camera.host.clock import Clock, StepDetector
-from plotcam.camera.record.store import Row, RowKind, Store
+from plotcam.camera.record.rows import Row, RowKind
+from plotcam.camera.record.store import Store
 from plotcam.core.camera_folder import new_capture
 from plotcam.core.protocol.reading import ClockState, Reading
 from plotcam.core.protocol.slots import Schedule
@@ -72,9 +73,15 @@ class Ledger:
     def nearest(self) -> datetime | None:
         """The slot that a frame taken now would stand for; None at night."""
         now = self.review()
-        slot = self._nearest(now)
+        slot = self.slot_near(now)
         self._catch_up(before=slot or now - self._interval / 2)
         return slot
+
+    def slot_near(self, moment: datetime) -> datetime | None:
+        interval_s = self._schedule.interval_s
+        index = (int(moment.timestamp()) + interval_s // 2) // interval_s
+        slot = datetime.fromtimestamp(index * interval_s, UTC)
+        return next(self._schedule.between(slot, slot + _INSTANT), None)
 
     def next_slot(self) -> datetime | None:
         now = self._clock.now()
@@ -107,7 +114,7 @@ class Ledger:
         rows = self._store.unrepaired(self._clock.boot)
         for uptime_s, of_capture in groupby(rows, lambda row: row.uptime_s):
             taken_at = (booted_at + timedelta(seconds=uptime_s or 0)).replace(microsecond=0)
-            times = {"taken_at": taken_at, "slot": self._nearest(taken_at)}
+            times = {"taken_at": taken_at, "slot": self.slot_near(taken_at)}
             newest = {(row.reading.capture, row.reading.model): row for row in of_capture}
             for row in newest.values():
                 repaired = row.corrected(clock=ClockState.REPAIRED, **times)
@@ -132,12 +139,6 @@ class Ledger:
         reading = replace(row.reading, until=last if last > first else None)
         self._store.add(Row(reading, RowKind.MISS))
         log.warning("missed the slots from %s to %s: %s", first, last, reason)
-
-    def _nearest(self, moment: datetime) -> datetime | None:
-        interval_s = self._schedule.interval_s
-        index = (int(moment.timestamp()) + interval_s // 2) // interval_s
-        slot = datetime.fromtimestamp(index * interval_s, UTC)
-        return next(self._schedule.between(slot, slot + _INSTANT), None)
 
 
 def last_slot(schedule: Schedule, start: datetime, end: datetime) -> datetime | None:

@@ -17,8 +17,9 @@ from plotcam.camera.config import Config
 from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.ledger import Ledger
-from plotcam.camera.record.scorer import Scorer
-from plotcam.camera.record.store import Row, RowKind, Store
+from plotcam.camera.record.rows import Row, RowKind
+from plotcam.camera.record.scorer import STALE_DETAIL, Scorer
+from plotcam.camera.record.store import Store
 from plotcam.camera.worker.jobs import JobError, Worker
 from plotcam.core.files import write_atomically
 from plotcam.core.protocol.reading import MAX_DETAIL_CHARS
@@ -120,7 +121,7 @@ class Recorder:
             return {"quality": error.reason, "detail": _detail(error)}
         previous, store.progress.digest = store.progress.digest, result.digest
         if result.fields["quality"] == OK and result.digest == previous:
-            return {"quality": Reason.STALE, "detail": "the same pixels as the frame before"}
+            return {"quality": Reason.STALE, "detail": STALE_DETAIL}
         store.view = result.view or store.view
         return {**result.fields, "detail": None, "moved": result.moved}
 

@@ -4,13 +4,16 @@ import logging
 from pathlib import Path
 
 from plotcam.camera.config import Config
-from plotcam.camera.record.frames import Frames
+from plotcam.camera.record.frames import Frames, start_of_season
+from plotcam.camera.record.rows import AFTER_ANY_ROW, BEFORE_ANY_ROW
 from plotcam.camera.record.store import Store
 from plotcam.camera.rollout.installed import InstalledModels
 from plotcam.camera.worker.jobs import Assess, Assessed, JobError, SelfTest, Worker
 from plotcam.core.quality import OK, Reason
 
 log = logging.getLogger(__name__)
+
+STALE_DETAIL = "the same pixels as the frame before"
 
 _ROWS_PER_LOOK = 200
 _MAX_FAILURES = 3  # then one frame that crashes the scorer no longer holds up the rest
@@ -22,13 +25,15 @@ class Scorer:
     ) -> None:
         self._config, self._worker, self._models = config, worker, models
         self._store, self._frames = store, frames
-        # Only once a model has just worked: a broken scorer is tried once a slot, not in a loop.
-        self.may_rescore = False
+        # At the start, as an upgrade may have brought another model. From then on only once a model
+        # has just worked: a broken scorer is tried once a slot, not in a loop.
+        self.may_rescore = store.progress.model is not None
+        self._has_found_model = False
 
-    def assess(self, path: Path, view: bytes | None = None) -> Assessed:
+    def assess(self, path: Path, view: bytes | None = None, *, check_file: bool = True) -> Assessed:
         self.may_rescore = False
         while True:
-            deployed = self._models.path()
+            deployed = self._models.path(check_again=check_file)
             job = Assess(
                 path=str(path),
                 model_path=_text(deployed or self._config.model.file),
@@ -49,8 +54,9 @@ class Scorer:
                 self._note_model(result.model)
                 return result
 
-    def on_deployment(self) -> None:
-        """The model in force may have changed."""
+    def find_model(self) -> None:
+        """Learn which model is in force, without waiting for a frame to score."""
+        self.may_rescore = False
         try:
             own = SelfTest(_text(self._config.model.file))
             deployed = self._models.running()
@@ -60,22 +66,38 @@ class Scorer:
 
     def rescore_next(self) -> None:
         """Give one more stored frame its score by the present model, as a superseding row."""
+        if not self._has_found_model:
+            self.find_model()
+            return
         progress = self._store.progress
-        frames = self._store.frames_after(progress.rescored, _ROWS_PER_LOOK)
+        spans, model = progress.to_rescore, progress.model
+        span = spans[0] if spans else (progress.rescored, AFTER_ANY_ROW)
+        frames = self._store.frames_in(span, _ROWS_PER_LOOK)
         for row_id, capture in frames:
-            if path := self._lacks_score(capture):
-                model = progress.model
+            # The gate may have changed with the model, and pass what it refused before.
+            if path := self._lacks_score(capture, even_if_refused=bool(spans)):
                 if self._rescore(capture, path) and progress.model == model:
-                    progress.rescored, progress.rescore_failures = row_id, 0
+                    self._pass(row_id)
                 return
-            progress.rescored = row_id
-        self.may_rescore = len(frames) == _ROWS_PER_LOOK
+            self._pass(row_id)
+        if len(frames) < _ROWS_PER_LOOK:
+            self.may_rescore = bool(spans)
+            del spans[:1]
 
-    def _lacks_score(self, capture: str) -> Path | None:
+    def _pass(self, row_id: int) -> None:
+        progress = self._store.progress
+        progress.rescore_failures = 0
+        if progress.to_rescore:
+            progress.to_rescore[0] = row_id, progress.to_rescore[0][1]
+        else:
+            progress.rescored = row_id
+
+    def _lacks_score(self, capture: str, *, even_if_refused: bool) -> Path | None:
         readings = [row.reading for row in self._store.history(capture)]
         is_settled = any(
             reading.model == self._store.progress.model
-            or reading.quality not in (OK, Reason.UNSCORED)
+            or reading.quality in (Reason.STALE, Reason.UNREADABLE)
+            or not (even_if_refused or reading.quality in (OK, Reason.UNSCORED))
             for reading in readings
         )
         is_own = bool(readings) and self._store.is_own(readings[-1])
@@ -84,22 +106,38 @@ class Scorer:
     def _rescore(self, capture: str, path: Path) -> bool:
         """Return whether this frame is done with."""
         progress = self._store.progress
-        try:
-            changes = self.assess(path).fields
+        try:  # reading a large model's file again would take longer than the frame
+            result = self.assess(path, check_file=False)
         except JobError as error:
             log.warning("cannot rescore %s: %s", capture, error)
             progress.rescore_failures += 1
             self.may_rescore = error.reason == Reason.UNREADABLE
             return self.may_rescore or progress.rescore_failures >= _MAX_FAILURES
-        if history := self._store.history(capture):
-            self._store.add(history[-1].corrected(**changes, detail=None, moved=False))
+        previous, progress.rescored_digest = progress.rescored_digest, result.digest
+        if not (history := self._store.history(capture)):
+            return True
+        quality, last = result.fields["quality"], history[-1]
+        was_scored = any(row.reading.quality == OK for row in history)
+        if quality == OK and result.digest == previous and not was_scored:
+            self._store.add(last.corrected(quality=Reason.STALE, detail=STALE_DETAIL, moved=False))
+        elif quality == OK or quality != last.reading.quality:
+            self._store.add(last.corrected(**result.fields, detail=None, moved=False))
         return True
 
     def _note_model(self, model: str) -> None:
         progress = self._store.progress
         if progress.model != model:
-            progress.model, progress.rescored, progress.rescore_failures = model, 0, 0
-        self.may_rescore = True
+            progress.model, progress.rescore_failures, progress.rescored_digest = model, 0, None
+            progress.to_rescore = []
+            if frames := self._store.frames_in((BEFORE_ANY_ROW, AFTER_ANY_ROW)):
+                # This season's first: its ranking waits for them.
+                first_id, _ = frames[start_of_season([capture for _, capture in frames])]
+                progress.rescored = frames[-1][0]
+                progress.to_rescore = [
+                    (first_id - 1, frames[-1][0]),
+                    (BEFORE_ANY_ROW, first_id - 1),
+                ]
+        self.may_rescore = self._has_found_model = True
 
 
 def _text(path: Path | None) -> str | None:

@@ -1,7 +1,7 @@
 """The camera's append-only log in SQLite, and the daemon's progress, committed together.
 
 Nothing here raises because of the card. Rows wait in memory while the database is locked or full,
-and a damaged database is set aside for a new one.
+and a damaged database is set aside for a new one, which takes what can be salvaged.
 """
 
 import logging
@@ -10,17 +10,17 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
+from sqlite_utils import Database, Migrations
 
-from plotcam.camera.record.database import Database, Migrations, open_database
 from plotcam.camera.record.frames import Frames
-from plotcam.core.camera_folder import LOG_NAME
+from plotcam.camera.record.rows import BEFORE_ANY_ROW, Identity, Progress, Row, RowKind, Span
+from plotcam.core.camera_folder import DAMAGED_PREFIX, LOG_NAME, salvage_logs
+from plotcam.core.database import open_database
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.reading import Reading
 
@@ -30,6 +30,12 @@ migrations = Migrations("camera")
 
 _LOCK_WAIT_MS = 250
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_FRAMES_IN_SPAN = f"FROM readings WHERE kind = '{RowKind.FRAME}' AND id > ? AND id <= ?"
+_SALVAGE_GAPS = """
+    SELECT stream, before + 1, seq - 1 FROM (
+        SELECT stream, seq, lag(seq, 1, 0) OVER (PARTITION BY stream ORDER BY seq) AS before
+        FROM readings WHERE id <= 0
+    ) WHERE seq > before + 1"""
 
 
 @migrations()
@@ -46,44 +52,6 @@ def create_log(database: Database) -> None:
     readings.create_index(["kind"])
     database.execute("CREATE INDEX unsynced ON readings (boot) WHERE boot IS NOT NULL")
     database.create_table("state", {"key": str, "value": bytes}, pk="key")
-
-
-class Identity(NamedTuple):
-    field: str
-    camera: str
-    board: str
-
-
-class RowKind(StrEnum):
-    FRAME = "frame"
-    MISS = "miss"
-    CORRECTION = "correction"
-
-
-class Row(Struct, frozen=True):
-    """A reading, with what only this camera needs. `stream` and `seq` are set when it commits."""
-
-    reading: Reading
-    kind: RowKind
-    boot: str | None = None  # these two are kept while the clock is unsynced, to repair the row
-    uptime_s: float | None = None
-
-    def corrected(self, **changes: Any) -> "Row":
-        return replace(self, reading=replace(self.reading, **changes), kind=RowKind.CORRECTION)
-
-
-class Progress(Struct):
-    """How far each of the daemon's tasks has come."""
-
-    accounted: datetime | None = None  # no slot up to here lacks a row
-    shots: int = 0
-    digest: str | None = None  # of the last frame
-    sent: dict[str, int] = {}  # per stream, the last seq that a broker took
-    served_want: str | None = None
-    answered_request: str | None = None
-    model: str | None = None  # the last one that worked
-    rescored: int = 0  # no frame up to this row id lacks that model's score
-    rescore_failures: int = 0  # on the frame after it
 
 
 class _DamageError(Exception):
@@ -106,6 +74,8 @@ class Store:
         self.progress = Progress()
         self.view = b""  # the view tracker's state
         self.streams: dict[str, int] = {}  # its own, oldest first, each with its last seq
+        self.inherited: dict[str, Reading] = {}  # another camera's, each with its last row
+        self.lost: dict[str, list[tuple[int, int]]] = {}  # the seqs that damage took from each
         self.start_stream()
         try:
             self._open()
@@ -179,25 +149,63 @@ class Store:
         newest = {row.reading.capture: row for row in rows}
         return [row for row in newest.values() if (row.reading.until or moment) > moment]
 
-    def frames_after(self, row_id: int, limit: int) -> list[tuple[int, str]]:
-        """The row id and capture of the next frames."""
-        query = "SELECT id, capture FROM readings WHERE id > ? AND kind = ? ORDER BY id LIMIT ?"
-        return self._select(query, (row_id, RowKind.FRAME, limit), lambda *columns: columns)
+    def frames_in(self, span: Span, limit: int = -1) -> list[tuple[int, str]]:
+        """The row id and capture of each, in order."""
+        query = f"SELECT id, capture {_FRAMES_IN_SPAN} ORDER BY id LIMIT ?"
+        return self._select(query, (*span, limit), lambda *columns: columns)
+
+    def frames_to_rescore(self) -> int:
+        query = f"SELECT count(*) {_FRAMES_IN_SPAN}"
+        return sum(sum(self._select(query, span, int)) for span in self.progress.to_rescore)
+
+    def frame_rows(self) -> list[Row]:
+        return self._rows("kind = ?", RowKind.FRAME)
 
     def _open(self) -> None:
         if self._path.exists() and not self._path.stat().st_size:
             raise _DamageError("it is empty")
         database = self._database = open_database(self._path, migrations)
         database.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MS}")
-        self._check_pages()
-        self._left_as = _stamp(self._path)
+        # Before the check, since damage elsewhere in the file need not cost the progress.
         self._saved = dict(database.execute("SELECT key, value FROM state"))
         if "progress" in self._saved:
             self.progress = msgspec.json.decode(self._saved["progress"], type=Progress)
             self.view = self._saved["view"]
-        self.streams = {}
+        self._check_pages()
+        self._salvage()
+        self._left_as = _stamp(self._path)
+        self.streams, self.inherited, self.lost = {}, {}, {}
         for row in self._rows("id IN (SELECT max(id) FROM readings GROUP BY stream) ORDER BY id"):
             self._resume_stream(row.reading)
+        for stream, first, last in database.execute(_SALVAGE_GAPS):
+            self.lost.setdefault(stream, []).append((first, last))
+        if not database.execute("SELECT 1 FROM readings WHERE id > 0").fetchone():
+            self.start_stream()  # a salvaged one may have lost its last rows
+
+    def _salvage(self) -> None:
+        """Put what logs that were set aside still hold before all other rows, numbers unchanged."""
+        progress, database = self.progress, self._database
+        folders = self._path.parent.glob(f"{DAMAGED_PREFIX}*/")
+        if not (new := [folder for folder in folders if folder.name not in progress.salvaged]):
+            return
+        records, captures = [], set()
+        for reading in salvage_logs(folder / LOG_NAME for folder in new):
+            kind = RowKind.MISS if reading.missed else RowKind.FRAME
+            row = Row(reading, RowKind.CORRECTION if reading.capture in captures else kind)
+            records.append(_columns(row))
+            captures.add(reading.capture)
+        [end] = database.execute("SELECT coalesce(min(id), 1) FROM readings").fetchone()
+        numbered = ({"id": id, **record} for id, record in enumerate(records, end - len(records)))
+        try:
+            with database.atomic():
+                database.table("readings").insert_all(numbered, ignore=True)
+        except sqlite3.OperationalError as error:  # no room: the next start will try again
+            self._complain(error)
+            return
+        log.warning("salvaged %d rows", len(records))
+        progress.salvaged += [folder.name for folder in new]
+        progress.to_rescore.append((BEFORE_ANY_ROW, 0))
+        progress.is_rebuild_due = True
 
     def _check_pages(self) -> None:
         if (verdict := self._database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
@@ -222,6 +230,8 @@ class Store:
             unsent = self._rows("stream = ? AND seq > ? ORDER BY seq", last.stream, sent)
             self._waiting += [row.corrected() for row in unsent]
             self.progress.sent[last.stream] = last.seq
+        elif last.field == self.identity.field:
+            self.inherited[last.stream] = last
         # On another board this card may be a clone, whose twin goes on with the old stream.
         if self.is_own(last) and is_this_board:
             self.stream = last.stream
@@ -247,16 +257,7 @@ class Store:
 
     def _record(self, row: Row, seq: int) -> dict[str, object]:
         reading = replace(row.reading, stream=self.stream, seq=seq, **self.identity._asdict())
-        return {
-            "stream": reading.stream,
-            "seq": seq,
-            "capture": reading.capture,
-            "kind": str(row.kind),
-            "quality": str(reading.quality),
-            "boot": row.boot,
-            "uptime_s": row.uptime_s,
-            "message": msgspec.json.encode(reading).decode(),
-        }
+        return _columns(replace(row, reading=reading))
 
     def _rows(self, where: str, *values: object) -> list[Row]:
         def to_row(message: bytes, kind: str, boot: str | None, uptime_s: float | None) -> Row:
@@ -281,14 +282,14 @@ class Store:
         return _code(error) == sqlite3.SQLITE_FULL and self._frames.rescue(sparing=waiting)
 
     def _start_afresh(self, cause: Exception) -> None:
-        folder = self._path.with_name(f"damaged-{secrets.token_hex(4)}")
+        folder = self._path.with_name(DAMAGED_PREFIX + secrets.token_hex(4))
         log.error("%s is damaged (%s): moving it to %s", self._path, cause, folder)
         folder.mkdir()
         # Before closing, which would fold the write-ahead log into the damage and delete it.
         for path in sorted(self._path.parent.glob(f"{LOG_NAME}*"), reverse=True):
             path.rename(folder / path.name)
         self.close()
-        self.progress.sent, self.progress.rescored = {}, 0
+        self.progress.salvaged, self.progress.to_rescore, self.progress.rescored = [], [], 0
         self.start_stream()
         self._open()
 
@@ -296,6 +297,20 @@ class Store:
         if self._complaint != str(error):
             self._complaint = str(error)
             log.warning("cannot use %s just now, and will try again: %s", self._path, error)
+
+
+def _columns(row: Row) -> dict[str, object]:
+    reading = row.reading
+    return {
+        "stream": reading.stream,
+        "seq": reading.seq,
+        "capture": reading.capture,
+        "kind": str(row.kind),
+        "quality": str(reading.quality),
+        "boot": row.boot,
+        "uptime_s": row.uptime_s,
+        "message": msgspec.json.encode(reading).decode(),
+    }
 
 
 def _stamp(path: Path) -> _Stamp:

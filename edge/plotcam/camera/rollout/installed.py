@@ -41,9 +41,9 @@ class InstalledModels:
         self.record = self._read_record()
         self._was_intact: dict[ModelFile, bool] = {}
 
-    def path(self) -> Path | None:
+    def path(self, *, check_again: bool = True) -> Path | None:
         """The deployed model to score with, or None for the camera's own."""
-        model = self.running()
+        model = self.running(check_again=check_again)
         return self.folder / model.name if model else None
 
     def running(self, *, check_again: bool = True) -> ModelFile | None:

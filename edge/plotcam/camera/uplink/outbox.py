@@ -12,7 +12,8 @@ from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.store import Store
 from plotcam.core.protocol.link import Acknowledged, Link
 from plotcam.core.protocol.messages import SeqRange, Want
-from plotcam.core.protocol.ranges import merged
+from plotcam.core.protocol.ranges import merged, without
+from plotcam.core.protocol.reading import MAX_SEQ
 from plotcam.core.protocol.topics import Topic
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,11 @@ class _Batch:
 
 
 class Outbox:
-    def __init__(self, link: Link, topic: Topic, store: Store, clock: Clock) -> None:
+    def __init__(
+        self, link: Link, topic: Topic, store: Store, clock: Clock, *, relays_unasked: bool = False
+    ) -> None:
+        """Inherited rows go when the hub asks, or with `relays_unasked`, like the camera's own."""
+        self._relays_unasked = relays_unasked
         self._link, self._topic, self._store, self._clock = link, topic, store, clock
         self._batch: _Batch | None = None
         self._wanted: deque[_Rows] = deque()
@@ -60,12 +65,18 @@ class Outbox:
         is_new = want.id is None or want.id != store.progress.served_want
         self.want, self.gone, self._wanted = want, {}, deque()
         for stream, lack in want.streams.items():
-            held, sent = store.streams.get(stream, 0), store.progress.sent.get(stream, 0)
-            for first, last in merged(lack.missing):  # so that no row goes twice
+            held = store.streams.get(stream, 0)
+            if last_row := store.inherited.get(stream):  # the hub now asks until it has them all
+                held = store.progress.sent[stream] = last_row.seq
+            missing = merged(lack.missing)  # so that no row goes twice
+            at_hand = list(without(missing, [*store.lost.get(stream, ()), (held + 1, MAX_SEQ)]))
+            sent = store.progress.sent.get(stream, 0)
+            for first, last in at_hand:
                 if is_new and first <= sent:  # later rows are on their way in any case
                     self._wanted.append(_Rows(stream, first, min(last, sent)))
-                if last > held and stream != store.stream:
-                    self.gone.setdefault(stream, []).append((max(first, held + 1), last))
+            is_closed = stream != store.stream and stream not in store.inherited
+            if is_closed and (gone := list(without(missing, at_hand))):
+                self.gone[stream] = gone
 
     def send(self) -> None:
         """Start the next batch, if there is one and the last is answered."""
@@ -96,9 +107,15 @@ class Outbox:
             self._store.progress.sent[batch.rows.stream] = batch.rows.last
 
     def _unsent(self) -> _Rows | None:
-        for stream, last in self._store.streams.items():
-            if (sent := self._store.progress.sent.get(stream, 0)) < last:
-                return _Rows(stream, sent + 1, last)
+        store = self._store
+        relayed = {
+            stream: row.seq for stream, row in store.inherited.items() if self._relays_unasked
+        }
+        for stream, last in (relayed | store.streams).items():
+            for first, end in without(
+                [(store.progress.sent.get(stream, 0) + 1, last)], store.lost.get(stream, ())
+            ):
+                return _Rows(stream, first, end)
         return None
 
     def _publish(self, rows: _Rows, *, is_resend: bool) -> None:

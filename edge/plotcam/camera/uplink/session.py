@@ -6,6 +6,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 
 from plotcam.camera.config import Config
+from plotcam.camera.host.board import default_camera_name
 from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.store import Store
@@ -54,7 +55,11 @@ class Uplink:
         self._preview, self._wake = preview, wake
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._link = make_link(self._enqueue)
-        self._outbox = Outbox(self._link, self._topic(Kind.READING), store, clock)
+        # A card that nobody renamed was moved. One with a new name is more likely a clone, whose
+        # original sends those rows.
+        was_moved = config.station.camera == default_camera_name()
+        topic = self._topic(Kind.READING)
+        self._outbox = Outbox(self._link, topic, store, clock, relays_unasked=was_moved)
         self._unanswered: dict[int, str] = {}  # the topic of each publish that is not a reading
         self._retained: dict[str, object] = {}  # a summary of each topic's last message
         self._request_id: str | None = None

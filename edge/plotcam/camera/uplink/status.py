@@ -51,8 +51,13 @@ class Reporter:
         """The part of a status whose change is worth a message. It is cheap to make."""
         station, store = self._config.station, self._store
         state, next_wake = self._state()
-        sent = store.progress.sent
-        backlog = sum(last - sent.get(stream, 0) for stream, last in store.streams.items())
+        held = store.streams | {stream: row.seq for stream, row in store.inherited.items()}
+        backlog = sum(
+            max(last - store.progress.sent.get(name, 0), 0) for name, last in held.items()
+        )
+        inherited: dict[str, dict[str, int]] = {}
+        for row in list(store.inherited.values())[::-1][:_MAX_STREAMS]:
+            inherited.setdefault(row.camera, {})[row.stream] = row.seq
         # What does not fit is cut from the end, and gets its turn once the hub knows the rest.
         streams = list(store.streams)[::-1]
         streams.sort(key=lambda name: (name != store.stream, name in known_to_hub))
@@ -64,9 +69,15 @@ class Reporter:
             schedule=self._config.schedule,
             streams={name: store.streams[name] for name in streams[:_MAX_STREAMS]},
             gone={name: gone[name][:_MAX_GONE_RANGES] for name in list(gone)[:_MAX_STREAMS]},
+            inherited=inherited,
             model=store.progress.model,
             rollout=self._downloader.report(),
-            health=Health(backlog=backlog + len(store.waiting), clock=self._clock.state()),
+            health=Health(
+                backlog=backlog + len(store.waiting),
+                clock=self._clock.state(),
+                to_rescore=store.frames_to_rescore() or None,
+                damaged_at=store.progress.damaged_at,
+            ),
             simulated=self._ledger.simulated,
         )
 
@@ -112,7 +123,9 @@ def _shortened(status: Status) -> Status:
     if status.rollout and status.rollout.detail:
         detail = status.rollout.detail[:-10] or None
         return replace(status, rollout=replace(status.rollout, detail=detail))
-    return replace(status, gone={}, plot=None)
+    if status.gone or status.plot:
+        return replace(status, gone={}, plot=None)
+    return replace(status, inherited=dict(list(status.inherited.items())[:-1]))
 
 
 @cache

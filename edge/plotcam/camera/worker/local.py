@@ -70,6 +70,7 @@ class LocalWorker:
 
     def _model(self, path: str | None) -> WiltModel:
         if path not in self._loaded:
+            self._loaded = {}  # first, so that two large models are never held at once
             try:
                 self._loaded = {path: WiltModel.load(path)}
             except (PlotcamError, ImportError) as error:

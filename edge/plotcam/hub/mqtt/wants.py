@@ -1,19 +1,17 @@
 """Finding the gaps in each camera's log, and deciding when to ask for them."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 from msgspec.structs import replace
 
 from plotcam.core.protocol.messages import StreamWant, Want, encode
-from plotcam.core.protocol.ranges import merged
+from plotcam.core.protocol.ranges import Range, merged, without
 from plotcam.hub.db.cameras import CameraKey
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import holdings, streams
-
-Range = tuple[int, int]  # both ends included
 
 MAX_WANT_BYTES = 960  # leaves room for an id within 1 KB
 MAX_RANGES_PER_STREAM = 20
@@ -22,18 +20,6 @@ QUIET_S = 0.3  # what seems a gap while a camera is sending may still be on its 
 _LONGEST_WAIT_S = 30
 _FIRST_REPEAT_S = 5
 _LAST_REPEAT_S = 900
-
-
-def without(ranges: Iterable[Range], holes: Sequence[Range]) -> Iterator[Range]:
-    """What `ranges` has and `holes`, which is in order, has not."""
-    for first, last in ranges:
-        for hole_first, hole_last in holes:
-            if hole_first <= last and first <= hole_last:
-                if first < hole_first:
-                    yield first, hole_first - 1
-                first = hole_last + 1
-        if first <= last:
-            yield first, last
 
 
 def coarsened(ranges: list[Range], limit: int) -> list[Range]:

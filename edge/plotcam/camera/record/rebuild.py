@@ -1,0 +1,67 @@
+"""New rows for the frames whose own were lost with a damaged log.
+
+A frame's name tells when it was taken, but not whether the clock was right, nor on which plot. The
+surviving rows on either side of it tell that.
+"""
+
+import logging
+from bisect import bisect
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from plotcam.camera.record.frames import BETWEEN_SEASONS, Frames, start_of_season
+from plotcam.camera.record.ledger import Ledger
+from plotcam.camera.record.rows import Row, RowKind
+from plotcam.camera.record.store import Store
+from plotcam.core.camera_folder import capture_time
+from plotcam.core.protocol.reading import ClockState, Reading
+from plotcam.core.quality import Reason
+
+log = logging.getLogger(__name__)
+
+_ON_TIME = timedelta(seconds=90)  # an unsynced camera shoots at any time, a synced one at its slot
+_TRUSTED = (ClockState.SYNCED, ClockState.RTC)
+_DETAIL = "rebuilt from its frame, as its row was lost"
+
+
+def rebuild_rows(ledger: Ledger, store: Store, frames: Frames) -> None:
+    """Add them as unscored, for the scorer to take up."""
+    rows = [*store.frame_rows(), *(row for row in store.waiting if not row.reading.missed)]
+    survivors = {row.reading.capture: row.reading for row in rows}
+    known, taken = sorted(survivors), {reading.slot for reading in survivors.values()}
+    held = frames.captures()
+    # With no row to go by, an earlier season may have been on any plot.
+    first = min([*known[:1], *held[start_of_season(held) :][:1]], default="")
+    for capture in held:
+        place = bisect(known, capture)
+        beside = [survivors[one] for one in known[max(place - 1, 0) : place + 1]]
+        if capture >= first and capture not in survivors and all(map(store.is_own, beside)):
+            reading = _rebuilt(capture, beside, ledger)
+            if reading.slot is None or reading.slot in taken:
+                reading = replace(reading, slot=None, clock=ClockState.UNSYNCED)
+            taken.add(reading.slot)
+            store.add(Row(reading, RowKind.FRAME))
+            log.warning("%s: %s", capture, _DETAIL)
+
+
+def _rebuilt(capture: str, beside: list[Reading], ledger: Ledger) -> Reading:
+    """It has a slot only if its time and plot are beyond doubt."""
+    taken_at = capture_time(capture)
+    slot = ledger.slot_near(taken_at)
+    blank = ledger.new_miss(slot, taken_at, Reason.UNSCORED).reading
+    witnesses = [one for one in beside if abs(one.taken_at - taken_at) < BETWEEN_SEASONS]
+    if not witnesses or witnesses[-1].capture < capture:  # then the config speaks for what followed
+        witnesses.append(replace(blank, clock=ClockState.RTC))
+    like = witnesses[0]
+    is_sure = all(one.clock in _TRUSTED and one.plot == like.plot for one in witnesses)
+    return replace(
+        blank,
+        capture=capture,
+        plot=like.plot,
+        slot=slot if is_sure and slot and abs(taken_at - slot) <= _ON_TIME else None,
+        clock=like.clock,
+        simulated=like.simulated,
+        missed=False,
+        detail=_DETAIL,
+    )
