@@ -19,7 +19,7 @@ from plotcam.hub.analysis.ranking import refit_rankings
 from plotcam.hub.analysis.refresh import refresh_days, refresh_photo_ratings, refresh_some_days
 from plotcam.hub.db.placement import set_field
 from plotcam.hub.db.rankings import revision
-from plotcam.hub.db.store import Store
+from plotcam.hub.db.store import Store, StoreError
 from plotcam.hub.live import LiveState
 from plotcam.hub.mqtt.collector import Collector
 
@@ -139,7 +139,9 @@ def _repeating(
                     last_failure = None
                 except Exception as error:
                     if repr(error) != last_failure:
-                        log.exception("the %s failed, and will try again", name)
+                        trace = not isinstance(error, StoreError)
+                        message = "the %s failed, and will try again: %s"
+                        log.error(message, name, error, exc_info=trace)
                     last_failure = repr(error)
                     stop.wait(_RETRY_S)
 

@@ -74,7 +74,7 @@ def overview(store: Store, link: LinkState = NO_LINK) -> Overview:
         simulated=bool(sets and sets[0].simulated),
         counters=store.counters(),
         broker=link.broker,
-        connected=link.is_up,
+        connected=link.is_up and not store.trouble,
     )
 
 

@@ -1,4 +1,9 @@
-"""Storing each reading once, however often and in whatever order it arrives."""
+"""Storing each reading once, however often and in whatever order it arrives.
+
+A card that is restored from an image numbers its rows again from where the image ended. A row
+whose `seq` is taken for that reason is stored under that `seq` less a multiple of 2**31: below
+zero, where no camera's numbers are. `seq & MAX_SEQ` gives the camera's number back.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,7 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from plotcam.core.protocol.reading import ClockState, Reading
+from plotcam.core.protocol.reading import MAX_SEQ, ClockState, Reading
 from plotcam.hub.db.outdated import (
     mark_days,
 )
@@ -44,9 +49,9 @@ _INSERT = f"""INSERT INTO readings ({", ".join(_Row._fields)})
     VALUES ({", ".join("?" * len(_Row._fields))}) ON CONFLICT DO NOTHING"""
 
 # A frame beats a miss. Otherwise the later row wins, unless another model made the earlier one.
-_BEATS = """({winner}.missed < {loser}.missed OR (
-    {winner}.missed = {loser}.missed AND {winner}.seq > {loser}.seq
-    AND ({loser}.model IS NULL OR {loser}.model = {winner}.model)))"""
+_BEATS = f"""({{winner}}.missed < {{loser}}.missed OR (
+    {{winner}}.missed = {{loser}}.missed AND {{winner}}.seq & {MAX_SEQ} > {{loser}}.seq & {MAX_SEQ}
+    AND ({{loser}}.model IS NULL OR {{loser}}.model = {{winner}}.model)))"""
 _SUPERSEDE = f"""
     UPDATE readings SET current = 0 WHERE id IN (
         SELECT CASE WHEN {_BEATS.format(winner="new", loser="other")} THEN other.id
@@ -77,6 +82,27 @@ def record_readings(store: Store, readings: Iterable[Reading], tally: Tally | No
     return tally
 
 
+def review_clashes(store: Store) -> None:
+    """Count both readings of each stored clash that a restored card explains."""
+    with store.writing():
+        reused = []
+        for clash, id, plot, at, stored, body in store.rows(
+            """SELECT clashes.rowid, id, plot, at, readings.body, clashes.body
+               FROM clashes CROSS JOIN readings ON id = reading_id ORDER BY clashes.rowid"""
+        ):
+            if _is_from_restored_card(reading := _decode(body), _decode(stored)):
+                reused.append(reading)
+                store.write("DELETE FROM clashes WHERE rowid = ?", (clash,))
+                store.write(
+                    """UPDATE readings SET disputed = EXISTS (
+                           SELECT 1 FROM clashes WHERE reading_id = ?1) WHERE id = ?1""",
+                    (id,),
+                )
+                mark_days(store, [(plot, at)])
+        record_readings(store, reused)
+        store.set_setting("has_unreviewed_clashes", False)
+
+
 def _record_batch(store: Store, batch: list[Reading], tally: Tally) -> None:
     streams = _streams_of(store, batch)
     _adopt_field(store, [r for r, s in zip(batch, streams, strict=True) if not s.from_folder])
@@ -88,10 +114,8 @@ def _record_batch(store: Store, batch: list[Reading], tally: Tally) -> None:
         row = _row_of(reading, stream, placement, now_s)
         if database.execute(_INSERT, row).rowcount:
             new.append((reading, row))
-        elif _is_repeat(store, reading, row):
-            tally.repeats += 1
-        else:
-            tally.clashes += 1
+        elif reused := _record_again(store, reading, row, tally):
+            new.append((reading, reused))
     tally.new += len(new)
     mark_days(store, [(row.plot, row.at) for _, row in new] + store.write(_SUPERSEDE, (last_id,)))
     extend_streams(store, last_id)
@@ -142,19 +166,41 @@ def _adopt_field(store: Store, batch: list[Reading]) -> None:
         set_field(store, first.field, is_settled=not first.simulated)
 
 
-def _is_repeat(store: Store, reading: Reading, row: _Row) -> bool:
-    """Whether the key's stored reading is this one. If not, keep both and trust neither."""
-    [(id, plot, at, stored)] = store.rows(
-        "SELECT id, plot, at, body FROM readings WHERE stream_id = ? AND seq = ?",
-        (row.stream_id, row.seq),
-    )
-    if stored == row.body or _decode(stored) == reading:
-        return True
+def _record_again(store: Store, reading: Reading, row: _Row, tally: Tally) -> _Row | None:
+    """Deal with a reading whose key is taken. Return its row if it was stored after all."""
+    for reuses in range(MAX_CLASHES_PER_KEY):
+        row = row._replace(seq=reading.seq - reuses * (MAX_SEQ + 1))
+        if reuses and store.connection().execute(_INSERT, row).rowcount:
+            store.count("reused numbers")
+            return row
+        [(id, plot, at, body)] = store.rows(
+            "SELECT id, plot, at, body FROM readings WHERE stream_id = ? AND seq = ?",
+            (row.stream_id, row.seq),
+        )
+        if body == row.body or (stored := _decode(body)) == reading:
+            tally.repeats += 1
+            return None
+        if not _is_from_restored_card(reading, stored):
+            break
+    tally.clashes += 1
+    _dispute(store, id, row)
+    mark_days(store, [(plot, at)])
+    return None
+
+
+def _is_from_restored_card(one: Reading, other: Reading) -> bool:
+    """Whether one board can have written both, at different times. If not, it has a clone."""
+    if one.capture == other.capture:
+        return one.board == other.board and one.model != other.model
+    are_rivals = one.slot and one.slot == other.slot and not (one.missed or other.missed)
+    return one.board == other.board and not are_rivals
+
+
+def _dispute(store: Store, id: int, row: _Row) -> None:
+    """Keep both readings, and trust neither."""
     kept = store.value("SELECT count(*) FROM clashes WHERE reading_id = ?", (id,))
     if kept < MAX_CLASHES_PER_KEY:
         store.write(
             "INSERT OR IGNORE INTO clashes VALUES (?, ?, ?)", (id, row.body, row.received_at)
         )
     store.write("UPDATE readings SET disputed = 1 WHERE id = ?", (id,))
-    mark_days(store, [(plot, at)])
-    return False

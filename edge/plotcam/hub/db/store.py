@@ -3,8 +3,10 @@
 import json
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -20,10 +22,30 @@ IDC_MODEL_NAME = "idc-model.json"  # if the folder has one, it replaces the bund
 
 Parameters = Sequence[object]
 
-_LOCK_WAIT_S = 60
+_LOCK_WAIT_S = 60  # for another plotcam, which may be in a long import
+_BUSY_WAIT_S = 5  # for any other program, since plotcam's own writers take turns
+_RETRY_WAIT_S = 0.2  # for either, just after a wait was in vain
+_FAULT_SHOWS_S = 15  # a running hub tries again sooner, so a lasting fault never lapses
 _LOCK_POLL_S = 0.005
 _CACHE_KIB = 16_384
 _CHECKPOINT_PAGES = 8000  # a batch from 500 cameras dirties more than the default 1,000
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "close the other program that has it open",
+    sqlite3.SQLITE_FULL: "make room on its disk",
+    sqlite3.SQLITE_IOERR: "its disk is full or failing",
+    sqlite3.SQLITE_READONLY: "this user may not write to it, or its disk is read-only",
+    sqlite3.SQLITE_CANTOPEN: "this user may not open it, or its disk is full or gone",
+}
+
+
+class StoreError(PlotcamError):
+    """The disk, a lock or a damaged file is to blame, and not what was being written."""
+
+
+@dataclass
+class _Fault:
+    message: str = ""
+    lapses_at_s: float = 0
 
 
 class Store:
@@ -37,17 +59,16 @@ class Store:
         self.now = now
         self._path = data_dir / DATABASE_NAME
         self._local = threading.local()
+        self._fault = _Fault()  # shared with the views of other seasons
         # Before 3.51.3, SQLite can corrupt a WAL if one connection checkpoints as another writes.
         self._write_lock = FileLock(data_dir / "write.lock")
         data_dir.mkdir(parents=True, exist_ok=True)
-        try:
-            with self._turn_to_write():
-                migrate(self._path)
-        except sqlite3.DatabaseError as error:
-            raise PlotcamError(
-                f"cannot open {self._path}: {error}. If it is damaged, restore a backup, "
-                "or move it aside and let the cameras send their readings again"
-            ) from error
+        with self._turn_to_write(), self._naming_faults():
+            migrate(self._path)
+        if self.setting("has_unreviewed_clashes"):  # a migration cannot place readings on plots
+            from plotcam.hub.db.recording import review_clashes
+
+            review_clashes(self)
 
     def __enter__(self) -> Self:
         return self
@@ -63,8 +84,17 @@ class Store:
     def now_s(self) -> int:
         return epoch(self.now())
 
+    @property
+    def trouble(self) -> str | None:
+        """A notice for users, if this process has just found that it cannot use the database."""
+        return self._last_fault() and f"The hub is storing nothing: {self._last_fault()}"
+
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
-        return self.connection().execute(sql, parameters).fetchall()
+        try:
+            return self.connection().execute(sql, parameters).fetchall()
+        except sqlite3.DatabaseError:
+            with self._naming_faults():  # not around every query, which it would slow
+                raise
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         """The first column of the first row, or None."""
@@ -73,7 +103,7 @@ class Store:
 
     def stream(self, sql: str, parameters: Parameters = ()) -> Iterator[Any]:
         """Rows of one snapshot in constant memory, to be taken from any thread."""
-        with closing(self.connect()) as connection:
+        with self._naming_faults(), closing(self.connect()) as connection:
             yield from connection.execute(sql, parameters)
 
     @contextmanager
@@ -83,7 +113,9 @@ class Store:
         if connection.in_transaction:
             yield
             return
-        with self._turn_to_write(), connection:
+        with self._turn_to_write(), self._naming_faults(), connection:
+            wait_s = _RETRY_WAIT_S if self.trouble else _BUSY_WAIT_S
+            connection.execute(f"PRAGMA busy_timeout = {wait_s * 1000:.0f}")
             connection.execute("BEGIN IMMEDIATE")
             yield
 
@@ -122,14 +154,22 @@ class Store:
     def copy_to(self, folder: Path) -> None:
         """Write a snapshot of the database, which holds up no writer, for another hub to run on."""
         path = folder / DATABASE_NAME
-        with closing(self.connect()) as source, closing(sqlite3.connect(path)) as copy:
-            source.backup(copy)
-            with copy:  # two hubs with one MQTT client id would evict each other
-                copy.execute("DELETE FROM settings WHERE name LIKE 'client_id %'")
+        try:
+            with closing(self.connect()) as source, closing(sqlite3.connect(path)) as copy:
+                source.backup(copy)
+                # A backup copies pages as they are, damaged ones too.
+                if (verdict := copy.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                    raise sqlite3.DatabaseError(" ".join(verdict.split()))
+                with copy:  # two hubs with one MQTT client id would evict each other
+                    copy.execute("DELETE FROM settings WHERE name LIKE 'client_id %'")
+        except sqlite3.OperationalError as error:
+            raise StoreError(f"cannot copy {self._path} to {folder.parent}: {error}") from error
+        except sqlite3.DatabaseError as error:
+            raise StoreError(f"no backup was made: {self._damage(error)}") from error
 
     def connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self._path, timeout=_LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+            self._path, timeout=_BUSY_WAIT_S, isolation_level=None, check_same_thread=False
         )
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
@@ -145,17 +185,42 @@ class Store:
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
+        wait_s = _RETRY_WAIT_S if self.trouble else _LOCK_WAIT_S
         try:
-            turn = self._write_lock.acquire(_LOCK_WAIT_S, _LOCK_POLL_S)
+            turn = self._write_lock.acquire(wait_s, _LOCK_POLL_S)
         except Timeout as error:
-            raise PlotcamError(
-                f"another plotcam has been writing to {self.data_dir} for over {_LOCK_WAIT_S} s"
-            ) from error
+            stuck = f"another plotcam has been writing to {self.data_dir} for over {_LOCK_WAIT_S} s"
+            raise self._noted(self._last_fault() or stuck) from error
         with turn:
             yield
 
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            if not (advice := _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)):
+                raise
+            raise self._noted(f"cannot use {self._path} ({error}): {advice}") from error
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:  # its subclasses blame the statement
+                raise
+            raise self._noted(self._damage(error), shows_s=float("inf")) from error
+
+    def _damage(self, error: Exception) -> str:
+        return (
+            f"{self._path} is damaged ({error}): restore a backup, "
+            "or move it aside and let the cameras send their readings again"
+        )
+
+    def _last_fault(self) -> str | None:
+        return self._fault.message if time.monotonic() < self._fault.lapses_at_s else None
+
+    def _noted(self, fault: str, shows_s: float = _FAULT_SHOWS_S) -> StoreError:
+        self._fault.message, self._fault.lapses_at_s = fault, time.monotonic() + shows_s
+        return StoreError(fault)
+
 
 def is_store_fault(error: Exception) -> bool:
-    """Whether the disk, a lock or a damaged file is to blame, and not what was being written."""
-    is_damage = type(error) is sqlite3.DatabaseError  # its subclasses blame the statement
-    return is_damage or isinstance(error, sqlite3.OperationalError | OSError | PlotcamError)
+    """Whether to try the same write again later."""
+    return isinstance(error, sqlite3.OperationalError | OSError | PlotcamError)

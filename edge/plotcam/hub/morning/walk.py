@@ -1,5 +1,6 @@
 """Each camera on its plot with its problems, sorted into a walk."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import other_fields
 from plotcam.hub.live import NO_LINK, LinkState
 from plotcam.hub.morning.cameras import KnownCamera, known_cameras
-from plotcam.hub.morning.symptoms import RECENT_S, Examiner
+from plotcam.hub.morning.symptoms import FULL_MB, RECENT_S, Examiner
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
 from plotcam.hub.trial.layout import natural_key, plots
 from plotcam.hub.trial.location import Site, observe_site
@@ -111,6 +112,10 @@ def _report_shared_plots(store: Store, checks: list[CameraCheck]) -> None:
 
 
 def _notices(store: Store, site: Site, link: LinkState) -> Iterator[str]:
+    if store.trouble:
+        yield f"{store.trouble}."
+    elif (free_mb := shutil.disk_usage(store.data_dir).free // 10**6) < FULL_MB:
+        yield f"The hub's disk is nearly full: {free_mb:,} MB left."
     if link.trouble:
         yield f"The hub is not hearing its cameras: {link.trouble}."
     if others := other_fields(store):

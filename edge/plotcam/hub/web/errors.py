@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from plotcam.core.errors import PlotcamError
+from plotcam.hub.db.store import StoreError
 from plotcam.hub.web.rendering import render, sentence
 
 REPORTED = (HTTPException, PlotcamError, RequestValidationError)
@@ -24,6 +25,8 @@ def report(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             causes = (f"{cause['loc'][-1]}: {cause['msg']}" for cause in error.errors())
             status, detail, headers = 422, "; ".join(causes), None
+        case StoreError():
+            status, detail, headers = 503, sentence(str(error)), None
         case _:
             status, detail, headers = 400, sentence(str(error)), None
     if wants_page(request):

@@ -20,6 +20,8 @@ def render(
 ) -> HTMLResponse:
     """Without `store` the page tells nothing about the field, as suits a stranger."""
     site, now = (site_of(store), store.now()) if store else (None, None)
+    if store and (trouble := store.trouble):
+        context.setdefault("trouble", sentence(trouble))
     page = _TEMPLATES.get_template(f"{template}.html").render(context, site=site, now=now)
     return HTMLResponse(page, status)
 

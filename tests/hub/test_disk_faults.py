@@ -1,0 +1,62 @@
+"""The hub's own database is full, locked or damaged."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from fastapi.testclient import TestClient
+
+from plotcam.hub.backup import back_up
+from plotcam.hub.db.recording import record_readings
+from plotcam.hub.db.store import DATABASE_NAME, StoreError
+from plotcam.hub.morning import morning_list
+from plotcam.hub.web import create_app
+from tests.support.trial import (
+    day_of_readings,
+)
+
+
+def client_of(store):
+    return TestClient(create_app(store), "http://127.0.0.1", headers={"accept": "text/html"})
+
+
+def damage_a_page(store):
+    record_readings(store, day_of_readings())
+    page = store.value("SELECT rootpage FROM sqlite_master WHERE name = 'readings'")
+    store.close()
+    with (store.data_dir / DATABASE_NAME).open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 4096)
+
+
+def test_a_damaged_database_is_not_backed_up(store, tmp_path):
+    damage_a_page(store)
+    with pytest.raises(StoreError, match=r"no backup was made: .* is damaged"):
+        back_up(store, tmp_path / "backup")
+    assert list(tmp_path.iterdir()) == [store.data_dir]
+
+
+def test_a_command_names_the_damage(store, plotcam):
+    damage_a_page(store)
+    said = plotcam("hub", "export", "readings", "--data-dir", store.data_dir, status=1).stderr
+    assert "restore a backup" in said
+
+
+def test_a_full_disk_shows_on_every_page_until_there_is_room(store, monkeypatch):
+    store.rows("PRAGMA max_page_count = 1")  # SQLite takes it as "no more pages"
+    with pytest.raises(StoreError, match="make room"):
+        record_readings(store, day_of_readings())
+    assert "make room" in morning_list(store).notices[0]
+    for path in ("/morning", "/cameras"):
+        assert client_of(store).get(path).text.count("The hub is storing nothing") == 1
+    monkeypatch.setattr("time.monotonic", lambda: float("1e12"))
+    assert store.trouble is None
+
+
+def test_a_locked_database_holds_up_no_page(store, monkeypatch):
+    monkeypatch.setattr("plotcam.hub.db.store._BUSY_WAIT_S", 0)
+    record_readings(store, day_of_readings())
+    with closing(sqlite3.connect(store.data_dir / DATABASE_NAME)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        page = client_of(store).get("/ranking")
+    assert (page.status_code, "close the other program" in page.text) == (503, True)
