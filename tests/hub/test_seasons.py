@@ -12,6 +12,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.events import EventKind, events
+from plotcam.hub.db.idc_ratings import add_idc_rating, idc_ratings
 from plotcam.hub.db.plots import Plot, layout, store_plots
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.store import Store
@@ -148,6 +149,14 @@ def test_assignments_exclusions_and_the_model_end_with_their_season(store):
     ] * 2
 
 
+def test_chlorosis_ratings_go_by_their_dates_or_stay_where_they_were_stored(store):
+    add_idc_rating(store, "p1", 1, taken_at=NOON - timedelta(days=365))
+    add_idc_rating(store, "p1", 2)
+    add_idc_rating(store, "p1", 3, taken_at=NOON)
+    by_season = [idc_ratings(in_named_season(store, name)) for name in names(store)]
+    assert [[one.rating for one in ratings] for ratings in by_season] == [[1, 2], [3]]
+
+
 @pytest.mark.parametrize(
     "stray",
     [
@@ -173,7 +182,7 @@ def test_a_user_starts_a_second_season_in_one_year(store):
     record_readings(store, [reading(1, NOON - timedelta(days=90)), reading(2, NOON)])
     late = start_season(store, "late crop", date(2026, 7, 1))
     assert names(store) == ["2026", "late crop"]
-    assert [row["day"] for row in exported(late, "days")] == [NOON.date()]
+    assert [row["seq"] for row in exported(late, "readings")] == [2]
     with pytest.raises(PlotcamError, match="already a season 'late crop'"):
         start_season(store, "Late crop", date(2026, 8, 1))
     assert len(names(store)) == 2

@@ -6,11 +6,11 @@ from enum import StrEnum
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.outdated import discard_rankings, mark_period
-from plotcam.hub.db.seasons import season_in_view
+from plotcam.hub.db.seasons import season_bounds
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
 
-# These take what `_plot_and_season` gives. An event with no end belongs to the season of its start.
+# These take a plot and `season_bounds`. An event with no end is of the season of its start.
 _IN_SEASON = "start_at < ?4 AND coalesce(end_at > ?3, start_at >= ?3)"
 _APPLIES_TO_PLOT = """(plot IS NULL OR plot = ?1) AND (treatment IS NULL
     OR treatment = (SELECT treatment FROM plots WHERE id = ?1 AND season_id = ?2) COLLATE NOCASE)"""
@@ -43,7 +43,7 @@ def events(store: Store, plot: str | None = None) -> list[Event]:
         for id, kind, start, end, *rest in store.rows(
             f"""SELECT id, kind, start_at, end_at, plot, treatment, amount_mm, note FROM events
                 WHERE {_IN_SEASON} AND (?1 IS NULL OR {_APPLIES_TO_PLOT}) ORDER BY start_at""",
-            _plot_and_season(store, plot),
+            (plot, *season_bounds(store)),
         )
     ]
 
@@ -55,7 +55,7 @@ def excluded_periods(store: Store, plot: str) -> list[range]:
         for start, end in store.rows(
             f"""SELECT start_at, end_at FROM events
                 WHERE kind = 'exclude' AND {_IN_SEASON} AND {_APPLIES_TO_PLOT}""",
-            _plot_and_season(store, plot),
+            (plot, *season_bounds(store)),
         )
     ]
 
@@ -90,11 +90,6 @@ def remove_event(store: Store, id: int) -> None:
 def outdate_treatment_exclusions(store: Store) -> None:
     """For when the layout changes, and with it the plots that a treatment has."""
     _outdate_exclusions(store, "treatment IS NOT NULL")
-
-
-def _plot_and_season(store: Store, plot: str | None) -> tuple[str | None, int, int, int]:
-    season = season_in_view(store)
-    return plot, season.id, season.times.start, season.times.stop
 
 
 def _outdate_exclusions(store: Store, condition: str, *parameters: object) -> None:

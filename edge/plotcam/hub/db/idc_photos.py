@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.outdated import discard_rankings
 from plotcam.hub.db.plots import checked_plot
+from plotcam.hub.db.seasons import season_id
 from plotcam.hub.db.store import Store
 
 _CHANGES = "idc_photo_changes"
@@ -110,9 +111,9 @@ def add_photo_rating(
     """For a photo whose clues are kept, and which has no rating yet."""
     with store.writing():
         [(id,)] = store.write(
-            """INSERT INTO idc_ratings (plot, rating, taken_at, file, photo)
-               VALUES (?, ?, ?, ?, ?) RETURNING id""",
-            (checked_plot(plot), verdict.rating, taken_at, arrival.name, picture),
+            """INSERT INTO idc_ratings (plot, rating, taken_at, file, photo, season_id)
+               VALUES (?, ?, ?, ?, ?, ?) RETURNING id""",
+            (checked_plot(plot), verdict.rating, taken_at, arrival.name, picture, season_id(store)),
         )
         store.write("UPDATE idc_photos SET rating_id = ? WHERE digest = ?", (id, arrival.digest))
         save_verdict(store, id, verdict)

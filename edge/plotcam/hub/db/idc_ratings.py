@@ -11,6 +11,7 @@ from plotcam.hub.db.idc_photos import forget_photo_of
 from plotcam.hub.db.outdated import discard_rankings, outdate_rankings
 from plotcam.hub.db.pictures import drop_picture, keep_picture
 from plotcam.hub.db.plots import checked_plot
+from plotcam.hub.db.seasons import RATED_IN_SEASON, season_bounds, season_id
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
 
@@ -37,11 +38,13 @@ class IdcRating:
 
 
 def idc_ratings(store: Store, plot: str | None = None) -> list[IdcRating]:
-    """In the order in which they were stored."""
+    """Of the season in view, in the order in which they were stored."""
     columns = IdcRating.__match_args__
-    query = f"SELECT {', '.join(columns)} FROM idc_ratings WHERE ?1 IS NULL OR plot = ?1"
+    query = f"SELECT {', '.join(columns)} FROM idc_ratings WHERE {RATED_IN_SEASON}"
     ratings = []
-    for row in store.rows(f"{query} ORDER BY id", (plot,)):
+    for row in store.rows(
+        f"{query} AND (?4 IS NULL OR plot = ?4) ORDER BY id", (*season_bounds(store), plot)
+    ):
         values = dict(zip(columns, row, strict=True))
         values["taken_at"] = moment(values["taken_at"])
         values["photo"] = values["photo"] and store.data_dir / values["photo"]
@@ -56,17 +59,17 @@ def idc_photo(store: Store, id: int) -> Path | None:
 
 def idc_models(store: Store) -> list[str]:
     """The one that has rated most plots first."""
-    query = """SELECT coalesce(model, ?) FROM idc_ratings
+    query = f"""SELECT coalesce(model, ?4) FROM idc_ratings WHERE {RATED_IN_SEASON}
         GROUP BY 1 ORDER BY count(DISTINCT plot) DESC, max(id) DESC"""
-    return [model for (model,) in store.rows(query, (BY_PEOPLE,))]
+    return [model for (model,) in store.rows(query, (*season_bounds(store), BY_PEOPLE))]
 
 
 def idc_values(store: Store, model: str) -> list[tuple[str, int | None, float]]:
     """The plot, time and value of each of one model's ratings, by time. A score beats a rating."""
     return store.rows(
-        """SELECT plot, taken_at, coalesce(score, rating) FROM idc_ratings
-           WHERE coalesce(model, ?) = ? ORDER BY taken_at""",
-        (BY_PEOPLE, model),
+        f"""SELECT plot, taken_at, coalesce(score, rating) FROM idc_ratings
+           WHERE {RATED_IN_SEASON} AND coalesce(model, ?4) = ?5 ORDER BY taken_at""",
+        (*season_bounds(store), BY_PEOPLE, model),
     )
 
 
@@ -92,11 +95,13 @@ def add_idc_rating(
     checked_plot(plot)
     with store.writing():
         picture = keep_picture(store, photo) if photo else None
+        season = season_id(store)
         [(id,)] = store.write(
             """INSERT INTO idc_ratings (
-                   plot, rating, taken_at, yellow_pct, brown_pct, hue_deg, file, model, photo, score
-               ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
-            (plot, rating, at, yellow_pct, brown_pct, hue_deg, file, model, picture, score),
+                   plot, rating, taken_at, yellow_pct, brown_pct, hue_deg,
+                   file, model, photo, score, season_id
+               ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
+            (plot, rating, at, yellow_pct, brown_pct, hue_deg, file, model, picture, score, season),
         )
         outdate_rankings(store)
     return int(id)
@@ -116,9 +121,10 @@ def remove_imported_idc_ratings(
     store: Store, plots_times_and_files: Iterable[tuple[str, datetime | None, str]]
 ) -> None:
     with store.writing():
+        season = season_bounds(store)
         store.write_many(
-            """DELETE FROM idc_ratings
-               WHERE plot = ? AND taken_at IS ? AND file = ? AND photo IS NULL""",
-            [(plot, epoch(at), file) for plot, at, file in plots_times_and_files],
+            f"""DELETE FROM idc_ratings WHERE plot = ?4 AND taken_at IS ?5 AND file = ?6
+                AND photo IS NULL AND (taken_at NOT NULL OR {RATED_IN_SEASON})""",
+            [(*season, plot, epoch(at), file) for plot, at, file in plots_times_and_files],
         )
         discard_rankings(store)

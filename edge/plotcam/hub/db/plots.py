@@ -11,17 +11,16 @@ from plotcam.core.tables.write import Row
 from plotcam.hub.db.events import outdate_treatment_exclusions
 from plotcam.hub.db.outdated import discard_rankings
 from plotcam.hub.db.placement import place_readings
-from plotcam.hub.db.seasons import season_id, season_in_view
+from plotcam.hub.db.seasons import RATED_IN_SEASON, season_bounds, season_id, season_in_view
 from plotcam.hub.db.store import Store
 
 MAX_ID_CHARS = 64
 DESIGN = ("genotype", "treatment", "site", "rep", "block", "row", "column")
 
 _SELECT = f"SELECT id, {', '.join(DESIGN)}, is_check, extras FROM plots WHERE season_id = ?"
-# These take what `_season_bounds` gives.
-_HAS_DAYS = "EXISTS (SELECT 1 FROM days WHERE plot = id AND day BETWEEN ?2 AND ?3)"
-_RATED_PLOTS = """SELECT plot FROM idc_ratings
-    WHERE coalesce(taken_at >= ?4 AND taken_at < ?5, true)"""
+# These take what `_times_and_days` gives.
+_HAS_DAYS = "EXISTS (SELECT 1 FROM days WHERE plot = id AND day BETWEEN ?4 AND ?5)"
+_RATED_PLOTS = f"SELECT plot FROM idc_ratings WHERE {RATED_IN_SEASON}"
 # Hops along the index from each plot to the next, rather than reading every day.
 _PLOTS_WITH_DAYS = f"""
     WITH RECURSIVE seen (id) AS (
@@ -63,14 +62,14 @@ def unlisted_plots(store: Store) -> list[str]:
     """Those with days or chlorosis ratings that the layout lacks."""
     listed = "SELECT id FROM plots WHERE season_id = ?1"
     query = f"{_PLOTS_WITH_DAYS} UNION {_RATED_PLOTS} EXCEPT {listed}"
-    return [id for (id,) in store.rows(query, _season_bounds(store))]
+    return [id for (id,) in store.rows(query, _times_and_days(store))]
 
 
 def find_plot(store: Store, id: str) -> Plot | None:
     if rows := store.rows(f"{_SELECT} AND id = ?", (season_id(store), id)):
         return _plot(rows[0])
     named = f"SELECT {_HAS_DAYS} OR id IN ({_RATED_PLOTS}) FROM (SELECT ?6 AS id)"
-    return Plot(id) if store.value(named, (*_season_bounds(store), id)) else None
+    return Plot(id) if store.value(named, (*_times_and_days(store), id)) else None
 
 
 def layout_table(store: Store) -> tuple[list[str], list[Row]]:
@@ -154,10 +153,9 @@ def _plot(row: Sequence[Any]) -> Plot:
     return Plot(*values)
 
 
-def _season_bounds(store: Store) -> tuple[int, str, str, int, int]:
+def _times_and_days(store: Store) -> tuple[int, int, int, str, str]:
     season = season_in_view(store)
-    days = str(season.first_day), str(season.last_day)
-    return season.id, *days, season.times.start, season.times.stop
+    return *season_bounds(store), str(season.first_day), str(season.last_day)
 
 
 def _keep_aliases(store: Store, earlier: Mapping[str, str]) -> None:
@@ -178,13 +176,12 @@ def _keep_aliases(store: Store, earlier: Mapping[str, str]) -> None:
 
 def _follow_aliases(store: Store) -> None:
     place_readings(store)
-    season = season_in_view(store)
     for named, is_in_season in {
         "events": "start_at >= ?2 AND start_at < ?3",
-        "idc_ratings": "coalesce(taken_at >= ?2 AND taken_at < ?3, true)",
+        "idc_ratings": RATED_IN_SEASON,
     }.items():
         store.write(
             f"""UPDATE {named} SET plot = plots.id FROM plots
                 WHERE {named}.plot = alias AND plots.season_id = ?1 AND {is_in_season}""",
-            (season.id, season.times.start, season.times.stop),
+            season_bounds(store),
         )

@@ -67,7 +67,7 @@ def join_seasons(store: Store, earlier: Season, later: Season, whole_until: int)
                AND camera IN (SELECT camera FROM assignments WHERE season_id = ?1)""",
             (*ids, later.times.start),
         )
-        for table in ("plots", "assignments"):
+        for table in ("plots", "assignments", "idc_ratings"):
             store.write(f"UPDATE {table} SET season_id = ? WHERE season_id = ?", ids)
         store.write("UPDATE seasons SET whole_until = ? WHERE id = ?", (whole_until, earlier.id))
         store.write("DELETE FROM seasons WHERE id = ?", (later.id,))

@@ -12,6 +12,9 @@ from plotcam.hub.times import DAY_S, PLAUSIBLE_TIMES, moment
 
 _END = PLAUSIBLE_TIMES.stop, moment(PLAUSIBLE_TIMES.stop).date().isoformat()
 
+# A condition on `idc_ratings`, which takes `season_bounds`.
+RATED_IN_SEASON = "coalesce(taken_at >= ?2 AND taken_at < ?3, idc_ratings.season_id = ?1)"
+
 
 @dataclass(frozen=True)
 class Season:
@@ -86,6 +89,12 @@ def season_in_view(store: Store) -> Season:
     return next(season for season in seasons(store) if season.id == id)
 
 
+def season_bounds(store: Store) -> tuple[int, int, int]:
+    """The id of the season in view, and the times at which it and the next start."""
+    season = season_in_view(store)
+    return season.id, season.times.start, season.times.stop
+
+
 def in_season_of(store: Store, at: int) -> Store:
     """The store, with the season of that time in view."""
     query = "SELECT id FROM seasons WHERE start_at <= max(?, 0) ORDER BY start_at DESC LIMIT 1"
@@ -106,10 +115,11 @@ def active_days(store: Store) -> list[int]:
 
 
 def seasons_with_entries(store: Store) -> set[int]:
-    """The ids of those that have a layout or an assignment."""
+    """The ids of those that have a layout, an assignment, or a rating with no date."""
     query = """SELECT id FROM seasons
         WHERE EXISTS (SELECT 1 FROM plots WHERE season_id = seasons.id)
-        UNION SELECT season_id FROM assignments"""
+        UNION SELECT season_id FROM assignments
+        UNION SELECT season_id FROM idc_ratings WHERE taken_at IS NULL"""
     return {id for (id,) in store.rows(query)}
 
 

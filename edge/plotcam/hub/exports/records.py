@@ -1,8 +1,8 @@
 """Tables of what the hub was sent and told."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, fields
-from datetime import date, datetime
+from dataclasses import fields
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -13,19 +13,17 @@ from plotcam.hub.analysis.refresh import refresh_photo_ratings
 from plotcam.hub.db.assignments import Assignment, assignments
 from plotcam.hub.db.events import Event, events
 from plotcam.hub.db.idc_ratings import IdcRating, idc_ratings
-from plotcam.hub.db.plots import layout_table
 from plotcam.hub.db.ratings import Rating
 from plotcam.hub.db.readings import StoredReading, clashes, current_readings, every_reading
+from plotcam.hub.db.seasons import chosen_season_id, season_in_view
 from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.morning import morning_list
 from plotcam.hub.rating.given import ratings
-from plotcam.hub.times import PLAUSIBLE_TIMES, moment
-from plotcam.hub.trial.layout import plots
+from plotcam.hub.times import moment
 from plotcam.hub.trial.location import observe_site
 
 _MESSAGE = Reading.__struct_fields__
-_LAST_DAY = moment(PLAUSIBLE_TIMES.stop).date()
 _PLOT = _MESSAGE.index("plot")
 # A stored reading with each value as it was written. Its patches stay JSON, as they will leave.
 _AS_WRITTEN = msgspec.json.Decoder(
@@ -39,16 +37,16 @@ _NULL = msgspec.Raw(b"null")
 
 
 def readings_table(store: Store, options: ExportOptions) -> Table:
-    """Every row, stream by stream; or of a plot or a period, those that count, by plot and time.
+    """Every row, stream by stream; or those that count of a chosen season, plot or period.
 
     `plot` is after assignments, and `camera_plot` what the camera's config said.
     """
     site = observe_site(store)
-    if options.plot is None and not options.since and not options.until:
+    if not (chosen_season_id(store) or options.plot or options.since or options.until):
         rows = every_reading(store, options.model)
     else:
-        start = site.bounds(min(options.since or date.min, _LAST_DAY))[0]
-        end = site.bounds(min(options.until or date.max, _LAST_DAY))[1]
+        first, last = season_in_view(store).period(options.since, options.until)
+        start, end = site.bounds(first)[0], site.bounds(last)[1]
         rows = current_readings(store, options.model, options.plot, start, end)
     return (*_MESSAGE, "camera_plot", "current", "disputed"), _reading_rows(rows)
 
@@ -69,12 +67,6 @@ def _cells(body: str) -> list[object]:
 
 def clashes_table(store: Store, _: ExportOptions) -> Table:
     return (*_MESSAGE, "received_at"), ((*_cells(body), moment(at)) for body, at in clashes(store))
-
-
-def plots_table(store: Store, _: ExportOptions) -> Table:
-    """As imported, so that it can be imported again; with no layout, what cameras have named."""
-    columns, rows = layout_table(store)
-    return columns, rows or map(astuple, plots(store))
 
 
 def cameras_table(store: Store, _: ExportOptions) -> Table:
