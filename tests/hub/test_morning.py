@@ -154,3 +154,14 @@ def test_an_assigned_camera_that_never_came_up_is_silent_until_it_is_taken_down(
     assert problems(store) == {"cam-9": ["silent"]}
     assign(store, "cam-9", None, NOON)
     assert problems(store) == {}
+
+
+def test_a_change_of_model_that_is_under_way_is_noted(store):
+    for camera in ("cam-1", "cam-2"):
+        hear(store, NOON, camera=camera, plot=camera, model="new", health=Health(to_rescore=600))
+    hear(store, NOON, camera="cam-3", model="old")
+
+    odd, rescoring = morning_list(store).notices
+
+    assert "Most cameras run model new, but not cam-3." in odd
+    assert "1,200 frames are still to be rescored, on cam-1, cam-2." in rescoring

@@ -114,3 +114,12 @@ def test_the_commands(plotcam, files):
         ("two", "", "refused", "why"),
     ]
     assert model_id in plotcam("hub", "rollback", *hub).stderr
+
+    with Store(files / "hub") as store:
+        taken = Deployments(files / "hub").roster().next_serial()
+        for camera, serial in {"one": taken, "two": 2**60}.items():
+            report = Rollout(serial=serial, state="running")
+            record_status(
+                store, Status(field="f", camera=camera, state=State.ASLEEP, rollout=report)
+            )
+    assert "no record of from one." in plotcam("hub", "rollback", *hub).stderr

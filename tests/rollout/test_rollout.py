@@ -100,7 +100,7 @@ class Hub:
         self.client.publish(DEPLOY, payload, retain=True)
 
     def row_of(self, camera):
-        return next(self.deployments.progress([camera.status()]))[2:]
+        return next(self.deployments.progress([camera.status()]))[2:6]
 
 
 @pytest.fixture
@@ -214,6 +214,36 @@ def test_a_bad_model_is_refused_once_and_the_old_one_stays(hub, running, wake, s
     rebooted = wake().takes_an_offer()
     assert_refused(rebooted, reason)
     assert rebooted.count(Kind.MODEL) == 0
+
+
+def test_a_refused_model_is_tried_again_after_an_upgrade(hub, running, wake, monkeypatch):
+    def too_old(_path):
+        raise PlotcamError("too new")
+
+    hub.deploy(renamed("second"))
+    assert_refused(wake(self_test=too_old).takes_an_offer(), "too new")
+    assert_refused(wake().takes_an_offer(), "too new")
+    monkeypatch.setattr("plotcam.camera.rollout.download.versions", lambda: {"plotcam": "9"})
+    assert_runs(wake().takes_an_offer(), renamed("second"))
+
+
+@pytest.mark.parametrize("earlier", [None, "first"])
+def test_a_hub_restored_from_before_a_deployment_can_roll_it_back(hub, wake, tmp_path, earlier):
+    before = earlier and hub.deploy(renamed(earlier)).id
+    backup = shutil.copytree(hub.folder, tmp_path / "backup")
+    hub.deploy(renamed("second"))
+    camera = wake().takes_an_offer()
+
+    restored = Hub(backup, hub.client)
+    restored.send()
+    if earlier:
+        camera.takes_an_offer()
+    assert restored.row_of(camera)[2] == "ahead"
+    assert restored.deployments.withdraw_unknown([camera.status()], ()) == ["cam-1"]
+    assert restored.deployments.withdraw_unknown([camera.status()], ()) == []
+    restored.send()
+
+    assert restored.row_of(camera.takes_an_offer()) == (before, before or "own", "running", None)
 
 
 def test_parts_that_do_not_match_the_offer_are_given_up_on(hub, running):

@@ -23,7 +23,9 @@ from plotcam.core.protocol.rollout import ModelFile
 DEPLOY_FOLDER = "deploy"
 EVERY_CAMERA = "*"
 OWN_MODEL = "own"
-COLUMNS = ("field", "camera", "running", "wanted", "state", "detail")
+COLUMNS = ("field", "camera", "running", "wanted", "state", "detail", "to_rescore")
+
+_CLOCK_SLACK_S = 86_400
 
 
 class Step(Struct, frozen=True):
@@ -63,6 +65,19 @@ class Roster(Struct, kw_only=True):
     def next_serial(self) -> int:
         # Never behind the clock, so that a hub restored from a backup is not taken for a replay.
         return max([int(time.time()), *(plan.serial + 1 for plan in self.plans.values())])
+
+    def unknown_serial(self, status: Status) -> int | None:
+        """Of an offer that the camera took and this roster lacks, as when the hub was restored."""
+        serial = status.rollout and (status.rollout.serial or status.rollout.last_serial)
+        # A serial from the future is a fault of the camera's, and must not hold up a rollback.
+        latest = self.next_serial() + _CLOCK_SLACK_S
+        return serial if serial and self.plan_of(status.camera).serial < serial < latest else None
+
+    def reissue(self, cameras: Sequence[str], after: int) -> None:
+        """Give plans a new serial, so that cameras return to them from whatever came since."""
+        serial = max(self.next_serial(), after + 1)
+        for camera in cameras or {EVERY_CAMERA, *self.plans}:
+            self.plans[camera] = Plan(serial, self.plan_of(camera).steps)
 
     def roll_back(self, cameras: Sequence[str]) -> set[ModelFile]:
         steps = {name: plan.steps[-1] for name, plan in self.plans.items() if plan.steps}
@@ -137,16 +152,34 @@ class Deployments:
         with self._editing() as roster:
             return roster.roll_back(cameras)
 
-    def progress(self, statuses: Iterable[Status]) -> Iterator[tuple[str | None, ...]]:
+    def withdraw_unknown(self, statuses: Iterable[Status], cameras: Sequence[str]) -> list[str]:
+        """Take back what was deployed after the backup that this hub runs on. Say from whom."""
+        roster = self.roster()
+        ahead = {
+            status.camera: serial
+            for status in statuses
+            if (status.camera in cameras or not cameras)
+            and (serial := roster.unknown_serial(status))
+        }
+        if ahead:
+            self.private_key()
+            with self._editing() as roster:
+                roster.reissue(list(ahead) if cameras else (), after=max(ahead.values()))
+        return list(ahead)
+
+    def progress(self, statuses: Iterable[Status]) -> Iterator[tuple[str | int | None, ...]]:
         """A row of COLUMNS for each camera: what it last said it runs, and what it should."""
         roster = self.roster()
         for status in statuses:
             plan, report = roster.plan_of(status.camera), status.rollout
             state, detail = "waiting" if plan.serial else "running", None
-            if report and report.serial in (plan.serial, None):
+            if roster.unknown_serial(status):
+                state, detail = "ahead", "this hub has no record of its offer: deploy, or roll back"
+            elif report and report.serial in (plan.serial, None):
                 state, detail = report.state, report.detail
             wanted = plan.model.id if plan.model else OWN_MODEL if plan.serial else None
-            yield status.field, status.camera, status.model, wanted, state, detail
+            left = status.health.to_rescore
+            yield status.field, status.camera, status.model, wanted, state, detail, left
 
     @contextmanager
     def _editing(self) -> Iterator[Roster]:

@@ -12,8 +12,9 @@ from plotcam.core.protocol import rollout
 from plotcam.core.protocol.link import Link, Received
 from plotcam.core.protocol.messages import Rollout
 from plotcam.core.protocol.reading import MAX_DETAIL_CHARS
-from plotcam.core.protocol.rollout import ModelFile
+from plotcam.core.protocol.rollout import ModelFile, Offer
 from plotcam.core.protocol.topics import Kind, Topic
+from plotcam.core.software import versions
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,10 @@ class Downloader:
     def report(self) -> Rollout | None:
         record = self._installed.record
         if self._trouble:
-            return Rollout(state="refused", detail=self._trouble[:MAX_DETAIL_CHARS])
+            known, detail = self._known_offer(), self._trouble[:MAX_DETAIL_CHARS]
+            return Rollout(
+                last_serial=known.serial if known else None, state="refused", detail=detail
+            )
         if not record.offer:
             return None
         serial = record.offer.serial
@@ -85,9 +89,8 @@ class Downloader:
         if not self._public_key:
             raise PlotcamError("this camera's config has no public_key under [model]")
         sha256 = hashlib.sha256(payload).hexdigest()
-        record = self._installed.record
-        known = record.offer if record.key == self._public_key else None
-        if not known or sha256 != record.offer_sha256:
+        known = self._known_offer()
+        if not known or sha256 != self._installed.record.offer_sha256:
             offer = rollout.verify(payload, self._public_key)
             if Topic(offer.field, offer.camera, Kind.DEPLOY) != self._topic:
                 raise PlotcamError(f"the offer is meant for {offer.field}/{offer.camera}")
@@ -96,7 +99,13 @@ class Downloader:
             self._installed.update(
                 key=self._public_key, offer=offer, offer_sha256=sha256, attempts=0, refusal=None
             )
+        if self._installed.record.versions != versions():  # an upgrade may run what was refused
+            self._installed.update(versions=versions(), attempts=0, refusal=None)
         self._trouble = None
+
+    def _known_offer(self) -> Offer | None:
+        record = self._installed.record
+        return record.offer if record.key == self._public_key else None
 
     def _take_part(self, link: Link, message: Received) -> None:
         assert self._awaited
@@ -134,7 +143,9 @@ class Downloader:
         return None
 
     def _assemble(self, model: ModelFile, parts: list[Path]) -> None:
-        content = b"".join(part.read_bytes() for part in parts)
+        content = bytearray()  # joining a list of the parts would hold the file twice
+        for part in parts:
+            content += part.read_bytes()
         if model.matches(content):
             write_atomically(self._installed.folder / model.name, content)
         else:
@@ -172,7 +183,8 @@ class Downloader:
     def _has_arrived(self, model: ModelFile | None) -> bool:
         if not model:
             return not self._installed.record.in_use
-        return self._installed.running() == model
+        # The first test spares a download from reading the present model again at each part.
+        return model in self._installed.record.good and self._installed.running() == model
 
     def _part_path(self, topic: Topic) -> Path:
         return self._installed.folder / f"{topic.camera}.part"

@@ -32,6 +32,7 @@ class Record(Struct, frozen=True, kw_only=True):
     offer_sha256: str | None = None  # of its message, which every reconnection brings again
     attempts: int = 0
     refusal: str | None = None
+    versions: dict[str, str] = {}  # of the software that made those attempts
 
 
 class InstalledModels:

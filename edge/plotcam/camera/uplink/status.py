@@ -1,11 +1,7 @@
 """The camera's status message, cut to fit."""
 
-import platform
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cache
-from importlib import metadata
 
 from msgspec.structs import replace
 
@@ -18,6 +14,7 @@ from plotcam.camera.record.store import Store
 from plotcam.camera.rollout.download import Downloader
 from plotcam.core.protocol.messages import Health, SeqRange, State, Status, encode
 from plotcam.core.protocol.reading import ClockState
+from plotcam.core.software import versions
 
 MAX_SENT_BYTES = 1000
 _MAX_STREAMS = 8
@@ -88,7 +85,7 @@ class Reporter:
             disk_low=self._frames.is_low(),
             cpu_temp_c=board.cpu_temp_c(),
             undervoltage=board.undervoltage(),
-            versions=_versions(),
+            versions=versions(),
         )
         at = self._clock.now().replace(microsecond=0)
         return fitted(replace(outline, state=state or outline.state, at=at, health=health))
@@ -126,12 +123,3 @@ def _shortened(status: Status) -> Status:
     if status.gone or status.plot:
         return replace(status, gone={}, plot=None)
     return replace(status, inherited=dict(list(status.inherited.items())[:-1]))
-
-
-@cache
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for name in ("plotcam", "onnxruntime"):
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
-    return versions

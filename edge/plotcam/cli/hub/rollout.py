@@ -51,7 +51,14 @@ def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
     """Withdraw the last deployed model: its cameras return to the one that they had before."""
     from plotcam.hub.rollout import Deployments
 
-    withdrawn = Deployments(data_dir).roll_back(_known(cameras, data_dir))
+    deployments, chosen = Deployments(data_dir), _known(cameras, data_dir)
+    if ahead := deployments.withdraw_unknown(_statuses(data_dir), chosen):
+        say(
+            f"Withdrawing an offer that this hub has no record of from {', '.join(ahead)}. "
+            f"They return to what it last planned.\n{_NEXT}"
+        )
+        return
+    withdrawn = deployments.roll_back(chosen)
     say(f"Withdrawing model {', '.join(sorted(model.id for model in withdrawn))}.\n{_NEXT}")
 
 

@@ -18,7 +18,12 @@ from plotcam.core.protocol.topics import Name
 MAX_MESSAGE_BYTES = 4096
 MAX_FRAME_BYTES = 1_000_000
 
-_PLAUSIBLE = {"disk_free_mb": (0, 10**10), "cpu_temp_c": (-100, 200), "backlog": (0, MAX_SEQ)}
+_PLAUSIBLE = {
+    "disk_free_mb": (0, 10**10),
+    "cpu_temp_c": (-100, 200),
+    "backlog": (0, MAX_SEQ),
+    "to_rescore": (0, MAX_SEQ),
+}
 
 LastSeq = Annotated[int, Meta(ge=0, le=MAX_SEQ)]
 SeqRange = tuple[Seq, Seq]  # both ends included
@@ -58,6 +63,7 @@ class Rollout(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a camera made of the last model that it was offered."""
 
     serial: int | None = None  # of the offer; None if it was not believed
+    last_serial: int | None = None  # then, of the last one that was
     state: Literal["fetching", "running", "refused"]
     detail: Annotated[str, Meta(max_length=MAX_DETAIL_CHARS)] | None = None
 

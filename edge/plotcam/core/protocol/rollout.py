@@ -37,7 +37,7 @@ class ModelFile(Struct, frozen=True, kw_only=True):
     size_bytes: Annotated[int, Meta(ge=1)]
 
     @classmethod
-    def of(cls, content: bytes, model_id: str) -> Self:
+    def of(cls, content: bytes | bytearray, model_id: str) -> Self:
         return cls(id=model_id, sha256=hashlib.sha256(content).hexdigest(), size_bytes=len(content))
 
     @property
@@ -51,7 +51,7 @@ class ModelFile(Struct, frozen=True, kw_only=True):
     def part_topic(self, field: str, index: int) -> Topic:
         return Topic(field, f"{self.sha256[:24]}.{index}", Kind.MODEL)
 
-    def matches(self, content: bytes) -> bool:
+    def matches(self, content: bytes | bytearray) -> bool:
         return self == self.of(content, self.id)
 
 

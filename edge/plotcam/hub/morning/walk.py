@@ -1,7 +1,7 @@
 """Each camera on its plot with its problems, sorted into a walk."""
 
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -60,7 +60,7 @@ def morning_list(store: Store, link: LinkState = NO_LINK) -> MorningList:
         at=store.now(),
         visits=[check for check in checks if check.problems],
         fine=[check for check in checks if not check.problems],
-        notices=list(_notices(store, site, link)),
+        notices=[*_notices(store, site, link), *_model_notices(checks)],
     )
 
 
@@ -109,6 +109,27 @@ def _report_shared_plots(store: Store, checks: list[CameraCheck]) -> None:
         if check.plot and others and check.camera not in assigned:
             detail = f"{others[0]} also claims this plot: assign each camera to its own"
             check.problems.append(Problem("cloned", detail))
+
+
+def _model_notices(checks: list[CameraCheck]) -> Iterator[str]:
+    """A ranking uses one model's scores, so any of these leaves plot-days out of it."""
+    models = Counter(check.model for check in checks if check.model)
+    if len(models) > 1:
+        [(usual, _)] = models.most_common(1)
+        odd = [check.camera for check in checks if check.model not in (None, usual)]
+        yield (
+            f"Most cameras run model {usual}, but not {_some(odd)}. A ranking uses one model's "
+            "scores: upgrade every camera, or deploy one model to all."
+        )
+    if left := {check.camera: n for check in checks if (n := check.health.get("to_rescore"))}:
+        yield (
+            f"After a change of model, {sum(left.values()):,} frames are still to be rescored, "
+            f"on {_some(list(left))}."
+        )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
 def _notices(store: Store, site: Site, link: LinkState) -> Iterator[str]:

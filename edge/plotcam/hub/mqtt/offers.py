@@ -64,5 +64,6 @@ class OfferPublisher:
         if wanted and not model.matches(content):
             raise PlotcamError(f"{path} is damaged: deploy model {model.id} again")
         for index in model.parts:
-            yield model.part_topic(field, index), content[index * PART_BYTES :][:PART_BYTES]
+            start = index * PART_BYTES
+            yield model.part_topic(field, index), content[start : start + PART_BYTES]
         self._stocked[field, model] = wanted
