@@ -119,6 +119,12 @@ def test_real_charts(data, model, name, quality):
     assert (result.chart is None) == (quality == "bad_chart")
 
 
+def test_a_yellow_square_that_jpeg_brought_back_from_clipping_gives_no_drift(data, model):
+    chart = rate_photo(data / "charts/plantcv/tobacco_leaves.jpg", model).chart
+    brown_deg, yellow_deg, yellow_green_deg, _ = chart.drifts_deg
+    assert brown_deg < yellow_deg < yellow_green_deg
+
+
 def test_each_photo_takes_the_chart_of_its_own_light_whatever_its_name(tmp_path, model):
     shots = {
         "f": (PLOT, WARM, -5),

@@ -108,3 +108,10 @@ def test_training_is_a_command_that_needs_no_torch(tmp_path, plotcam):
     done = plotcam("idc", "plot.png", "--model", "idc-model.json", "--format", "json", cwd=tmp_path)
     assert json.loads(done.stdout)[0]["rating"] == 2  # the bundled model says 4
     assert "1 rated with no colour chart" in done.stderr
+
+
+def test_the_table_gives_a_doubtful_ratings_range_beside_it(tmp_path, plotcam):
+    (tmp_path / "a.png").write_bytes(file_bytes(with_plant(soil(), {64: 1})))
+    header, row = plotcam("idc", "a.png", cwd=tmp_path).stdout.splitlines()
+    assert header.split()[:4] == ["file", "rating", "rating_low", "rating_high"]
+    assert row.split()[:4] == ["a.png", "3", "2", "5"]

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,11 @@ COLUMNS = (
     "file", "yellow_pct", "brown_pct", "rating", "quality", "hue_deg",
     "plot", "taken_at", "calibrated", "model", "detail",
     "score", "rating_low", "rating_high", "anchor",
+)  # fmt: skip
+# Programs rely on the order above. A reader needs the range beside the rating, and the prose last.
+_TABLE_COLUMNS = (
+    "file", "rating", "rating_low", "rating_high", "score", "quality", "anchor",
+    "yellow_pct", "brown_pct", "hue_deg", "plot", "taken_at", "calibrated", "model", "detail",
 )  # fmt: skip
 
 
@@ -80,7 +86,10 @@ def idc(
     )
     results = dict(with_progress(rated, "Rating", len(photos)))
 
-    print_rows(COLUMNS, (_row(path, results[path], idc_model.id) for path in photos), form)
+    columns = _TABLE_COLUMNS if form is Format.TABLE else COLUMNS
+    in_order = itemgetter(*map(COLUMNS.index, columns))
+    rows = (in_order(_row(path, results[path], idc_model.id)) for path in photos)
+    print_rows(columns, rows, form)
     _summarise(results)
     if healthy and not any(result.anchor is Anchor.HEALTHY for result in results.values()):
         say(

@@ -35,7 +35,7 @@ _MID_GREYS = slice(19, 23)  # white often clips, and black is noisy
 # about its hue, and cameras shift it by up to 14 degrees more than its neighbours suggest.
 _ANCHORS = [0, 15, 10, 13]
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_CLIPPED = 254.5
+_CLIPPED = 253.5  # JPEG can bring a clipped 255 back as 254
 
 # Set a little beyond what photos of whole, evenly lit charts give.
 _MAX_HUE_ERROR_DEG = 28

@@ -104,9 +104,12 @@ def _colours(rgb: RGB, quads: Plane) -> Plane:
     colours = []
     for quad in quads:
         side_px = max(1, round(_SAMPLED * float(np.linalg.norm(quad[0] - quad[2])) / 2**0.5))
-        pixels = cv2.getRectSubPix(rgb, (side_px, side_px), quad.mean(axis=0).tolist())
-        low, middle, high = np.percentile(pixels.reshape(-1, 3), (25, 50, 75), axis=0)
-        if (high - low).max() > _MAX_UNEVENNESS * middle.max() + _NOISE:
+        square = cv2.getRectSubPix(rgb, (side_px, side_px), quad.mean(axis=0).tolist())
+        quartile = side_px**2 // 4
+        levels = np.sort(square.reshape(-1, 3), axis=0)[quartile : side_px**2 - quartile]
+        # Not the median: that is a whole level, and one level turns a dark square by 3 degrees.
+        middle = levels.mean(axis=0)
+        if np.ptp(levels, axis=0).max() > _MAX_UNEVENNESS * middle.max() + _NOISE:
             raise BadChartError("it is partly covered or shaded, or too small")
         colours.append(middle)
     return np.array(colours, np.float32)
