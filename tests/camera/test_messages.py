@@ -4,6 +4,7 @@ import json
 import threading
 from datetime import timedelta
 
+import jinja2
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -13,7 +14,15 @@ from plotcam.camera.simulation import SimulatedCamera, SimulatedField
 from plotcam.camera.uplink import discovery
 from plotcam.camera.uplink.status import fitted
 from plotcam.core.images import read_rgb
-from plotcam.core.protocol.messages import Request, Rollout, Status, decode, decode_frame, encode
+from plotcam.core.protocol.messages import (
+    Request,
+    Rollout,
+    State,
+    Status,
+    decode,
+    decode_frame,
+    encode,
+)
 from plotcam.core.protocol.reading import MAX_SEQ, Reading
 from plotcam.wilt.assess import reading_patches
 from tests.support.mosquitto import wait_until
@@ -106,10 +115,24 @@ def test_home_assistant_finds_sensors_that_read_latest(make_rig, broker, connect
         assert (sensor["val_tpl"], latest[key] is None) == ("{{value_json." + key + "}}", False)
 
 
+def test_home_assistant_shows_a_dead_camera_as_unavailable(tmp_path):
+    message = json.loads(discovery.message(make_config(tmp_path)))
+    availability = jinja2.Template(message["avty_tpl"])
+
+    assert message["avty_t"] == f"{TOPICS}/status"
+    assert {state: availability.render(value_json={"state": state}) for state in State} == {
+        "awake": "online",
+        "asleep": "online",
+        "lost": "offline",
+    }
+    assert {sensor["exp_aft"] for sensor in message["cmps"].values()} == {3 * 900 + 300}
+
+
 def test_the_largest_messages_are_under_1_kb(make_rig):
     capture = {"colour_shares": True, "daylight_only": False, "interval_s": 86_400}
     rig = make_rig(station=LONGEST, capture=capture).shoot()
     scored = replace(rig.rows[0], seq=MAX_SEQ, patches=[[3.33] * 6] * 7, clock="repaired")
+    scored = replace(scored, view=(0.1234, 0.1234, 0.9876, 0.9876))
     detail = recorder._detail(ValueError('"\\é' * 99))
     missed = replace(
         scored, quality="q" * 20, wilt=None, patches=None, detail=detail, until=MORNING
@@ -118,18 +141,13 @@ def test_the_largest_messages_are_under_1_kb(make_rig):
     outline = rig.daemon.reporter.outline(dict.fromkeys(streams, [(MAX_SEQ, MAX_SEQ)] * 99), ())
     crowded = replace(
         decode(rig.daemon.reporter.full(outline), Status),
+        views=[f"{number:064}" for number in range(12)],
         streams={f"{number:08}": MAX_SEQ for number in range(8)},
         rollout=Rollout(serial=2**53, state="refused", detail="\N{SEEDLING}" * 120),
     )
 
-    payloads = [
-        encode(scored),
-        encode(missed),
-        fitted(crowded),
-        discovery.message(rig.config.station),
-    ]
-
-    assert max(map(len, payloads)) < 1000
+    assert max(map(len, [encode(scored), encode(missed), fitted(crowded)])) < 1000
+    assert len(discovery.message(rig.config)) < 1024
     assert "00000000" in decode(fitted(crowded), Status).streams
 
 

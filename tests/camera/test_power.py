@@ -33,7 +33,7 @@ def test_once_at_night_shoots_for_no_slot_and_sets_the_alarm_for_dawn(pi, make_r
     rig = make_rig(power={"wake_alarm": True, "boot_s": 45})
     rig.clock.set(datetime(2026, 8, 14, 2, 45, tzinfo=UTC))
 
-    reading = service.once(rig.daemon)
+    [reading] = service.once(rig.daemon)
 
     assert (reading.slot, reading.quality) == (None, "ok")
     assert alarm.read_text() == f"+{8 * 3600 - 45}\n"

@@ -14,6 +14,7 @@ from plotcam.camera.worker.jobs import JobError
 from plotcam.camera.worker.local import LocalWorker
 from plotcam.camera.worker.sources import video
 from plotcam.core.images import encode_png, exif_time, read_rgb
+from plotcam.core.plot_views import View
 from tests.support.mosquitto import free_port
 from tests.support.rig import MORNING, canopy
 from tests.support.rtsp import rtsp_camera
@@ -49,7 +50,7 @@ def shoot(tmp_path):
     def shoot(source, number=0, **options):
         path = tmp_path / "shot.jpg"
         capture = Capture(source=source, **options)
-        LocalWorker().shoot(capture.shot(path, MORNING, number))
+        LocalWorker().shoot(capture.shot([path], MORNING, number))
         assert exif_time(path) == MORNING
         frame = read_rgb(path)
         assert frame.shape == (480, 640, 3)
@@ -99,6 +100,15 @@ def test_a_pi_camera_sees_its_whole_field_in_true_colour(pi_camera, shoot, senso
 
     assert pi_camera.create_still_configuration.call_args.kwargs["sensor"]["output_size"] == size
     pi_camera.close.assert_called_once()
+
+
+def test_views_are_cut_from_every_pixel_of_the_sensor(pi_camera, shoot):
+    pi_camera.sensor_modes = modes(MODULE_3)
+
+    shoot("picamera2", views=(View("101", (0, 0, 0.3, 0.3)),))
+
+    asked = pi_camera.create_still_configuration.call_args.kwargs
+    assert asked["main"]["size"] == asked["sensor"]["output_size"] == (4608, 2592)
 
 
 def test_a_pi_camera_waits_for_its_exposure_to_settle(pi_camera, shoot):

@@ -29,6 +29,7 @@ STATION = {
     "timezone": "America/New_York",
 }
 TOPICS = "plotcam/sandhills/cam-07"
+TWO_VIEWS = [{"plot": "101", "region": [0, 0, 0.5, 1]}, {"plot": "102", "region": [0.5, 0, 1, 1]}]
 NIGHT = np.full((480, 640, 3), 3, np.uint8)
 
 
@@ -39,6 +40,10 @@ def canopy(number):
 
 def changing_canopy(job):
     return canopy(job.number % 4)
+
+
+def two_canopies(job):
+    return np.hstack([canopy(2 * job.number % 4), canopy((2 * job.number + 1) % 4)])
 
 
 def make_config(folder, **tables):

@@ -20,9 +20,10 @@ from plotcam.camera.host import board, power
 from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.rollout.installed import FOLDER_NAME, InstalledModels
-from plotcam.camera.worker.jobs import Assess, SelfTest, Worker
+from plotcam.camera.worker.jobs import Assess, SelfTest, Still, Worker
 from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
+from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 from plotcam.core.protocol.link import Acknowledged, Connected, Disconnected, Event, Link
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.protocol.topics import Kind, Topic
@@ -64,7 +65,8 @@ class Checkup:
             "broker": self._broker,
         }
         with tempfile.TemporaryDirectory() as scratch:
-            self._shot = Path(scratch, "frame.jpg")
+            count = len(self._config.capture.views) or 1
+            self._frames = [Path(scratch, f"{number}.jpg") for number in range(count)]
             try:
                 for name, check in checks.items():
                     try:
@@ -76,9 +78,12 @@ class Checkup:
 
     def _camera(self) -> Outcome:
         capture, started = self._config.capture, time.monotonic()
-        self._worker.shoot(capture.shot(self._shot, self._clock.now(), number=0))
+        still = self._worker.shoot(capture.shot(self._frames, self._clock.now(), number=0))
         kind = capture.source.partition(":")[0]  # the rest may hold a password
-        return Verdict.OK, f"{kind} gave a frame in {time.monotonic() - started:.1f} s"
+        detail = f"{kind} gave a frame in {time.monotonic() - started:.1f} s"
+        if doubts := list(_doubts_about_views(self._config, still)):
+            return Verdict.WARNING, "; ".join([detail, *doubts])
+        return Verdict.OK, detail
 
     def _model(self) -> Outcome:
         path = (
@@ -91,14 +96,22 @@ class Checkup:
         return Verdict.OK, f"{model_id} passed its self-test"
 
     def _frame(self) -> Outcome:
-        if not (self._working_model and self._shot.exists()):
+        if not (self._working_model and all(map(Path.exists, self._frames))):
             return Verdict.WARNING, "none could be scored"
-        model_path, region = self._working_model.model_path, self._config.capture.region
-        job = Assess(path=str(self._shot), model_path=model_path, region=region)
-        frame = self._worker.assess(job).fields
-        if frame["quality"] != OK:
-            return Verdict.WARNING, f"it would be rejected as {frame['quality']}"
-        return Verdict.OK, f"wilt {frame['wilt']:.2f}, with {frame['cover_pct']:.0f} % canopy cover"
+        capture, model_path = self._config.capture, self._working_model.model_path
+        region = None if capture.views else capture.region
+        names = [f"plot {view.plot}: " for view in capture.views] or [""]
+        verdict, details = Verdict.OK, []
+        for name, path in zip(names, self._frames, strict=True):
+            job = Assess(path=str(path), model_path=model_path, region=region)
+            frame = self._worker.assess(job).fields
+            if frame["quality"] == OK:
+                cover = f"{frame['cover_pct']:.0f} % canopy cover"
+                details.append(f"{name}wilt {frame['wilt']:.2f}, with {cover}")
+            else:
+                verdict = Verdict.WARNING
+                details.append(f"{name}it would be rejected as {frame['quality']}")
+        return verdict, "; ".join(details)
 
     def _time(self) -> Outcome:
         schedule, now, state = self._config.schedule, self._clock.now(), self._clock.state()
@@ -157,6 +170,24 @@ class Checkup:
         if broker.protocol != "5":
             return Verdict.OK, f"{broker} let us in; MQTT 3.1.1 cannot show a denied topic"
         return Verdict.OK, f"{broker} takes {topic}"
+
+
+def _doubts_about_views(config: Config, still: Still) -> Iterator[str]:
+    capture = config.capture
+    for view in capture.views:
+        rows, columns = view.slices(still.height, still.width)
+        width, height = columns.stop - columns.start, rows.stop - rows.start
+        if height < FRAME_HEIGHT:
+            yield (
+                f"plot {view.plot} has {width}x{height} pixels, "
+                f"which lose detail when enlarged to {FRAME_WIDTH}x{FRAME_HEIGHT}"
+            )
+    for key, value in {
+        "station.plot": config.station.plot,
+        "capture.region": capture.region,
+    }.items():
+        if value and capture.views:
+            yield f"{key} does not apply to views"
 
 
 def _probe(link: Link, events: SimpleQueue[Event], topic: Topic) -> str | None:

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,9 +14,10 @@ from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
 from plotcam.camera.host import board
-from plotcam.camera.worker.jobs import Shoot
+from plotcam.camera.worker.jobs import Cut, Shoot
 from plotcam.core.credentials import MQTT_PASSWORD, read_password
 from plotcam.core.errors import PlotcamError
+from plotcam.core.plot_views import PLOT_RULE, View, check_views, is_plot_id
 from plotcam.core.protocol.link import Broker
 from plotcam.core.protocol.reading import Interval
 from plotcam.core.protocol.rollout import PublicKey
@@ -26,7 +27,6 @@ from plotcam.wilt.region import Region
 
 DEFAULT_PATHS = (Path("camera.toml"), Path("/etc/plotcam/camera.toml"))
 MAX_CONFIG_CHARS = 65_536
-MAX_PLOT_BYTES = 64
 
 _SOURCE_RULE = '"picamera2", "usb:0", "usb:/dev/video0", an rtsp:// URL or "replay:FOLDER"'
 _SOURCE = re.compile(r"picamera2(:\d)?|usb:(\d{1,3}|/.+)|rtsps?://.+|replay:.+")
@@ -47,6 +47,10 @@ Edges = Annotated[
     Region,
     _takes("[left, top, right, bottom] as fractions of the frame, at least 0.2 wide and high"),
 ]
+Views = Annotated[
+    tuple[View, ...],
+    _takes('a table for each plot, such as {plot = "101", region = [0, 0, 0.5, 0.5]}'),
+]
 
 
 class Station(Struct, frozen=True, kw_only=True):
@@ -64,11 +68,8 @@ class Station(Struct, frozen=True, kw_only=True):
             time_zone(self.timezone)
         except ValueError as error:
             raise PlotcamError(f"station.timezone: {error}") from error
-        plot = self.plot
-        if plot is not None and not (
-            plot.strip() and plot.isprintable() and _json_bytes(plot) <= MAX_PLOT_BYTES
-        ):
-            raise PlotcamError(f"station.plot takes one line of 1 to {MAX_PLOT_BYTES} bytes")
+        if self.plot is not None and not is_plot_id(self.plot):
+            raise PlotcamError(f"station.plot takes {PLOT_RULE}")
         if self.data_dir.exists() and not self.data_dir.is_dir():
             raise PlotcamError(f"station.data_dir takes a folder, and {self.data_dir} is a file")
 
@@ -82,21 +83,35 @@ class Capture(Struct, frozen=True, kw_only=True):
     focus_m: Annotated[float, _takes("metres, from 0.1 to 100", ge=0.1, le=100)] | None = None
     region: Edges | None = None
     colour_shares: Switch = False
+    views: Views = ()
 
     def __post_init__(self) -> None:
         if not _SOURCE.fullmatch(self.source):
             raise PlotcamError(f"capture.source takes {_SOURCE_RULE}")
+        try:
+            check_views(self.views)
+        except ValueError as error:
+            raise PlotcamError(f"capture.views: {error}") from error
 
-    def shot(self, path: Path, taken_at: datetime, number: int) -> Shoot:
+    def shot(self, paths: Sequence[Path], taken_at: datetime, number: int) -> Shoot:
+        """The job that saves a frame for each view, or the one frame of a camera with none."""
+        views: Sequence[View | None] = self.views or [None]
         return Shoot(
             source=self.source,
             number=number,
             taken_at=taken_at,
-            path=str(path),
+            cuts=[Cut(str(path), view) for path, view in zip(paths, views, strict=True)],
             timeout_s=self.timeout_s,
             rotate_deg=self.rotate_deg,
             focus_m=self.focus_m,
         )
+
+    def preview(self, path: Path, taken_at: datetime, number: int) -> Shoot:
+        """The job that saves a picture to aim by: with views, all that the camera sees."""
+        if not self.views:
+            return self.shot([path], taken_at, number)
+        shot = self.shot([path] * len(self.views), taken_at, number)
+        return replace(shot, cuts=[], overview_path=str(path))
 
     @property
     def replay_folder(self) -> Path | None:
@@ -238,6 +253,8 @@ def _parse_table(name: str, kind: type[Table], table: Mapping[str, Any], folder:
                 values[key] = msgspec.convert(table[key], spec.type, strict=False, dec_hook=to_path)
             except msgspec.ValidationError as error:
                 found = "" if key in _SECRET_KEYS else f", not {table[key]!r:.80}"
+                if key == "views":  # too long to show, and the error says which is wrong
+                    found = f". {str(error).replace('$', key)}"
                 raise PlotcamError(f"{name}.{key} takes {_rule(spec.type)}{found}") from error
         elif spec.required:
             raise PlotcamError(f"{name}.{key} is missing; it takes {_rule(spec.type)}")
@@ -264,7 +281,3 @@ def _unknown(key: str, prefix: str, known: Collection[str]) -> PlotcamError:
 
 def _resolve(path: Path, folder: Path) -> Path:
     return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises on an unknown user)
-
-
-def _json_bytes(text: str) -> int:
-    return len(msgspec.json.encode(text)) - len('""')

@@ -97,14 +97,13 @@ class Daemon:
             return min(HEARTBEAT_S, self._unsynced_shot_at_s - self.clock.uptime_s())
         return HEARTBEAT_S
 
-    def shoot_now(self) -> Reading:
-        """Take a frame whatever the time, for the nearest slot if there is one."""
+    def shoot_now(self) -> list[Reading]:
+        """Shoot whatever the time, for the nearest slot if there is one."""
         self._recover()
         is_trusted = self.clock.state() != ClockState.UNSYNCED
-        self.recorder.record(self.ledger.nearest() if is_trusted else None)
-        row = self.store.waiting[-1]
+        rows = self.recorder.record(self.ledger.nearest() if is_trusted else None)
         self.commit()
-        return (self.store.history(row.reading.capture) or [row])[-1].reading
+        return [(self.store.history(row.reading.capture) or [row])[-1].reading for row in rows]
 
     def repair(self) -> None:
         """Repair unsynced rows if the clock has been set, and shoot nothing."""

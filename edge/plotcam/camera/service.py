@@ -40,7 +40,7 @@ def run(daemon: Daemon) -> None:
     _say_farewell(daemon, None)
 
 
-def once(daemon: Daemon) -> Reading:
+def once(daemon: Daemon) -> list[Reading]:
     """Shoot now, deliver what the network allows in the time, and arrange the next wake."""
     limits = daemon.config.power
     deadline = time.monotonic() + limits.max_awake_s - _FAREWELL_S
@@ -49,7 +49,7 @@ def once(daemon: Daemon) -> Reading:
             power.set_wake_alarm(daemon.config.capture.interval_s)
     _greet(daemon)
     _wait_for_a_free_slot(daemon)
-    reading = daemon.shoot_now()
+    readings = daemon.shoot_now()
     _deliver(daemon, deadline)
     _wait_for_clock(daemon, deadline)
     daemon.repair()
@@ -58,7 +58,7 @@ def once(daemon: Daemon) -> Reading:
     _say_farewell(daemon, next_wake)
     if limits.wake_alarm and next_wake:
         power.set_wake_alarm((next_wake - daemon.clock.now()).total_seconds() - limits.boot_s)
-    return reading
+    return readings
 
 
 class _StopRequest:

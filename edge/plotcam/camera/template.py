@@ -39,6 +39,8 @@ daylight_only = true
 # region = [0, 0, 1, 1]
 # Report the yellow and brown shares of the canopy too.
 # colour_shares = false
+# For several plots in one picture: each plot, and its part of the whole still.
+# views = [{{plot = "101", region = [0, 0, 0.5, 1]}}, {{plot = "102", region = [0.5, 0, 1, 1]}}]
 
 [model]
 # file = "my-model.onnx"

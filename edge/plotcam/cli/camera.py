@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from plotcam.camera.daemon import Daemon
     from plotcam.core.protocol.reading import Reading
 
-_BRIEF_COLUMNS = ("seq", "slot", "taken_at", "clock", "quality", "wilt", "rating", "model", "until")
+_BRIEF_COLUMNS = (
+    "seq", "slot", "taken_at", "clock", "quality", "wilt", "rating", "model", "until", "plot",
+)  # fmt: skip
 _EXAMPLE_PLACE: dict[str, str | float] = {
     "latitude": 35.18,
     "longitude": -79.68,
@@ -95,8 +97,8 @@ def once(path: Path | None, form: Format) -> None:
     with _open_daemon(path) as daemon:
         from plotcam.camera import service
 
-        reading = service.once(daemon)
-    _print_readings([reading], form)
+        readings = service.once(daemon)
+    _print_readings(readings, form)
 
 
 @click.command()

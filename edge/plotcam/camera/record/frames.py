@@ -7,8 +7,11 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import msgspec
+
 from plotcam.camera.host.clock import Clock
 from plotcam.core.camera_folder import FRAMES_FOLDER, capture_time, frame_path
+from plotcam.core.plot_views import View
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,14 @@ class Frames:
         """The frame, if it is held. `capture` may be a stranger's text."""
         path = frame_path(self._data_dir, capture)
         return path if path and path.is_file() else None
+
+    def view_of(self, capture: str) -> View | None:
+        """The view that a frame says it shows."""
+        from PIL import Image  # too large to keep in the daemon for so rare a need
+
+        with suppress(OSError, msgspec.DecodeError), Image.open(self.path(capture)) as frame:
+            return msgspec.json.decode(frame.info.get("comment", b""), type=View)
+        return None
 
     def newest_time(self) -> datetime | None:
         now = self._clock.now()

@@ -25,6 +25,7 @@ _INSTANT = timedelta(milliseconds=1)
 class Ledger:
     def __init__(self, config: Config, clock: Clock, store: Store) -> None:
         self._plot, self._schedule = config.station.plot, config.schedule
+        self._views = config.capture.views
         self._interval = timedelta(seconds=config.capture.interval_s)
         self._clock, self._store = clock, store
         self._steps = StepDetector(clock)
@@ -53,6 +54,14 @@ class Ledger:
             return Row(reading, RowKind.MISS)
         self._may_need_repair = True
         return Row(reading, RowKind.MISS, self._clock.boot, self._clock.uptime_s())
+
+    def new_misses(self, slot: datetime | None, at: datetime, reason: Reason) -> list[Row]:
+        """One for each view, or for the camera if it has none."""
+        row = self.new_miss(slot, at, reason)
+        return [
+            row.changed(capture=new_capture(at), plot=view.plot, view=view.region)
+            for view in self._views
+        ] or [row]
 
     def enter(self, row: Row) -> None:
         """Log a row, after one that spans any slots between the last and its own."""
@@ -135,9 +144,9 @@ class Ledger:
         if not first:
             return
         last = progress.accounted = last_slot(self._schedule, first, before) or first
-        row = self.new_miss(first, first, reason)
-        reading = replace(row.reading, until=last if last > first else None)
-        self._store.add(Row(reading, RowKind.MISS))
+        for row in self.new_misses(first, first, reason):
+            reading = replace(row.reading, until=last if last > first else None)
+            self._store.add(Row(reading, RowKind.MISS))
         log.warning("missed the slots from %s to %s: %s", first, last, reason)
 
 

@@ -1,7 +1,7 @@
 """New rows for the frames whose own were lost with a damaged log.
 
 A frame's name tells when it was taken, but not whether the clock was right, nor on which plot. The
-surviving rows on either side of it tell that.
+surviving rows on either side of it tell that. The frame of a view names its own plot.
 """
 
 import logging
@@ -15,6 +15,7 @@ from plotcam.camera.record.ledger import Ledger
 from plotcam.camera.record.rows import Row, RowKind
 from plotcam.camera.record.store import Store
 from plotcam.core.camera_folder import capture_time
+from plotcam.core.plot_views import View
 from plotcam.core.protocol.reading import ClockState, Reading
 from plotcam.core.quality import Reason
 
@@ -29,7 +30,7 @@ def rebuild_rows(ledger: Ledger, store: Store, frames: Frames) -> None:
     """Add them as unscored, for the scorer to take up."""
     rows = [*store.frame_rows(), *(row for row in store.waiting if not row.reading.missed)]
     survivors = {row.reading.capture: row.reading for row in rows}
-    known, taken = sorted(survivors), {reading.slot for reading in survivors.values()}
+    known, taken = sorted(survivors), {(one.slot, one.view_name) for one in survivors.values()}
     held = frames.captures()
     # With no row to go by, an earlier season may have been on any plot.
     first = min([*known[:1], *held[start_of_season(held) :][:1]], default="")
@@ -37,15 +38,15 @@ def rebuild_rows(ledger: Ledger, store: Store, frames: Frames) -> None:
         place = bisect(known, capture)
         beside = [survivors[one] for one in known[max(place - 1, 0) : place + 1]]
         if capture >= first and capture not in survivors and all(map(store.is_own, beside)):
-            reading = _rebuilt(capture, beside, ledger)
-            if reading.slot is None or reading.slot in taken:
+            reading = _rebuilt(capture, frames.view_of(capture), beside, ledger)
+            if reading.slot is None or (reading.slot, reading.view_name) in taken:
                 reading = replace(reading, slot=None, clock=ClockState.UNSYNCED)
-            taken.add(reading.slot)
+            taken.add((reading.slot, reading.view_name))
             store.add(Row(reading, RowKind.FRAME))
             log.warning("%s: %s", capture, _DETAIL)
 
 
-def _rebuilt(capture: str, beside: list[Reading], ledger: Ledger) -> Reading:
+def _rebuilt(capture: str, view: View | None, beside: list[Reading], ledger: Ledger) -> Reading:
     """It has a slot only if its time and plot are beyond doubt."""
     taken_at = capture_time(capture)
     slot = ledger.slot_near(taken_at)
@@ -54,11 +55,13 @@ def _rebuilt(capture: str, beside: list[Reading], ledger: Ledger) -> Reading:
     if not witnesses or witnesses[-1].capture < capture:  # then the config speaks for what followed
         witnesses.append(replace(blank, clock=ClockState.RTC))
     like = witnesses[0]
-    is_sure = all(one.clock in _TRUSTED and one.plot == like.plot for one in witnesses)
+    is_plot_known = view or all(one.plot == like.plot and not one.view for one in witnesses)
+    is_sure = is_plot_known and all(one.clock in _TRUSTED for one in witnesses)
     return replace(
         blank,
         capture=capture,
-        plot=like.plot,
+        plot=view.plot if view else like.plot,
+        view=view.region if view else None,
         slot=slot if is_sure and slot and abs(taken_at - slot) <= _ON_TIME else None,
         clock=like.clock,
         simulated=like.simulated,

@@ -1,4 +1,4 @@
-"""One slot, from shutter to row.
+"""One slot, from shutter to rows.
 
 A note goes on the card before each shot and stays until its row is committed. So after a power cut,
 or an exit while the database was locked, every frame still gets its row.
@@ -8,7 +8,7 @@ import logging
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -20,12 +20,18 @@ from plotcam.camera.record.ledger import Ledger
 from plotcam.camera.record.rows import Row, RowKind
 from plotcam.camera.record.scorer import STALE_DETAIL, Scorer
 from plotcam.camera.record.store import Store
-from plotcam.camera.worker.jobs import JobError, Worker
+from plotcam.camera.worker.jobs import JobError, Shoot, Still, Worker
 from plotcam.core.files import write_atomically
-from plotcam.core.protocol.reading import MAX_DETAIL_CHARS
+from plotcam.core.plot_views import Edges
+from plotcam.core.protocol.reading import MAX_DETAIL_CHARS, Reading
 from plotcam.core.quality import OK, Reason
 
 log = logging.getLogger(__name__)
+
+
+class Preview(NamedTuple):
+    jpeg: bytes
+    views: dict[str, Edges]  # the part of it that is scored for each plot
 
 
 class Recorder:
@@ -45,33 +51,41 @@ class Recorder:
         self._notes.mkdir(exist_ok=True)
         self._has_notes = False
 
-    def record(self, slot: datetime | None, *, only_if_light: bool = False) -> None:
-        """Shoot, score and enter a row, which is left for the caller to commit."""
+    def record(self, slot: datetime | None, *, only_if_light: bool = False) -> list[Row]:
+        """Shoot, score and enter a row for each view. They are left for the caller to commit."""
         self._frames.keep_reserve()
-        row = self._ledger.new_miss(slot, self._clock.now(), Reason.INTERRUPTED)
-        capture = row.reading.capture
+        rows = self._ledger.new_misses(slot, self._clock.now(), Reason.INTERRUPTED)
         self._has_notes = True
-        with suppress(OSError):
-            write_atomically(self._notes / f"{capture}.json", msgspec.json.encode(row))
+        for row in rows:
+            with suppress(OSError):
+                note = self._notes / f"{row.reading.capture}.json"
+                write_atomically(note, msgspec.json.encode(row))
+        paths = [self._frames.path(row.reading.capture) for row in rows]
+        at, number = self._local(rows[0].reading.taken_at), self._store.progress.shots
         try:
-            self._shoot(self._frames.path(capture), row.reading.taken_at)
+            self._shoot(self._config.capture.shot(paths, at, number))
         except JobError as error:
-            row = _changed(row, quality=error.reason, detail=_detail(error))
-        row = self._completed(row)
-        if only_if_light and row.reading.quality == Reason.DARK:
-            self._frames.discard(capture)
-        else:
+            rows = [row.changed(quality=error.reason, detail=_detail(error)) for row in rows]
+        rows = self._completed(rows)
+        if only_if_light and all(row.reading.quality == Reason.DARK for row in rows):
+            for row in rows:
+                self._frames.discard(row.reading.capture)
+            return []
+        for row in rows:
             self._enter(row)
+        return rows
 
-    def preview(self) -> bytes:
-        """A fresh frame that is not logged. Raises JobError."""
-        path = self._config.station.data_dir / "preview.jpg"
-        self._shoot(path, self._clock.now())
-        return path.read_bytes()
+    def preview(self) -> Preview:
+        """A fresh picture that is not logged. Raises JobError."""
+        capture, path = self._config.capture, self._config.station.data_dir / "preview.jpg"
+        job = capture.preview(path, self._local(self._clock.now()), self._store.progress.shots)
+        still = self._shoot(job)
+        views = {view.plot: view.as_cut(still.height, still.width) for view in capture.views}
+        return Preview(path.read_bytes(), views)
 
     def recover(self) -> None:
         """Enter the rows that the last run left unfinished."""
-        may_score = True  # a scorer that hung on each of many frames would starve the watchdog
+        rows = []
         for path in sorted(self._notes.iterdir()):
             self._has_notes = True
             try:
@@ -79,9 +93,9 @@ class Recorder:
             except (ValueError, msgspec.DecodeError):
                 continue  # cut short, so its shot never began
             if not self._store.history(row.reading.capture):
-                row = self._completed(row, may_score=may_score)
-                may_score = row.reading.quality != Reason.UNSCORED and may_score
-                self._enter(row)
+                rows.append(row)
+        for row in self._completed(rows):
+            self._enter(row)
 
     def forget_notes(self) -> None:
         """Call once every row is committed."""
@@ -91,54 +105,63 @@ class Recorder:
                 for path in self._notes.iterdir():
                     path.unlink()
 
-    def _shoot(self, path: Path, at: datetime) -> None:
-        local_time = at.astimezone(self._config.schedule.zone)
-        job = self._config.capture.shot(path, local_time, self._store.progress.shots)
+    def _local(self, at: datetime) -> datetime:
+        return at.astimezone(self._config.schedule.zone)
+
+    def _shoot(self, job: Shoot) -> Still:
         try:
-            self._worker.shoot(job)
+            return self._worker.shoot(job)
         except JobError as error:
             if error.reason != Reason.DISK_FULL or not self._frames.rescue():
                 raise
-            self._worker.shoot(job)
+            return self._worker.shoot(job)
 
-    def _completed(self, miss: Row, *, may_score: bool = True) -> Row:
-        """The capture's final row: the miss as it stands, unless a frame was saved."""
-        path = self._frames.find(miss.reading.capture)
-        # A power cut skips no replayed frame.
-        if path or miss.reading.quality != Reason.INTERRUPTED:
-            self._store.progress.shots += 1
-        if not path:
-            self._frames.discard(miss.reading.capture)
-            return miss
-        verdict = self._judge(path) if may_score else {"quality": Reason.UNSCORED}
-        return replace(_changed(miss, missed=False, **verdict), kind=RowKind.FRAME)
+    def _completed(self, misses: list[Row]) -> list[Row]:
+        """Each capture's final row: the miss as it stands, unless a frame was saved."""
+        rows = []
+        # A scorer that hung on each of many frames would starve the watchdog, so it fails once.
+        failure: dict[str, Any] = {}
+        for miss in misses:
+            if path := self._frames.find(miss.reading.capture):
+                verdict = failure or self._judge(path, miss.reading)
+                failure = verdict if verdict["quality"] == Reason.UNSCORED else {}
+                rows.append(replace(miss.changed(missed=False, **verdict), kind=RowKind.FRAME))
+            else:
+                self._frames.discard(miss.reading.capture)
+                rows.append(miss)
+        # A power cut skips no replayed picture.
+        tried = {row.reading.taken_at for row in rows if row.reading.quality != Reason.INTERRUPTED}
+        self._store.progress.shots += len(tried)
+        return rows
 
-    def _judge(self, path: Path) -> dict[str, Any]:
-        store = self._store
+    def _judge(self, path: Path, reading: Reading) -> dict[str, Any]:
+        name, trackers, digests = (
+            reading.view_name,
+            self._store.trackers,
+            self._store.progress.digests,
+        )
         try:
-            result = self._scorer.assess(path, store.view)
+            result = self._scorer.assess(path, reading, trackers.get(name, b""))
         except JobError as error:
             return {"quality": error.reason, "detail": _detail(error)}
-        previous, store.progress.digest = store.progress.digest, result.digest
+        previous, digests[name] = digests.get(name), result.digest
         if result.fields["quality"] == OK and result.digest == previous:
             return {"quality": Reason.STALE, "detail": STALE_DETAIL}
-        store.view = result.view or store.view
+        if result.tracker:
+            trackers[name] = result.tracker
         return {**result.fields, "detail": None, "moved": result.moved}
 
     def _enter(self, row: Row) -> None:
         self._ledger.enter(row)
         reading = row.reading
+        name = f"{reading.capture}, plot {reading.plot}" if reading.view else reading.capture
         if reading.quality == OK:
-            log.info("%s: wilt %.2f", reading.capture, reading.wilt)
+            log.info("%s: wilt %.2f", name, reading.wilt)
         else:
             why = ": ".join(filter(None, (reading.quality, reading.detail)))
-            log.warning("%s: no score, %s", reading.capture, why)
+            log.warning("%s: no score, %s", name, why)
         if reading.moved:
-            log.warning("%s: the camera's view has moved", reading.capture)
-
-
-def _changed(row: Row, **changes: Any) -> Row:
-    return replace(row, reading=replace(row.reading, **changes))
+            log.warning("%s: the camera's view has moved", name)
 
 
 def _detail(error: Exception) -> str:

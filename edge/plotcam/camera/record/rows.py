@@ -35,8 +35,11 @@ class Row(Struct, frozen=True):
     boot: str | None = None  # these two are kept while the clock is unsynced, to repair the row
     uptime_s: float | None = None
 
+    def changed(self, **changes: Any) -> "Row":
+        return replace(self, reading=replace(self.reading, **changes))
+
     def corrected(self, **changes: Any) -> "Row":
-        return replace(self, reading=replace(self.reading, **changes), kind=RowKind.CORRECTION)
+        return replace(self.changed(**changes), kind=RowKind.CORRECTION)
 
 
 class Progress(Struct):
@@ -44,7 +47,7 @@ class Progress(Struct):
 
     accounted: datetime | None = None  # no slot up to here lacks a row
     shots: int = 0
-    digest: str | None = None  # of the last frame
+    digests: dict[str, str] = {}  # of each view's last frame
     sent: dict[str, int] = {}  # per stream, the last seq that a broker took
     served_want: str | None = None
     answered_request: str | None = None
@@ -52,7 +55,7 @@ class Progress(Struct):
     to_rescore: list[Span] = []  # the frames from before that model
     rescored: int = 0  # no other frame up to this row id lacks that model's score
     rescore_failures: int = 0  # on the next frame
-    rescored_digest: str | None = None  # of the last
+    rescored_digests: dict[str, str] = {}  # of each view's last
     salvaged: list[str] = []  # the folders of damaged logs whose rows are in this one
     is_rebuild_due: bool = False  # of the rows that could not be salvaged
     damaged_at: datetime | None = None

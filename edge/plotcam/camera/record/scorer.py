@@ -9,6 +9,7 @@ from plotcam.camera.record.rows import AFTER_ANY_ROW, BEFORE_ANY_ROW
 from plotcam.camera.record.store import Store
 from plotcam.camera.rollout.installed import InstalledModels
 from plotcam.camera.worker.jobs import Assess, Assessed, JobError, SelfTest, Worker
+from plotcam.core.protocol.reading import Reading
 from plotcam.core.quality import OK, Reason
 
 log = logging.getLogger(__name__)
@@ -30,16 +31,18 @@ class Scorer:
         self.may_rescore = store.progress.model is not None
         self._has_found_model = False
 
-    def assess(self, path: Path, view: bytes | None = None, *, check_file: bool = True) -> Assessed:
+    def assess(
+        self, path: Path, of: Reading, tracker: bytes | None = None, *, check_file: bool = True
+    ) -> Assessed:
         self.may_rescore = False
         while True:
             deployed = self._models.path(check_again=check_file)
             job = Assess(
                 path=str(path),
                 model_path=_text(deployed or self._config.model.file),
-                region=self._config.capture.region,
+                region=None if of.view else self._config.capture.region,
                 colour_shares=self._config.capture.colour_shares,
-                view=view,
+                tracker=tracker,
             )
             try:
                 result = self._worker.assess(job)
@@ -106,17 +109,19 @@ class Scorer:
     def _rescore(self, capture: str, path: Path) -> bool:
         """Return whether this frame is done with."""
         progress = self._store.progress
+        if not (history := self._store.history(capture)):
+            return True
+        last = history[-1]
         try:  # reading a large model's file again would take longer than the frame
-            result = self.assess(path, check_file=False)
+            result = self.assess(path, last.reading, check_file=False)
         except JobError as error:
             log.warning("cannot rescore %s: %s", capture, error)
             progress.rescore_failures += 1
             self.may_rescore = error.reason == Reason.UNREADABLE
             return self.may_rescore or progress.rescore_failures >= _MAX_FAILURES
-        previous, progress.rescored_digest = progress.rescored_digest, result.digest
-        if not (history := self._store.history(capture)):
-            return True
-        quality, last = result.fields["quality"], history[-1]
+        name, digests = last.reading.view_name, progress.rescored_digests
+        previous, digests[name] = digests.get(name), result.digest
+        quality = result.fields["quality"]
         was_scored = any(row.reading.quality == OK for row in history)
         if quality == OK and result.digest == previous and not was_scored:
             self._store.add(last.corrected(quality=Reason.STALE, detail=STALE_DETAIL, moved=False))
@@ -127,7 +132,7 @@ class Scorer:
     def _note_model(self, model: str) -> None:
         progress = self._store.progress
         if progress.model != model:
-            progress.model, progress.rescore_failures, progress.rescored_digest = model, 0, None
+            progress.model, progress.rescore_failures, progress.rescored_digests = model, 0, {}
             progress.to_rescore = []
             if frames := self._store.frames_in((BEFORE_ANY_ROW, AFTER_ANY_ROW)):
                 # This season's first: its ranking waits for them.

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 migrations = Migrations("camera")
 
 _LOCK_WAIT_MS = 250
+_TRACKER_KEY = "view"  # and then its name
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _FRAMES_IN_SPAN = f"FROM readings WHERE kind = '{RowKind.FRAME}' AND id > ? AND id <= ?"
 _SALVAGE_GAPS = """
@@ -72,7 +73,7 @@ class Store:
         self._waiting: list[Row] = []
         self._complaint = ""
         self.progress = Progress()
-        self.view = b""  # the view tracker's state
+        self.trackers: dict[str, bytes] = {}  # for each view, the state that notices a move
         self.streams: dict[str, int] = {}  # its own, oldest first, each with its last seq
         self.inherited: dict[str, Reading] = {}  # another camera's, each with its last row
         self.lost: dict[str, list[tuple[int, int]]] = {}  # the seqs that damage took from each
@@ -128,8 +129,9 @@ class Store:
     def newest(self) -> Row | None:
         return next(iter(self._rows("true ORDER BY id DESC LIMIT 1")), None)
 
-    def newest_frame(self) -> Row | None:
-        return next(iter(self._rows("kind = ? ORDER BY id DESC LIMIT 1", RowKind.FRAME)), None)
+    def newest_frames(self, count: int) -> list[Row]:
+        """In the order taken."""
+        return self._rows("kind = ? ORDER BY id DESC LIMIT ?", RowKind.FRAME, count)[::-1]
 
     def history(self, capture: str) -> list[Row]:
         return self._rows("capture = ? ORDER BY id", capture)
@@ -170,7 +172,11 @@ class Store:
         self._saved = dict(database.execute("SELECT key, value FROM state"))
         if "progress" in self._saved:
             self.progress = msgspec.json.decode(self._saved["progress"], type=Progress)
-            self.view = self._saved["view"]
+            self.trackers = {
+                key.removeprefix(_TRACKER_KEY): state
+                for key, state in self._saved.items()
+                if key.startswith(_TRACKER_KEY)
+            }
         self._check_pages()
         self._salvage()
         self._left_as = _stamp(self._path)
@@ -239,7 +245,8 @@ class Store:
             self.start_stream()
 
     def _write(self) -> None:
-        state = {"progress": msgspec.json.encode(self.progress), "view": self.view}
+        state = {"progress": msgspec.json.encode(self.progress)}
+        state |= {_TRACKER_KEY + name: tracker for name, tracker in self.trackers.items()}
         changes = [item for item in state.items() if self._saved.get(item[0]) != item[1]]
         if not changes and not self._waiting:
             return

@@ -2,13 +2,14 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 
 from plotcam.camera.config import Config
 from plotcam.camera.host.board import default_camera_name
 from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.frames import Frames
+from plotcam.camera.record.recorder import Preview
 from plotcam.camera.record.store import Store
 from plotcam.camera.rollout.download import Downloader
 from plotcam.camera.uplink import discovery
@@ -16,6 +17,7 @@ from plotcam.camera.uplink.outbox import Outbox
 from plotcam.camera.uplink.status import Reporter
 from plotcam.camera.worker.jobs import JobError
 from plotcam.core.errors import PlotcamError
+from plotcam.core.plot_views import Edges
 from plotcam.core.protocol.link import Acknowledged, Connected, Disconnected, Event, Link, Received
 from plotcam.core.protocol.messages import (
     FrameHeader,
@@ -48,7 +50,7 @@ class Uplink:
         frames: Frames,
         downloader: Downloader,
         reporter: Reporter,
-        preview: Callable[[], bytes],
+        preview: Callable[[], Preview],
     ) -> None:
         self._config, self._clock, self._store, self._frames = config, clock, store, frames
         self._downloader, self._reporter = downloader, reporter
@@ -141,9 +143,9 @@ class Uplink:
         self._link.subscribe(self._topic(Kind.WANT), self._topic(Kind.REQUEST))
         self._publish_status()
         if self._config.mqtt and self._config.mqtt.home_assistant:
-            station = self._config.station
+            config = self._config
             self._retain_if_changed(
-                discovery.topic(station), None, lambda: discovery.message(station)
+                discovery.topic(config.station), None, lambda: [discovery.message(config)]
             )
 
     def _on_message(self, message: Received) -> None:
@@ -169,9 +171,10 @@ class Uplink:
             self._store.progress.answered_request = self._request_id
 
     def _frame_message(self, request: str, capture: str | None) -> bytes:
+        views: dict[str, Edges] = {}
         try:
             if capture is None:
-                taken_at, jpeg = self._clock.now().replace(microsecond=0), self._preview()
+                taken_at, (jpeg, views) = self._clock.now().replace(microsecond=0), self._preview()
             elif (path := self._frames.find(capture)) and (rows := self._store.history(capture)):
                 taken_at, jpeg = rows[-1].reading.taken_at, path.read_bytes()
             else:
@@ -179,19 +182,27 @@ class Uplink:
         except (JobError, OSError) as error:
             reason = str(error)[:MAX_DETAIL_CHARS]
             return encode_frame(FrameHeader(request=request, capture=capture, error=reason))
-        return encode_frame(FrameHeader(request=request, capture=capture, taken_at=taken_at), jpeg)
+        header = FrameHeader(request=request, capture=capture, taken_at=taken_at, views=views)
+        return encode_frame(header, jpeg)
 
     def _publish_latest(self) -> None:
-        if (row := self._store.newest_frame()) and self._store.is_own(row.reading):
+        """Each view of the newest still in turn. The broker retains the last."""
+        rows = self._store.newest_frames(len(self._config.capture.views) or 1)
+        readings = [
+            row.reading
+            for row in rows
+            if row.reading.taken_at == rows[-1].reading.taken_at and self._store.is_own(row.reading)
+        ]
+        if readings:
             self._retain_if_changed(
-                self._topic(Kind.LATEST), row.reading.capture, lambda: encode(row.reading)
+                self._topic(Kind.LATEST), readings[-1].capture, lambda: map(encode, readings)
             )
 
     def _publish_status(self) -> None:
         outbox, hour = self._outbox, self._clock.uptime_s() // _STATUS_AT_LEAST_EVERY_S
         outline = self._reporter.outline(outbox.gone, known_to_hub=outbox.want.streams)
         self._retain_if_changed(
-            self._topic(Kind.STATUS), (outline, hour), lambda: self._reporter.full(outline)
+            self._topic(Kind.STATUS), (outline, hour), lambda: [self._reporter.full(outline)]
         )
 
     def _set_will(self) -> None:
@@ -199,14 +210,15 @@ class Uplink:
         self._link.set_will(self._topic(Kind.STATUS), will)
 
     def _retain_if_changed(
-        self, topic: object, summary: object, payload: Callable[[], bytes]
+        self, topic: object, summary: object, payloads: Callable[[], Iterable[bytes]]
     ) -> None:
-        """Publish unless `summary` is as before. A topic has one publish under way at most."""
+        """Publish unless `summary` is as before. It waits for the topic's last to be answered."""
         topic = str(topic)
         is_new = topic not in self._retained or self._retained[topic] != summary
         if is_new and topic not in self._unanswered.values():
             self._retained[topic] = summary
-            self._unanswered[self._link.publish(topic, payload(), retain=True)] = topic
+            for payload in payloads():
+                self._unanswered[self._link.publish(topic, payload, retain=True)] = topic
 
     def _complain(self, reason: str) -> None:
         """Once per outage, not at every retry."""

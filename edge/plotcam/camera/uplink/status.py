@@ -47,6 +47,7 @@ class Reporter:
     def outline(self, gone: Mapping[str, list[SeqRange]], known_to_hub: Collection[str]) -> Status:
         """The part of a status whose change is worth a message. It is cheap to make."""
         station, store = self._config.station, self._store
+        views = [view.plot for view in self._config.capture.views]
         state, next_wake = self._state()
         held = store.streams | {stream: row.seq for stream, row in store.inherited.items()}
         backlog = sum(
@@ -60,7 +61,8 @@ class Reporter:
         streams.sort(key=lambda name: (name != store.stream, name in known_to_hub))
         return Status(
             **store.identity._asdict(),
-            plot=station.plot,
+            plot=None if views else station.plot,
+            views=views,
             state=state,
             next_wake=next_wake,
             schedule=self._config.schedule,
@@ -120,6 +122,6 @@ def _shortened(status: Status) -> Status:
     if status.rollout and status.rollout.detail:
         detail = status.rollout.detail[:-10] or None
         return replace(status, rollout=replace(status.rollout, detail=detail))
-    if status.gone or status.plot:
-        return replace(status, gone={}, plot=None)
+    if status.gone or status.plot or status.views:
+        return replace(status, gone={}, plot=None, views=[])
     return replace(status, inherited=dict(list(status.inherited.items())[:-1]))

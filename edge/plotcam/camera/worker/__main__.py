@@ -35,10 +35,9 @@ def _answer(worker: LocalWorker, job: Job) -> Answer:
             return worker.assess(job)
         if isinstance(job, SelfTest):
             return worker.self_test(job)
-        worker.shoot(job)
+        return worker.shoot(job)
     except JobError as error:
         return Failed(error.reason, str(error), error.model_refused)
-    return None
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from plotcam.camera.worker.jobs import (
     JobError,
     SelfTest,
     Shoot,
+    Still,
 )
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
@@ -34,20 +35,22 @@ class LocalWorker:
         self._camera = camera
         self._loaded: dict[str | None, WiltModel] = {}
 
-    def shoot(self, job: Shoot) -> None:
+    def shoot(self, job: Shoot) -> Still:
         try:
-            jpeg = sources.to_jpeg(self._camera(job), job)
+            still, jpegs = sources.develop(self._camera(job), job)
         except TimeoutError as error:
             raise JobError(Reason.CAMERA_TIMEOUT, "the camera sent no frame in time") from error
         except Exception as error:  # drivers raise whatever they like
             raise JobError(Reason.CAMERA_ERROR, _describe(error)) from error
         try:
-            Path(job.path).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(Path(job.path), jpeg)
+            for path, jpeg in jpegs.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, jpeg)
         except OSError as error:
             is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             reason = Reason.DISK_FULL if is_full else Reason.DISK_ERROR
             raise JobError(reason, f"cannot save the frame: {error.strerror}") from error
+        return still
 
     def assess(self, job: Assess) -> Assessed:
         """Always from the saved JPEG, so that a later rescore or `plotcam score` sees the same."""
@@ -83,13 +86,13 @@ def _assess(frame: RGB, model: WiltModel, job: Assess) -> Assessed:
     region = job.region
     result = assess(frame, model, region)
     fields = reading_fields(result, model) | {"yellow_pct": None, "brown_pct": None}
-    view, moved = None, False
-    if result.quality == OK and job.view is not None:
-        view, moved = follow_view(job.view or None, frame)
+    tracker, moved = None, False
+    if result.quality == OK and job.tracker is not None:
+        tracker, moved = follow_view(job.tracker or None, frame)
     if result.quality == OK and job.colour_shares:
         fields |= _colour_fields(frame[region.slices(*frame.shape[:2])] if region else frame)
     digest = hashlib.sha256(np.ascontiguousarray(frame).data).hexdigest()[:16]
-    return Assessed(model=model.id, digest=digest, fields=fields, view=view, moved=moved)
+    return Assessed(model=model.id, digest=digest, fields=fields, tracker=tracker, moved=moved)
 
 
 def _colour_fields(rgb: RGB) -> dict[str, Any]:

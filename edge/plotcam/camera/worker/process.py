@@ -19,6 +19,7 @@ from plotcam.camera.worker.jobs import (
     JobError,
     SelfTest,
     Shoot,
+    Still,
     deadline_s,
 )
 from plotcam.core.quality import Reason
@@ -39,8 +40,10 @@ class ChildWorker:
         self._command = command
         self._process: subprocess.Popen[bytes] | None = None
 
-    def shoot(self, job: Shoot) -> None:
-        self._ask(job, "the camera", late=Reason.CAMERA_TIMEOUT, died=Reason.CAMERA_ERROR)
+    def shoot(self, job: Shoot) -> Still:
+        answer = self._ask(job, "the camera", late=Reason.CAMERA_TIMEOUT, died=Reason.CAMERA_ERROR)
+        assert isinstance(answer, Still)
+        return answer
 
     def assess(self, job: Assess) -> Assessed:
         answer = self._ask(job, "the scorer", late=Reason.UNSCORED, died=Reason.UNSCORED)

@@ -24,6 +24,7 @@ from plotcam.core.errors import PlotcamError
 @click.option("--since", metavar="TIME", help="Default: from the season's start.")
 @click.option("--taken-down", is_flag=True, help="Instead of a plot: it counts for none.")
 @click.option("--board", help="Only this one of two Pis that share the name.")
+@click.option("--view", metavar="PLOT", help="Only the view that its config gives this plot.")
 @season_option
 @timezone_option
 def assign(
@@ -33,6 +34,7 @@ def assign(
     since: str | None,
     taken_down: bool,
     board: str | None,
+    view: str | None,
     season: str | None,
     timezone: str | None,
 ) -> None:
@@ -43,7 +45,7 @@ def assign(
         raise PlotcamError("give either a plot or --taken-down")
     with open_store(data_dir, timezone, season=season, create=True) as store:
         at = written_time(store, since, "--since") if since else None
-        say(f"Stored as assignment {assignments.assign(store, camera, plot, at, board)}")
+        say(f"Stored as assignment {assignments.assign(store, camera, plot, at, board, view)}")
 
 
 @click.command()

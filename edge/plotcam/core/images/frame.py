@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
+from plotcam.core.plot_views import View
 
 RGB = NDArray[np.uint8]  # height x width x 3
 
@@ -22,6 +23,11 @@ def fit_frame(rgb: RGB) -> RGB:
     kept = rgb[top : top + kept_height, left : left + kept_width]
     method = cv2.INTER_AREA if scale > 1 else cv2.INTER_CUBIC
     return np.asarray(cv2.resize(kept, (FRAME_WIDTH, FRAME_HEIGHT), interpolation=method))
+
+
+def cut_frame(still: RGB, view: View) -> RGB:
+    """One view of a full-resolution still, at 480x640."""
+    return fit_frame(still[view.slices(*still.shape[:2])])
 
 
 def _check_rgb(rgb: object) -> None:

@@ -13,11 +13,15 @@ from plotcam.core.images.find import Drawing
 from plotcam.core.images.frame import RGB
 
 
-def encode_jpeg(rgb: RGB, taken_at: datetime | None = None, *, quality: int = 92) -> bytes:
+def encode_jpeg(
+    rgb: RGB, taken_at: datetime | None = None, *, quality: int = 92, comment: bytes = b""
+) -> bytes:
     exif = exif_with_time(taken_at) if taken_at else b""
     file = BytesIO()
     # Colour at half resolution, the default, would move a kept frame's score by up to 0.14.
-    Image.fromarray(rgb).save(file, "JPEG", quality=quality, subsampling="4:4:4", exif=exif)
+    Image.fromarray(rgb).save(
+        file, "JPEG", quality=quality, subsampling="4:4:4", exif=exif, comment=comment
+    )
     return file.getvalue()
 
 

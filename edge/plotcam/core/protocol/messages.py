@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.plot_views import MAX_VIEWS, Edges
 from plotcam.core.protocol.reading import MAX_DETAIL_CHARS, MAX_SEQ, ClockState, Instant, Label, Seq
 from plotcam.core.protocol.slots import Schedule
 from plotcam.core.protocol.topics import Name
@@ -76,6 +77,7 @@ class Status(Struct, frozen=True, kw_only=True):
     camera: Name
     board: Label | None = None
     plot: Label | None = None
+    views: Annotated[list[Label], Meta(max_length=MAX_VIEWS)] = []  # each one's plot
     state: State
     at: Instant | None = None  # by the camera's clock
     next_wake: Instant | None = None
@@ -119,6 +121,7 @@ class FrameHeader(Struct, frozen=True, kw_only=True):
     capture: Label | None  # None for a preview
     taken_at: Instant | None = None
     error: str | None = None  # why no JPEG follows
+    views: Annotated[dict[Label, Edges], Meta(max_length=MAX_VIEWS)] = {}  # in a preview, by plot
 
 
 @dataclass(frozen=True, kw_only=True)

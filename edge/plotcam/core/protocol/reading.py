@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from plotcam.core.plot_views import Edges
 from plotcam.core.protocol.topics import Name
 from plotcam.core.quality import OK
 from plotcam.core.scales import WORST_WILT
@@ -64,7 +65,13 @@ class Reading(Struct, frozen=True, kw_only=True):
     yellow_pct: Percent | None = None
     brown_pct: Percent | None = None
     moved: bool = False  # set once, on the frame that confirms a new view
+    view: Edges | None = None  # the region of the still, if the camera has a view for each plot
 
     def __post_init__(self) -> None:
         if (self.quality == OK) != (self.wilt is not None):
             raise ValueError("a reading has a wilt score if, and only if, its quality is 'ok'")
+
+    @property
+    def view_name(self) -> str:
+        """Which of its camera's views it is of. Empty if the camera has none."""
+        return (self.view and self.plot) or ""

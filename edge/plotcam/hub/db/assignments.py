@@ -5,7 +5,7 @@ from datetime import datetime
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.placement import place_readings
-from plotcam.hub.db.seasons import season_id
+from plotcam.hub.db.seasons import season_bounds, season_id
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import epoch, moment
 
@@ -17,13 +17,14 @@ class Assignment:
     plot: str | None  # None: taken down
     since: datetime | None  # None: from the season's start
     board: str | None  # to tell apart two Pis that share a name
+    view: str | None  # only the view that the camera's config gives this plot
 
 
 def assignments(store: Store, camera: str | None = None) -> list[Assignment]:
     return [
-        Assignment(id, name, plot, moment(since), board)
-        for id, name, plot, since, board in store.rows(
-            """SELECT id, camera, plot, since, board FROM assignments
+        Assignment(id, name, plot, moment(since), board, view)
+        for id, name, plot, since, board, view in store.rows(
+            """SELECT id, camera, plot, since, board, view FROM assignments
                WHERE season_id = ?2 AND (?1 IS NULL OR camera = ?1) ORDER BY camera, since""",
             (camera, season_id(store)),
         )
@@ -31,21 +32,40 @@ def assignments(store: Store, camera: str | None = None) -> list[Assignment]:
 
 
 def add_assignment(
-    store: Store, camera: str, plot: str | None, since: datetime | None, board: str | None
+    store: Store,
+    camera: str,
+    plot: str | None,
+    since: datetime | None,
+    board: str | None,
+    view: str | None,
 ) -> int:
-    """It replaces one with the same camera, time and board."""
+    """It replaces one with the same camera, time, board and view."""
     with store.writing():
-        key = season_id(store), camera, epoch(since), board
+        key = season_id(store), camera, epoch(since), board, view
         store.write(
-            "DELETE FROM assignments WHERE (season_id, camera, since, board) IS (?, ?, ?, ?)", key
+            """DELETE FROM assignments
+               WHERE (season_id, camera, since, board, view) IS (?, ?, ?, ?, ?)""",
+            key,
         )
         [(id,)] = store.write(
-            """INSERT INTO assignments (season_id, camera, since, board, plot, made_at)
-               VALUES (?, ?, ?, ?, ?, ?) RETURNING id""",
+            """INSERT INTO assignments (season_id, camera, since, board, view, plot, made_at)
+               VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id""",
             (*key, plot, store.now_s()),
         )
         place_readings(store, camera)
     return int(id)
+
+
+def views_since(store: Store, camera: str, since: datetime | None) -> set[str | None]:
+    """The views that its frames have been of in this season. None stands for a frame of no view."""
+    _, start, end = season_bounds(store)
+    rows = store.rows(
+        """SELECT DISTINCT iif(is_view, declared_plot, NULL)
+           FROM streams CROSS JOIN readings ON stream_id = streams.id
+           WHERE camera = ? AND at >= ? AND at < ? AND NOT missed""",
+        (camera, max(start, epoch(since) or 0), end),
+    )
+    return {view for (view,) in rows}
 
 
 def remove_assignment(store: Store, id: int) -> None:

@@ -1,12 +1,15 @@
 """Frames that the hub holds, and those that it is waiting for."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from plotcam.core.errors import PlotcamError
+from plotcam.core.plot_views import Edges
 from plotcam.hub.db.pictures import drop_picture, keep_picture
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import epoch, moment
@@ -23,6 +26,7 @@ class FrameState:
     path: Path | None = None
     error: str | None = None
     at: datetime | None = None  # when it was asked for, or answered
+    views: dict[str, Edges] = field(default_factory=dict)  # where each lies in a preview
 
 
 class RequestedFrame(NamedTuple):
@@ -35,13 +39,15 @@ class RequestedFrame(NamedTuple):
 
 def frame_state(store: Store, camera: str, capture: str) -> FrameState:
     rows = store.rows(
-        "SELECT file, error, at FROM frames WHERE camera = ? AND capture = ?", (camera, capture)
+        "SELECT file, error, at, views FROM frames WHERE camera = ? AND capture = ?",
+        (camera, capture),
     )
     if not rows:
         return FrameState("absent")
-    [(file, error, at)] = rows
+    [(file, error, at, views)] = rows
     if file:
-        return FrameState("held", store.data_dir / file, None, moment(at))
+        edges = msgspec.json.decode(views or "{}", type=dict[str, Edges])
+        return FrameState("held", store.data_dir / file, None, moment(at), edges)
     return FrameState("failed" if error else "waiting", None, error, moment(at))
 
 
@@ -120,11 +126,19 @@ def requested_frames(store: Store) -> list[RequestedFrame]:
 
 
 def store_frame(
-    store: Store, camera: str, capture: str, jpeg: bytes, *, fetched: bool = True
+    store: Store,
+    camera: str,
+    capture: str,
+    jpeg: bytes,
+    *,
+    fetched: bool = True,
+    views: Mapping[str, Edges] | None = None,
 ) -> None:
+    edges = msgspec.json.encode(views).decode() if views else None
     store.write(
-        "REPLACE INTO frames VALUES (?, ?, ?, ?, ?, NULL)",
-        (camera, capture, store.now_s(), keep_picture(store, jpeg), len(jpeg) * fetched),
+        """REPLACE INTO frames (camera, capture, at, file, fetched_bytes, views)
+           VALUES (?, ?, ?, ?, ?, ?)""",
+        (camera, capture, store.now_s(), keep_picture(store, jpeg), len(jpeg) * fetched, edges),
     )
 
 

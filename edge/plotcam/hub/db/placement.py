@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from typing import NamedTuple
 
 from plotcam.core.protocol.topics import checked_name
 from plotcam.hub.db.cameras import note_model_in_use
@@ -11,7 +12,12 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import Stream, retime_stream, streams
 from plotcam.hub.times import PLAUSIBLE_TIMES
 
-_Stay = tuple[int, str | None, str | None]  # since when, of which board, and on which plot
+
+class _Stay(NamedTuple):
+    since: int
+    board: str | None
+    view: str | None
+    plot: str | None
 
 
 class Placement:
@@ -23,27 +29,38 @@ class Placement:
         self._season_ids = [one.id for one in every]
         self._season_ends = [one.times.stop for one in every[:-1]]
         self._by_season_and_camera: dict[tuple[int, str], list[_Stay]] = defaultdict(list)
-        for season, camera, since, board, plot in store.rows(
-            """SELECT season_id, camera, coalesce(since, 0), board, plot FROM assignments
-               ORDER BY since DESC, board IS NULL"""
+        for season, camera, *stay in store.rows(
+            """SELECT season_id, camera, coalesce(since, 0), board, view, plot FROM assignments
+               ORDER BY since DESC, board IS NULL, view IS NULL"""
         ):
-            self._by_season_and_camera[season, camera].append((since, board, plot))
+            self._by_season_and_camera[season, camera].append(_Stay(*stay))
         numbered = store.rows("SELECT season_id, alias, id FROM plots WHERE alias IS NOT NULL")
         self._aliases: dict[tuple[int, str], str] = {(s, alias): id for s, alias, id in numbered}
 
-    def plot_of(self, stream: Stream, at: int, declared_plot: str | None) -> str | None:
+    def plot_of(
+        self, stream: Stream, at: int, declared_plot: str | None, is_view: bool
+    ) -> str | None:
         if at not in PLAUSIBLE_TIMES or not (stream.field == self._field or stream.from_folder):
             return None
-        return self.plot_of_camera(stream.camera, stream.board, at, declared_plot)
+        return self.plot_of_camera(stream.camera, stream.board, at, declared_plot, is_view)
 
     def plot_of_camera(
-        self, camera: str, board: str | None, at: int, declared_plot: str | None
+        self, camera: str, board: str | None, at: int, declared_plot: str | None, is_view: bool
     ) -> str | None:
-        """A camera that nobody has placed stands for a plot of its own name."""
-        stays = self._by_season_and_camera.get((self._season_at(at), camera), ())
-        for since, only_board, plot in stays:
-            if since <= at and only_board in (None, board):
-                return plot and self.resolve(plot, at)
+        """A camera that nobody has placed stands for a plot of its own name.
+
+        Views are taken down with their camera, but never pooled on the plot that it was given.
+        """
+        view, is_up = declared_plot if is_view else None, False
+        for stay in self._by_season_and_camera.get((self._season_at(at), camera), ()):
+            if stay.since > at or stay.board not in (None, board):
+                continue
+            if stay.view == view:
+                return stay.plot and self.resolve(stay.plot, at)
+            if stay.view is None:
+                if stay.plot is None and not is_up:
+                    return None
+                is_up = True
         return self.resolve(declared_plot or camera, at)
 
     def resolve(self, plot: str, at: int | None = None) -> str:
@@ -76,11 +93,11 @@ def place_readings(store: Store, camera: str | None = None) -> None:
         for stream in streams(store, camera):
             moves = [
                 (id, at, old, new)
-                for id, at, declared, old in store.rows(
-                    "SELECT id, at, declared_plot, plot FROM readings WHERE stream_id = ?",
+                for id, at, declared, is_view, old in store.rows(
+                    "SELECT id, at, declared_plot, is_view, plot FROM readings WHERE stream_id = ?",
                     (stream.id,),
                 )
-                if (new := placement.plot_of(stream, at, declared)) != old
+                if (new := placement.plot_of(stream, at, declared, is_view)) != old
             ]
             store.write_many(
                 "UPDATE readings SET plot = ? WHERE id = ?", ((new, id) for id, _, _, new in moves)

@@ -13,9 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from plotcam.core.protocol.reading import MAX_SEQ, ClockState, Reading
-from plotcam.hub.db.outdated import (
-    mark_days,
-)
+from plotcam.hub.db.outdated import mark_days
 from plotcam.hub.db.placement import Placement, set_field
 from plotcam.hub.db.shooting_hours import note_shooting_times
 from plotcam.hub.db.store import Store
@@ -39,6 +37,7 @@ class _Row(NamedTuple):
     model: str | None
     wilt: float | None
     declared_plot: str | None
+    is_view: bool
     plot: str | None
     disputed: bool  # true at once if its board is not the one that began the stream
     received_at: int
@@ -150,7 +149,8 @@ def _row_of(reading: Reading, stream: Stream, placement: Placement, now_s: int) 
         model=reading.model,
         wilt=reading.wilt,
         declared_plot=reading.plot,
-        plot=placement.plot_of(stream, at, reading.plot),
+        is_view=bool(reading.view_name),
+        plot=placement.plot_of(stream, at, reading.plot, bool(reading.view_name)),
         disputed=reading.board not in (None, stream.board) and stream.board is not None,
         received_at=now_s,
         body=msgspec.json.encode(reading).decode(),

@@ -58,7 +58,8 @@ def join_seasons(store: Store, earlier: Season, later: Season, whole_until: int)
         store.write(
             """DELETE FROM assignments AS own WHERE season_id = ?2 AND EXISTS (
                 SELECT 1 FROM assignments WHERE season_id = ?1
-                AND (camera, plot, since, board) IS (own.camera, own.plot, own.since, own.board)
+                AND (camera, plot, since, board, view)
+                    IS (own.camera, own.plot, own.since, own.board, own.view)
             )""",
             ids,
         )

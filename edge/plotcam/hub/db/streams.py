@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from typing import NamedTuple
 
+from plotcam.core.plot_views import MAX_VIEWS
 from plotcam.core.protocol.messages import Status
 from plotcam.core.protocol.ranges import merged
 from plotcam.core.protocol.reading import Reading
@@ -73,6 +74,7 @@ class Activity(NamedTuple):
     timed: bool
     model: str | None
     declared_plot: str | None
+    is_view: bool
 
 
 _COLUMNS = ", ".join(Stream._fields)
@@ -129,13 +131,23 @@ def activity_by_camera(store: Store) -> defaultdict[str, list[Activity]]:
     found = defaultdict(list)
     for camera, *activity in store.rows(
         """SELECT camera, streams.id, coalesce(board, name), first_at, last_at, moved_at,
-               received_at, at, timed, model, declared_plot
+               received_at, at, timed, model, declared_plot, is_view
            FROM streams CROSS JOIN readings ON stream_id = streams.id AND seq = last_seq
            WHERE field = ? ORDER BY received_at / ?, last_at, readings.id""",
         (store.field, HOUR_S),
     ):
         found[camera].append(Activity(*activity))
     return found
+
+
+def last_views(store: Store, stream_id: int) -> list[str]:
+    """The views of the last still in a stream, in the camera's order."""
+    rows = store.rows(
+        """SELECT at, declared_plot FROM readings WHERE stream_id = ? AND is_view
+           ORDER BY seq DESC LIMIT ?""",
+        (stream_id, MAX_VIEWS),
+    )
+    return list(dict.fromkeys(view for at, view in rows if at == rows[0][0]))[::-1]
 
 
 def reading_count(store: Store) -> int:

@@ -75,7 +75,7 @@ def cameras_table(store: Store, _: ExportOptions) -> Table:
     return columns, [
         (
             check.camera,
-            check.plot,
+            ", ".join(check.plots) or None,
             check.row,
             check.column,
             check.state,

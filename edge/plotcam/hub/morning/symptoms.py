@@ -1,5 +1,6 @@
 """What can be wrong with a camera, and how each thing shows from the hub."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
@@ -35,11 +36,11 @@ class Examiner:
         self._now_s = store.now_s()
         self._clashes = clash_counts(store, since=self._now_s - RECENT_S)
 
-    def symptoms(self, camera: KnownCamera, plot: str) -> dict[str, str]:
+    def symptoms(self, camera: KnownCamera, plots: list[str]) -> dict[str, str]:
         """A phrase for each kind of problem that it has."""
         findings = {
             "silent": self._silence(camera),
-            **self._spoilt_frames(camera, plot),
+            **self._spoilt_plots(camera, plots),
             "moved": self._move(camera),
             **_health_findings(camera.health),
             "damaged": self._damage(camera),
@@ -82,6 +83,17 @@ class Examiner:
         return (
             at for at in range(start_s + 1800, end_s, 1800) if self._site.local(at).hour in hours
         )
+
+    def _spoilt_plots(self, camera: KnownCamera, plots: list[str]) -> dict[str, str]:
+        """One view can be spoilt while the others are sound."""
+        spoilt: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for plot in plots:
+            for finding in self._spoilt_frames(camera, plot).items():
+                spoilt[finding].append(plot)
+        details = defaultdict(list)
+        for (kind, detail), which in spoilt.items():
+            details[kind].append(detail if which == plots else f"plot {', '.join(which)}: {detail}")
+        return {kind: "; ".join(texts) for kind, texts in details.items()}
 
     def _spoilt_frames(self, camera: KnownCamera, plot: str) -> dict[str, str]:
         """One bad frame is weather. Several in a row are the lens, the cable or the camera."""

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -31,7 +31,8 @@ class Problem:
 @dataclass(frozen=True)
 class CameraCheck:
     camera: str
-    plot: str | None
+    plot: str | None  # of a camera with views, the first
+    plots: list[str]
     row: int | None
     column: int | None
     state: str  # awake, asleep, lost or unknown
@@ -69,23 +70,29 @@ def _checks(store: Store, site: Site, walk: dict[str, Plot]) -> Iterator[CameraC
     listed = {plot.id for plot in layout(store)}
     for camera in known_cameras(store):
         board = camera.status.board if camera.status else None
-        plot = placement.plot_of_camera(camera.name, board, now_s, camera.declared_plot)
-        if plot is None:  # taken down
+        declared: Sequence[str | None] = camera.views or [camera.declared_plot]
+        placed = (
+            placement.plot_of_camera(camera.name, board, now_s, plot, bool(camera.views))
+            for plot in declared
+        )
+        if not (ids := list(filter(None, placed))):  # taken down
             continue
-        symptoms = examiner.symptoms(camera, plot)
-        if plot == camera.name and plot not in listed and not camera.declared_plot:
-            yield _check(camera, None, symptoms | {"unassigned": "it is on no plot"})
+        symptoms = examiner.symptoms(camera, ids)
+        if ids == [camera.name] and camera.name not in listed and not any(declared):
+            yield _check(camera, [], symptoms | {"unassigned": "it is on no plot"})
             continue
-        if listed and plot not in listed:
-            symptoms["unassigned"] = f"plot {plot} is not in the layout"
-        yield _check(camera, walk.get(plot, Plot(plot)), symptoms)
+        if listed and (unlisted := [id for id in ids if id not in listed]):
+            symptoms["unassigned"] = f"plot {', '.join(unlisted)} is not in the layout"
+        yield _check(camera, [walk.get(id, Plot(id)) for id in ids], symptoms)
 
 
-def _check(camera: KnownCamera, plot: Plot | None, symptoms: dict[str, str]) -> CameraCheck:
+def _check(camera: KnownCamera, shown: list[Plot], symptoms: dict[str, str]) -> CameraCheck:
+    plot = shown[0] if shown else None
     wake = camera.status.next_wake if camera.status else None
     return CameraCheck(
         camera=camera.name,
         plot=plot.id if plot else None,
+        plots=[one.id for one in shown],
         row=plot.row if plot else None,
         column=plot.column if plot else None,
         state=camera.status.state.value if camera.status else "unknown",
@@ -100,13 +107,14 @@ def _check(camera: KnownCamera, plot: Plot | None, symptoms: dict[str, str]) -> 
 def _report_shared_plots(store: Store, checks: list[CameraCheck]) -> None:
     """A cloned card gives its Pi another name, but the same plot. An assignment shows intent."""
     assigned = {one.camera for one in assignments(store)}
-    by_plot: dict[str | None, list[str]] = defaultdict(list)
+    by_plot: dict[str, list[str]] = defaultdict(list)
     for check in checks:
         if not any(problem.kind == "silent" for problem in check.problems):
-            by_plot[check.plot].append(check.camera)
+            for plot in check.plots:
+                by_plot[plot].append(check.camera)
     for check in checks:
-        others = [name for name in by_plot[check.plot] if name != check.camera]
-        if check.plot and others and check.camera not in assigned:
+        others = [name for plot in check.plots for name in by_plot[plot] if name != check.camera]
+        if others and check.camera not in assigned:
             detail = f"{others[0]} also claims this plot: assign each camera to its own"
             check.problems.append(Problem("cloned", detail))
 

@@ -126,7 +126,7 @@ def _store_batch(store: Store, batch: _Batch, live: set[CameraKey], are_prompt: 
         if header.error:
             fail_frame(store, camera, capture, header.error[:_MAX_REASON_CHARS])
         elif frame_state(store, camera, capture).state != "held":
-            store_frame(store, camera, capture, jpeg)
+            store_frame(store, camera, capture, jpeg, views=header.views)
     record_heard(store, live)
 
 

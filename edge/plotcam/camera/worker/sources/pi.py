@@ -17,7 +17,7 @@ _AE_SEARCHING = 1
 _AF_MANUAL = 0
 
 
-def grab(number: int, focus_m: float | None) -> RGB:
+def grab(number: int, focus_m: float | None, *, whole_still: bool) -> RGB:
     try:
         from picamera2 import Picamera2
     except ImportError as error:
@@ -29,7 +29,7 @@ def grab(number: int, focus_m: float | None) -> RGB:
     except (RuntimeError, IndexError) as error:
         raise PlotcamError(f"cannot open Pi camera {number}; check its cable: {error}") from error
     try:
-        camera.configure(_whole_view(camera))
+        camera.configure(_configuration(camera, whole_still))
         camera.start()
         _focus(camera, focus_m)
         _settle(camera)
@@ -41,17 +41,21 @@ def grab(number: int, focus_m: float | None) -> RGB:
         camera.close()
 
 
-def _whole_view(camera: Any) -> Any:
+def _configuration(camera: Any, whole_still: bool) -> Any:
     """Asked for a small frame, libcamera would pick a mode that sees only the sensor's middle."""
     modes = [mode for mode in camera.sensor_modes if "crop_limits" in mode]
     widest = max(math.prod(mode["crop_limits"][2:]) for mode in modes)
     whole = [mode for mode in modes if math.prod(mode["crop_limits"][2:]) >= 0.95 * widest]
-    # The smallest that leaves pixels to average, so that leaves do not alias.
-    mode = min(whole, key=lambda mode: (mode["size"][1] < 2 * FRAME_HEIGHT, mode["size"]))
+    if whole_still:
+        mode = max(whole, key=lambda mode: mode["size"])
+        size = mode["size"]
+    else:  # the smallest that leaves pixels to average, so that leaves do not alias
+        mode = min(whole, key=lambda mode: (mode["size"][1] < 2 * FRAME_HEIGHT, mode["size"]))
+        size = 2 * FRAME_WIDTH, 2 * FRAME_HEIGHT
     return camera.create_still_configuration(
-        main={"size": (2 * FRAME_WIDTH, 2 * FRAME_HEIGHT), "format": "BGR888"},  # R, G, B in memory
+        main={"size": size, "format": "BGR888"},  # R, G, B in memory
         sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
-        buffer_count=2,
+        buffer_count=1 if whole_still else 2,  # a whole still's takes 36 MB
     )
 
 

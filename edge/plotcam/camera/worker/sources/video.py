@@ -13,12 +13,13 @@ WARM_UP_FRAMES = 30
 _WARM_UP_LIMIT_S = 5
 _STREAM_TIMEOUT_MS = 15_000
 _USB_WIDTH, _USB_HEIGHT = 1280, 960  # at 640x480 some sensors crop; a driver picks its nearest
+_USB_LARGEST_PX = 10_000
 
 
-def grab_usb(device: int | str) -> RGB:
+def grab_usb(device: int | str, *, whole_still: bool) -> RGB:
     camera = cv2.VideoCapture(device)
-    camera.set(cv2.CAP_PROP_FRAME_WIDTH, _USB_WIDTH)
-    camera.set(cv2.CAP_PROP_FRAME_HEIGHT, _USB_HEIGHT)
+    camera.set(cv2.CAP_PROP_FRAME_WIDTH, _USB_LARGEST_PX if whole_still else _USB_WIDTH)
+    camera.set(cv2.CAP_PROP_FRAME_HEIGHT, _USB_LARGEST_PX if whole_still else _USB_HEIGHT)
     return _settled_frame(camera, f"USB camera {device}")
 
 

@@ -22,6 +22,7 @@ class NewAssignment(BaseModel):
     plot: str | None
     since: Instant | None = None
     board: str | None = None
+    view: str | None = None
 
 
 class NewEvent(BaseModel):
@@ -49,7 +50,7 @@ def get_assignments(store: TheStore) -> list[assignments.Assignment]:
 @router.post("/assignments", status_code=201)
 def add_assignment(store: TheStore, new: NewAssignment) -> Created:
     """Put a camera on a plot, or with a null plot take it down. Past readings follow."""
-    id = assign(store, new.camera, new.plot, new.since, new.board)
+    id = assign(store, new.camera, new.plot, new.since, new.board, new.view)
     return Created(id=id)
 
 

@@ -53,6 +53,7 @@ class AssignmentForm(BaseModel):
     plot: Text = None
     since: LocalTime = None
     board: Text = None
+    view: Text = None
 
 
 class EventForm(BaseModel):
@@ -79,7 +80,7 @@ def upload_layout(store: TheStore, form: Annotated[LayoutForm, File()]) -> Respo
 def assign_camera(store: TheStore, form: Annotated[AssignmentForm, Form()]) -> Response:
     def change() -> None:
         since = form.since and _in_field(store, form.since)
-        assign(store, form.camera.strip(), form.plot, since, form.board)
+        assign(store, form.camera.strip(), form.plot, since, form.board, form.view)
 
     return _change(store, "cameras", change, form.model_dump(mode="json"))
 

@@ -1,0 +1,76 @@
+"""A camera with several plots, at the hub."""
+
+from datetime import timedelta
+
+import pytest
+
+from plotcam.core.errors import PlotcamError
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.recording import record_readings
+from plotcam.hub.morning import morning_list
+from plotcam.hub.trial.assignments import assign
+from tests.support.trial import NOON, exported, reading, status
+
+HOUR = timedelta(hours=1)
+REGIONS = {"101": (0, 0, 0.5, 1), "102": (0.5, 0, 1, 1)}
+
+
+def record_stills(store, hours, qualities=("ok", "ok")):
+    rows = [
+        reading(10 + 2 * hour + n, NOON + hour * HOUR, plot=plot, view=region, quality=qualities[n])
+        for hour in hours
+        for n, (plot, region) in enumerate(REGIONS.items())
+    ]
+    record_readings(store, rows)
+
+
+def plots_counted(store):
+    return [row["plot"] for row in exported(store, "readings")]
+
+
+def test_views_are_never_pooled_on_the_plot_that_their_camera_had(store):
+    assign(store, "cam-1", "7")
+    record_readings(store, [reading(1, NOON - HOUR)])
+    record_stills(store, [0])
+    assert plots_counted(store) == ["7", "101", "102"]
+
+
+def test_each_view_has_its_own_dated_assignment(store, command):
+    record_stills(store, [0, 1])
+    command("assign", "cam-1", "205", "--view", "102", "--since", (NOON + HOUR).isoformat())
+
+    assert plots_counted(store) == ["101", "102", "101", "205"]
+    assert [(one["plot"], one["view"]) for one in exported(store, "assignments")] == [
+        ("205", "102")
+    ]
+
+
+def test_views_are_taken_down_with_their_camera_or_alone(store):
+    assign(store, "cam-1", "7", NOON + 3 * HOUR)
+    record_stills(store, range(4))
+    assign(store, "cam-1", None, view="101")
+    assign(store, "cam-1", None, NOON + HOUR)
+    assign(store, "cam-1", "9", NOON + 2 * HOUR, view="101")
+    assert plots_counted(store) == [None, "102", None, None, "9", None, "9", "102"]
+
+
+def test_an_assignment_that_no_reading_would_follow_is_refused(store):
+    record_stills(store, [0])
+    with pytest.raises(PlotcamError, match="has a view for each of 101, 102"):
+        assign(store, "cam-1", "7")
+    with pytest.raises(PlotcamError, match="has no view 1: its views are 101, 102"):
+        assign(store, "cam-1", "7", view="1")
+
+
+@pytest.mark.parametrize("has_status", [True, False])
+def test_the_morning_list_names_the_one_view_that_is_spoilt(store, has_status):
+    store.now = lambda: NOON + 2 * HOUR
+    record_stills(store, range(3), ("ok", "covered"))
+    if has_status:
+        record_status(store, status(views=list(REGIONS)))
+
+    [visit] = morning_list(store).visits
+
+    assert (visit.plot, visit.plots) == ("101", ["101", "102"])
+    [problem] = visit.problems
+    assert (problem.kind, problem.detail[:17]) == ("fogged", "plot 102: covered")
