@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.tables.read import parse_table, read_table
+from plotcam.core.tables.read import Upload, read_table
 from plotcam.core.tables.sheets import MAX_TABLE_BYTES
 from plotcam.core.tables.write import csv_chunks
 
@@ -19,7 +19,7 @@ EASTERN = ZoneInfo("America/New_York")
 
 def table(content, **options):
     content = content.encode() if isinstance(content, str) else content
-    return parse_table(content, "trial.csv", COLUMNS, ["plot"], **options)
+    return read_table(Upload("trial.csv", content), COLUMNS, ["plot"], **options)
 
 
 def values(content, **options):

@@ -203,8 +203,8 @@ def test_assignments_and_events_from_the_command_line(store, command):
 
 def test_a_backup_has_the_users_idc_model_and_earlier_layouts(store, command, table, tmp_path):
     (store.data_dir / "idc-model.json").write_text("mine")
-    for line in ("Hill", "Lee"):
-        command("import", "plots", table(f"plot,line\n1,{line}\n"))
+    (store.data_dir / "layouts").mkdir()
+    table("plot,line\n1,Hill\n", "hub/layouts/2026-08-13-1.csv")
     command("backup", tmp_path / "copy")
     assert (tmp_path / "copy/idc-model.json").read_text() == "mine"
     assert "Hill" in next((tmp_path / "copy/layouts").iterdir()).read_text()

@@ -46,10 +46,8 @@ def card(tmp_path):
 
 def test_a_card_is_imported_once_with_its_frames(store, command, card):
     root, rig = card
-    assert "3 readings and 3 frames" in command("import", "card", root).stderr
-    assert (
-        "0 readings and 0 frames; 3 readings were known" in command("import", "card", root).stderr
-    )
+    assert "3 frames, 3 readings" in command("import", "card", root).stderr
+    assert "3 readings, of which 3 were known" in command("import", "card", root).stderr
     assert [row["wilt"] for row in exported(store, "readings")] == [r.wilt for r in rig.rows]
     first = frame_state(store, "cam-07", rig.rows[0].capture)
     assert first.path.read_bytes() == rig.frames[0].read_bytes()
@@ -112,7 +110,7 @@ def test_frames_are_imported_on_a_readings_grid_whatever_the_models(store, tmp_p
     monkeypatch.setattr(model, "score", lambda _: Score(2.0, 2, left_to_right, 1.0, 3.0))
     frame = tmp_path / "IMG_1.JPG"
     frame.write_bytes(encode_jpeg(canopy(0), NOON))
-    list(import_frames(store, [frame], model, plot="p1"))
+    import_frames(store, [frame], model, plot="p1")
     [row] = exported(store, "readings")
     assert json.loads(bytes(row["patches"])) == [[0.18, 0.91, 1.64, 2.36, 3.09, 3.82]] * 7
 
@@ -141,7 +139,7 @@ def test_a_field_book_export_is_matched_to_the_nearest_frames(store, table):
     for _ in range(2):
         matches = import_ratings(store, table(LONG))
     assert given(store) == [(timedelta(), "Ana", 3), (timedelta(hours=1), "unnamed", 2)]
-    assert [line.split(": ")[0][-6:] for line in matches.unmatched] == ["line 6", "line 7"]
+    assert [line.split(": ")[0][-6:] for line in matches.problems] == ["line 6", "line 7"]
     assert sorted(waiting_captures(store)["cam-1"]) == [r.capture for r in ratings(store)]
 
     store.now = lambda: NOON + timedelta(days=33)
@@ -155,7 +153,7 @@ def test_importing_again_corrects_a_wrong_time_and_spares_other_columns(store, t
     import_ratings(store, path, trait="wilt am", at="2026-08-10 09:15")
     import_ratings(store, path, trait="wilt pm", at="2026-08-10 12:15")
     import_ratings(store, path, trait="wilt pm", at="2026-08-10 13:15", rater="Bo")
-    assert not import_ratings(store, path, trait="wilt pm", at="2025-08-10 13:15").matched
+    assert not import_ratings(store, path, trait="wilt pm", at="2025-08-10 13:15").read
     assert given(store) == [(timedelta(hours=-4), "unnamed", 3), (timedelta(), "Bo", 3)]
 
 

@@ -41,7 +41,7 @@ AWKWARD_IDS = ["007", "5-27", "A_1", "=1+1", "<b>", "1e3", "NA", "'; DROP TABLE 
     ],
 )
 def test_a_file_as_people_save_it_gives_the_clean_result(store, table, text):
-    assert import_layout(store, table(text)).plots == 2
+    assert import_layout(store, table(text)).read == "2 plots"
     assert layout(store) == PLOTS
 
 
@@ -106,18 +106,6 @@ def test_only_a_whole_number_loses_its_zero_decimal(store, table):
     assert layout(store) == [Plot("1", "AG 4.0", "pH 6.0", rep="2")]
 
 
-@pytest.mark.parametrize("options", [(), ("--replace",)])
-def test_an_overwritten_layout_is_kept_and_can_be_restored(store, table, command, options):
-    command("import", "plots", table(NUMBERED))
-    before = exported(store, "plots")
-    said = command("import", "plots", table("plot_id,plot,line\nU1,9,Davis\n"), *options).stderr
-    [kept] = (store.data_dir / "layouts").iterdir()
-    assert f"{1 + len(options)} of the plots. The layout as it was is in {kept}" in said
-    command("import", "plots", kept, "--replace")
-    assert exported(store, "plots") == before
-    assert [row["plot_number"] for row in before] == ["1", "2"]
-
-
 def test_a_plots_number_stands_for_it_in_later_files_events_and_exports(store, table, command):
     record_readings(store, day_of_readings(2.0, plot="1"))
     import_layout(store, table(NUMBERED))
@@ -139,7 +127,7 @@ def test_an_exclusion_outlasts_a_change_in_its_treatments_case(store, table, com
 
 def test_a_footnote_is_named_and_is_no_plot(store, table, command):
     said = command("import", "plots", table(CLEAN + "\nSown on 12 May\n")).stderr
-    assert (layout(store), said.splitlines()[1:]) == (PLOTS, ["Line 5 was not taken for a plot."])
+    assert (layout(store), "footnote or total: line 5." in said) == (PLOTS, True)
 
 
 def test_awkward_ids_stay_text_in_every_export(store, table, command, tmp_path):
@@ -200,7 +188,7 @@ def test_cameras_may_name_a_field_book_plot_by_its_number(store, data):
     ],
 )
 def test_real_layouts(store, data, name, count, first):
-    assert import_layout(store, data / "trials" / name).plots == count
+    assert import_layout(store, data / "trials" / name).counts == {"added": {"plot": count}}
     assert layout(store)[0] == first
 
 

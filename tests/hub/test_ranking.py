@@ -288,9 +288,10 @@ def test_idc_is_ranked_by_visit_though_a_walk_takes_two_days(store, table):
 
 def test_the_nebraska_trial_is_ranked(store, data):
     trial = data / "trials/nebraska-idc.xlsx"
-    assert import_layout(store, trial).plots == 1758
-    rated = import_idc_ratings(store, trial)
-    assert import_idc_ratings(store, trial) == rated == len(exported(store, "idc"))
+    assert import_layout(store, trial).read == "1,758 plots"
+    rated = import_idc_ratings(store, trial).counts["added"]["IDC rating"]
+    import_idc_ratings(store, trial)
+    assert rated == len(exported(store, "idc"))
     [ranking] = idc_ranking(store).treatments
     assert (len(ranking.genotypes), ranking.plots, ranking.refusal) == (265, rated, None)
     assert ranking.heritability == pytest.approx(0.75, abs=0.005)  # as the manual says

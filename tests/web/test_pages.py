@@ -218,7 +218,7 @@ def test_a_layout_with_unknown_headers_is_refused_until_they_are_named(client, s
     assert "my trial.csv" in refusal.lower()
     assert len(layout(store)) == 24
     said = text_of(upload(client, content, plot="Ruta", genotype="Sort", replace="on"))
-    assert "changed or dropped 24 of the plots" in said
+    assert "24 plots" in said
     assert [(plot.id, plot.genotype) for plot in layout(store)] == [("007", "Benning")]
 
 

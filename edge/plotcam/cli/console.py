@@ -11,6 +11,7 @@ from typing import TypeVar
 import click
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import NamePattern
 from plotcam.core.tables.write import Row, cell_text, csv_chunks, json_chunks
 
 Item = TypeVar("Item")
@@ -28,6 +29,19 @@ PATH = click.Path(path_type=Path, readable=False)  # whoever opens it reports wh
 
 format_option = click.option(
     "--format", "form", type=click.Choice(Format, case_sensitive=False), default="table"
+)
+
+
+def _name_pattern(_: click.Context, __: click.Parameter, text: str | None) -> NamePattern | None:
+    return None if text is None else NamePattern(text)
+
+
+from_name_option = click.option(
+    "--from-name",
+    "pattern",
+    metavar="REGEX",
+    callback=_name_pattern,
+    help="Read names by its groups: plot, genotype, date and time, or year, month and so on.",
 )
 
 

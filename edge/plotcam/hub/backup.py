@@ -7,10 +7,9 @@ from pathlib import Path
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.pictures import PICTURES_FOLDER
 from plotcam.hub.db.store import IDC_MODEL_NAME, Store
-from plotcam.hub.imports.plots import EARLIER_LAYOUTS
 from plotcam.hub.rollout import DEPLOY_FOLDER
 
-_FOLDERS = (PICTURES_FOLDER, DEPLOY_FOLDER, EARLIER_LAYOUTS)
+_FOLDERS = (PICTURES_FOLDER, DEPLOY_FOLDER, "layouts")  # release 0.1.0 kept earlier layouts there
 
 
 def back_up(store: Store, target: Path) -> None:

@@ -10,6 +10,7 @@ from plotcam.cli.hub import backup, export, imports, rollout, run, season, trial
         backup.backup,
         export.export,
         imports.import_,
+        imports.undo,
         rollout.deploy,
         rollout.key,
         rollout.models,

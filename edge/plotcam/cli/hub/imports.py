@@ -1,19 +1,31 @@
-"""`plotcam hub import`."""
+"""`plotcam hub import` and `plotcam hub undo`."""
 
-from collections import Counter
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from plotcam.cli.console import PATH, pairs, say, with_progress
+from plotcam.cli.console import PATH, from_name_option, pairs, say, with_progress
 from plotcam.cli.hub.options import data_dir_option, open_store, season_option, timezone_option
 from plotcam.core.errors import PlotcamError
 
-_PROBLEMS_SHOWN = 20
+if TYPE_CHECKING:
+    from plotcam.hub.imports.receipt import Receipt
 
+_dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Print the receipt, and change nothing."
+)
 _columns_option = click.option(
-    "--column", "columns", metavar="NAME=HEADER", multiple=True, help="Name a column's header."
+    "--column",
+    "overrides",
+    metavar="NAME=HEADER",
+    multiple=True,
+    callback=lambda _, __, texts: pairs(texts, "--column"),
+    help="Name a column's header.",
 )
 _sheet_option = click.option("--sheet", help="Which sheet of a workbook.")
 _day_first_option = click.option(
@@ -29,7 +41,7 @@ _frames_option = click.option(
 
 @click.group("import")
 def import_() -> None:
-    """Take in a layout, a card, old frames or ratings."""
+    """Take in a layout, a card, old frames or ratings. 'plotcam hub undo' takes an import back."""
 
 
 @import_.command()
@@ -42,85 +54,53 @@ def import_() -> None:
 @click.option(
     "--id-from-place", is_flag=True, help="For a file with no ids: call plots [REP-]ROW-COLUMN."
 )
-def plots(
-    file: Path,
-    data_dir: Path,
-    columns: tuple[str, ...],
-    sheet: str | None,
-    season: str | None,
-    replace: bool,
-    id_from_place: bool,
-) -> None:
+@_dry_run_option
+def plots(**options: Any) -> None:
     """The trial's layout: plot, and any of genotype, treatment, site, rep, block, row, column."""
     from plotcam.core.tables.read import MissingColumnError
-    from plotcam.hub.imports.plots import import_layout_table, read_layout
+    from plotcam.hub.imports.plots import import_layout
 
     try:
-        table = read_layout(file, pairs(columns, "--column"), sheet, id_from_place)
+        _run(import_layout, **options)
     except MissingColumnError as error:
-        no_ids = "" if id_from_place else ", or if plots have no ids, give --id-from-place"
+        no_ids = ", or if plots have no ids, give --id-from-place" * (not options["id_from_place"])
         raise PlotcamError(f"{error}. Name it with --column NAME=HEADER{no_ids}") from error
-    with open_store(data_dir, season=season, create=True) as store:
-        count, notes = import_layout_table(store, table, replace)
-    used = (f"{name}={table.header[at]}" for name, at in table.positions.items() if name != "alias")
-    say(f"Imported {count:,} plots, with the columns {', '.join(used)}")
-    for note in notes:
-        say(note)
 
 
 @import_.command()
 @click.argument("path", type=PATH)
 @data_dir_option
 @_frames_option
-def card(path: Path, data_dir: Path, with_frames: bool) -> None:
+@_dry_run_option
+def card(**options: Any) -> None:
     """A mounted card or a camera's data folder, which is only read. Exit 1 if it is damaged."""
     from plotcam.hub.imports.card import import_card
 
-    with open_store(data_dir, create=True) as store:
-        report = import_card(store, path, with_frames=with_frames)
-    tally = report.readings
-    say(
-        f"Imported {tally.new:,} readings and {report.frames:,} frames; "
-        f"{tally.repeats:,} readings were known, and {tally.clashes:,} clash"
-    )
-    _finish(report.problems)
+    if _run(import_card, **options).problems:
+        raise SystemExit(1)
 
 
 @import_.command()
 @click.argument("paths", type=PATH, nargs=-1, required=True)
 @data_dir_option
 @click.option("--plot", help="Default: from each file's name, or its folder's.")
+@from_name_option
 @timezone_option
 @click.option("--model", type=PATH, help="A model other than the bundled one.")
 @_frames_option
-def frames(
-    paths: tuple[Path, ...],
-    data_dir: Path,
-    plot: str | None,
-    timezone: str | None,
-    model: Path | None,
-    with_frames: bool,
-) -> None:
+@_dry_run_option
+def frames(model: Path | None, **options: Any) -> None:
     """Score old frames, timed by their names or EXIF. Exit 1 if any could not be imported."""
     from plotcam.hub.imports.frames import import_frames
     from plotcam.wilt import WiltModel
 
-    kinds, problems = Counter[str](), []
-    scorer = WiltModel.load(model)
-    with open_store(data_dir, timezone, create=True) as store:
-        outcomes = import_frames(store, paths, scorer, plot=plot, with_frames=with_frames)
-        for outcome in with_progress(outcomes, "Scoring"):
-            kinds[outcome.kind] += 1
-            if outcome.problem:
-                problems.append(outcome.problem)
-    if not kinds:
-        raise PlotcamError(f"there are no pictures in {', '.join(map(str, paths))}")
-    say("Frames: " + ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()))
-    _finish(problems)
+    progress = partial(with_progress, label="Scoring")
+    if _run(import_frames, model=WiltModel.load(model), progress=progress, **options).problems:
+        raise SystemExit(1)
 
 
 @import_.command()
-@click.argument("file", type=PATH)
+@click.argument("path", metavar="FILE", type=PATH)
 @data_dir_option
 @click.option("--trait", help="Default: the one with 'wilt' in its name.")
 @click.option("--at", metavar="TIME", help="The time, or the date and time, if the file lacks it.")
@@ -132,41 +112,72 @@ def frames(
 @_sheet_option
 @timezone_option
 @_day_first_option
-def ratings(
-    file: Path, data_dir: Path, columns: tuple[str, ...], timezone: str | None, **options: Any
-) -> None:
+@_dry_run_option
+def ratings(**options: Any) -> None:
     """Wilt ratings, as Field Book exports them, each matched to the nearest frame in time."""
     from plotcam.hub.imports.ratings import import_ratings
 
-    with open_store(data_dir, timezone) as store:
-        matches = import_ratings(store, file, pairs(columns, "--column"), **options)
-    say(f"Matched {matches.matched:,} ratings to frames; {len(matches.unmatched):,} have none")
-    _finish(matches.unmatched, is_failure=not matches.matched)
+    if not _run(import_ratings, create=False, **options).read:
+        raise SystemExit(1)
 
 
 @import_.command()
-@click.argument("file", type=PATH)
+@click.argument("path", metavar="FILE", type=PATH)
 @data_dir_option
 @click.option("--trait", help="Default: the one with 'IDC' or 'chlorosis' in its name.")
 @_columns_option
 @_sheet_option
 @season_option
 @_day_first_option
-def idc(
-    file: Path, data_dir: Path, columns: tuple[str, ...], season: str | None, **options: Any
-) -> None:
+@_dry_run_option
+def idc(**options: Any) -> None:
     """Iron chlorosis ratings by plot, from 'plotcam idc' or given by eye."""
     from plotcam.hub.imports.idc import import_idc_ratings
 
-    with open_store(data_dir, season=season, create=True) as store:
-        count = import_idc_ratings(store, file, pairs(columns, "--column"), **options)
-    say(f"Imported {count:,} IDC ratings")
+    _run(import_idc_ratings, **options)
 
 
-def _finish(problems: list[str], is_failure: bool = True) -> None:
-    for problem in problems[:_PROBLEMS_SHOWN]:
-        say(f"plotcam: {problem}")
-    if len(problems) > _PROBLEMS_SHOWN:
-        say(f"plotcam: and {len(problems) - _PROBLEMS_SHOWN:,} more")
-    if problems and is_failure:
-        raise SystemExit(1)
+@click.command()
+@click.argument("number", type=click.IntRange(1, 2**62), required=False)
+@data_dir_option
+@_dry_run_option
+def undo(number: int | None, data_dir: Path, dry_run: bool) -> None:
+    """Take back the latest import, or the one with that NUMBER on its receipt."""
+    from plotcam.hub.imports.undo import undo_import
+
+    with open_store(data_dir) as store:
+        receipt = undo_import(store, number, dry_run=dry_run)
+    done = "Dry run: this would undo" if dry_run else "Undid"
+    say(f"{done} import {receipt.id}, of {receipt.kind} from {receipt.source}")
+    _say_lines(receipt.lines())
+
+
+def _run(
+    importer: Callable[..., "Receipt"],
+    data_dir: Path,
+    dry_run: bool,
+    timezone: str | None = None,
+    season: str | None = None,
+    create: bool = True,
+    **arguments: Any,
+) -> "Receipt":
+    """Call an importer with the store, its terms and the command's other options, by name."""
+    from plotcam.hub.imports.batch import Terms
+
+    terms = Terms(dry_run=dry_run, timezone=timezone, season=season)
+    with ExitStack() as stack:
+        if dry_run and create and not data_dir.exists():  # it must not start a hub either
+            data_dir = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        store = stack.enter_context(open_store(data_dir, create=create))
+        receipt = importer(store, terms=terms, **arguments)
+    heading = "Dry run, with nothing stored" if dry_run else f"Import {receipt.id}"
+    say(f"{heading}: {receipt.kind} from {receipt.source}")
+    _say_lines(receipt.lines())
+    if receipt.overwritten and not dry_run:
+        say(f"To take it back: plotcam hub undo {receipt.id}")
+    return receipt
+
+
+def _say_lines(lines: Iterable[tuple[str, str]]) -> None:
+    for label, text in lines:
+        say(f"  {label:<12} {text}")

@@ -29,6 +29,19 @@ class MissingColumnError(PlotcamError):
     """No header means a column that is required."""
 
 
+class Upload(NamedTuple):
+    """A file that came from a browser, and so has no path."""
+
+    name: str
+    content: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+
+TableFile = Path | Upload
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     """One row. A column that the file lacks reads as empty."""
@@ -106,7 +119,7 @@ class _Header(NamedTuple):
 
 
 def read_table(
-    path: Path,
+    file: TableFile,
     columns: Columns,
     required: Collection[str] = (),
     overrides: Mapping[str, str] | None = None,
@@ -116,23 +129,7 @@ def read_table(
 
     Headers match in any case and punctuation. `overrides` gives a column's header outright.
     """
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_TABLE_BYTES + 1)
-    except OSError as error:
-        raise PlotcamError(f"cannot read {path}: {error.strerror}") from error
-    return parse_table(content, str(path), columns, required, overrides, sheet)
-
-
-def parse_table(
-    content: bytes,
-    source: str,
-    columns: Columns,
-    required: Collection[str] = (),
-    overrides: Mapping[str, str] | None = None,
-    sheet: str | None = None,
-) -> Table:
-    """`read_table` for an upload; `source` names it in errors."""
+    content, source = content_of(file), str(file)
     overrides = overrides or {}
     if unknown := overrides.keys() - columns.keys():
         raise PlotcamError(
@@ -152,6 +149,17 @@ def parse_table(
     _refuse_rival_sheets(header, headers, source)
     records, remarks = _apart_from_remarks(list(_records(header, source)))
     return Table(source, header.line.cells, header.positions, records, remarks)
+
+
+def content_of(file: TableFile) -> bytes:
+    """One byte over the limit at most, which is enough to refuse it."""
+    if isinstance(file, Upload):
+        return file.content
+    try:
+        with file.open("rb") as opened:
+            return opened.read(MAX_TABLE_BYTES + 1)
+    except OSError as error:
+        raise PlotcamError(f"cannot read {file}: {error.strerror}") from error
 
 
 def _spellings(columns: Columns, overrides: Mapping[str, str]) -> Columns:

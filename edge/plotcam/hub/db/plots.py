@@ -55,7 +55,9 @@ def checked_plot(plot: str) -> str:
 
 def layout(store: Store) -> list[Plot]:
     """The imported plots, in their file's order."""
-    return [_plot(row) for row in store.rows(f"{_SELECT} ORDER BY rowid", (season_id(store),))]
+    return [
+        _plot(row) for row in store.rows(f"{_SELECT} ORDER BY line, rowid", (season_id(store),))
+    ]
 
 
 def unlisted_plots(store: Store) -> list[str]:
@@ -131,13 +133,14 @@ def store_plots(
             store.write("UPDATE seasons SET layout_at = ? WHERE id = ?", (store.now_s(), season))
         if replace:
             store.write("DELETE FROM plots WHERE season_id = ?", (season,))
+        last_line = store.value("SELECT coalesce(max(line), 0) FROM plots")
         store.write_many(
-            f"""INSERT INTO plots (season_id, id, extras, {", ".join(columns)})
-                VALUES (?, ?, ?{", ?" * len(columns)}) ON CONFLICT
+            f"""INSERT INTO plots (line, season_id, id, extras, {", ".join(columns)})
+                VALUES (?, ?, ?, ?{", ?" * len(columns)}) ON CONFLICT
                 DO UPDATE SET {updates}, extras = json_patch(extras, excluded.extras)""",
             (
-                (season, one.id, json.dumps(one.extras), *design_of(one), one.is_check, alias)
-                for one, alias in given
+                (line, season, one.id, _json(one.extras), *design_of(one), one.is_check, alias)
+                for line, (one, alias) in enumerate(given, last_line + 1)
             ),
         )
         _keep_aliases(store, earlier_aliases)
@@ -145,6 +148,11 @@ def store_plots(
             _follow_aliases(store)
         outdate_treatment_exclusions(store)
         discard_rankings(store)
+
+
+def _json(extras: Mapping[str, str]) -> str:
+    """As SQLite writes it, so that the same values are the same text."""
+    return json.dumps(extras, separators=(",", ":"))
 
 
 def _plot(row: Sequence[Any]) -> Plot:

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import NamedTuple
 
 import msgspec
 
 from plotcam.core.protocol.reading import Reading
 from plotcam.hub.db.store import Store
-from plotcam.hub.times import epoch
 
 _SELECT_READING = """SELECT body,
     CASE WHEN field != ?1 AND NOT from_folder THEN declared_plot
@@ -85,13 +84,11 @@ def find_reading(store: Store, id: int) -> Reading | None:
     return msgspec.json.decode(body, type=Reading) if body else None
 
 
-def has_reading(
-    store: Store, field: str, capture: str, declared_plot: str, at: datetime, model: str
-) -> bool:
-    query = """SELECT 1 FROM streams CROSS JOIN readings ON stream_id = streams.id
-        WHERE field = ? AND current AND capture = ?
-        AND declared_plot = ? AND at = ? AND model = ?"""
-    return bool(store.value(query, (field, capture, declared_plot, epoch(at), model)))
+def imported_readings(store: Store, capture: str) -> list[Reading]:
+    """Those that count of one imported frame: one for each model that has scored it."""
+    query = """SELECT body FROM streams CROSS JOIN readings ON stream_id = streams.id
+        WHERE from_folder AND current AND capture = ? ORDER BY readings.id"""
+    return [msgspec.json.decode(body, type=Reading) for (body,) in store.rows(query, (capture,))]
 
 
 def every_reading(store: Store, model: str | None) -> Iterator[StoredReading]:

@@ -48,13 +48,13 @@ _INSERT = f"""INSERT INTO readings ({", ".join(_Row._fields)})
     VALUES ({", ".join("?" * len(_Row._fields))}) ON CONFLICT DO NOTHING"""
 
 # A frame beats a miss. Otherwise the later row wins, unless another model made the earlier one.
-_BEATS = f"""({{winner}}.missed < {{loser}}.missed OR (
+BEATS = f"""({{winner}}.missed < {{loser}}.missed OR (
     {{winner}}.missed = {{loser}}.missed AND {{winner}}.seq & {MAX_SEQ} > {{loser}}.seq & {MAX_SEQ}
     AND ({{loser}}.model IS NULL OR {{loser}}.model = {{winner}}.model)))"""
 _SUPERSEDE = f"""
     UPDATE readings SET current = 0 WHERE id IN (
-        SELECT CASE WHEN {_BEATS.format(winner="new", loser="other")} THEN other.id
-                    WHEN {_BEATS.format(winner="other", loser="new")} THEN new.id END
+        SELECT CASE WHEN {BEATS.format(winner="new", loser="other")} THEN other.id
+                    WHEN {BEATS.format(winner="other", loser="new")} THEN new.id END
         FROM readings AS new NOT INDEXED CROSS JOIN readings AS other
         ON other.stream_id = new.stream_id AND other.capture = new.capture AND other.current
         WHERE new.id > ? AND other.id < new.id

@@ -1,14 +1,17 @@
 """Importing folders of frames from other cameras: each is scored here, and logged as a reading."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from plotcam.core.errors import PlotcamError
-from plotcam.core.filenames import NameFacts
+from plotcam.core.filenames import NameFacts, NamePattern, printable
 from plotcam.core.images import (
     UnreadablePictureError,
     encode_jpeg,
@@ -18,28 +21,23 @@ from plotcam.core.images import (
 )
 from plotcam.core.parallel import map_in_order
 from plotcam.core.protocol.reading import ClockState, Reading
+from plotcam.core.wording import counted, some_of
 from plotcam.hub.analysis.refresh import refresh_days
-from plotcam.hub.db.frames import store_frame
-from plotcam.hub.db.plots import checked_plot
-from plotcam.hub.db.readings import has_reading
+from plotcam.hub.db.frames import frame_state, store_frame
+from plotcam.hub.db.plots import aliases, checked_plot
+from plotcam.hub.db.readings import imported_readings
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import folder_stream
+from plotcam.hub.imports.batch import USUAL_TERMS, Batch, Terms
+from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 from plotcam.hub.trial.layout import plots
-from plotcam.hub.trial.location import known_zone
 from plotcam.wilt import WiltModel
-from plotcam.wilt.assess import Assessment, assess, reading_fields
+from plotcam.wilt.assess import assess, reading_fields
 
 FIELD = "imported"
 CAMERA = STREAM = "folder"
-
-
-class Outcome(NamedTuple):
-    """What became of a file: `scored`, `rejected`, `known`, `infrared` or `failed`."""
-
-    kind: str
-    problem: str | None = None
 
 
 class _NoZoneError(PlotcamError):
@@ -47,11 +45,13 @@ class _NoZoneError(PlotcamError):
 
 
 class _Frame(NamedTuple):
-    plot: str
-    capture: str
-    taken_at: datetime
-    assessment: Assessment
-    jpeg: bytes | None
+    """What becomes of a file."""
+
+    outcome: str  # as the receipt counts it
+    capture: str | None = None
+    readings: Sequence[Reading] = ()  # to be logged, each under the stream's next `seq`
+    jpeg: bytes | None = None
+    problem: str | None = None
 
 
 def import_frames(
@@ -60,53 +60,89 @@ def import_frames(
     model: WiltModel,
     *,
     plot: str | None = None,
+    pattern: NamePattern | None = None,
     with_frames: bool = True,
-) -> Iterator[Outcome]:
-    """Import as the iterator is consumed.
+    terms: Terms = USUAL_TERMS,
+    progress: Callable[[Iterator[Any]], Iterable[Any]] = iter,
+) -> Receipt:
+    """A file is known by its content, so importing it again adds only what the hub lacks.
 
-    A file is known by its content: importing it again does nothing, or with another model, plot or
-    time zone, corrects it.
+    That may be its picture, another model's score, or a plot or time that corrects every score.
     """
-    known_plots = {one.id for one in plots(store)}
-    job = _Job(store, model, known_zone(store), known_plots, plot, with_frames)
-    for result in map_in_order(job.prepare, find_pictures(paths), None):
-        yield _record(store, result, model) if isinstance(result, _Frame) else result
+    source, outcomes = some_of(list(map(str, paths)), 3), Counter[str]()
+    with Batch(store, "frames", source, terms) as batch:
+        known_plots = {one.id for one in plots(store)} | aliases(store).keys()
+        job = _Job(batch, model, batch.zone(), known_plots, plot, pattern, with_frames)
+        seen: set[str | None] = set()
+        pictures = find_pictures(paths, batch.receipt.notes.append)
+        for frame in progress(map_in_order(job.prepare, pictures)):
+            is_copy = frame.capture is not None and frame.capture in seen
+            seen.add(frame.capture)
+            outcomes["passed over as copies" if is_copy else frame.outcome] += 1
+            batch.receipt.read = _summary(outcomes)
+            if not is_copy:
+                _record(batch, frame)
+        if not outcomes:
+            raise PlotcamError(f"there are no pictures in {source}")
+        with batch.step():
+            batch.receipt.assumed["Model"] = model.id
     refresh_days(store)
+    return batch.receipt
 
 
 @dataclass(frozen=True)
 class _Job:
-    store: Store
+    batch: Batch
     model: WiltModel
     zone: tzinfo | None
     known_plots: set[str]
     plot: str | None
+    pattern: NamePattern | None
     with_frames: bool
 
-    def prepare(self, path: Path) -> _Frame | Outcome:
-        facts = picture_facts(path, self.known_plots)
+    def prepare(self, path: Path) -> _Frame:
+        facts = picture_facts(path, self.known_plots, self.pattern)
         if facts.infrared:
-            return Outcome("infrared")
+            return _Frame("infrared")
         try:
-            return self._scored(path, facts)
+            if facts.fault:
+                raise PlotcamError(facts.fault)
+            return self._frame(path, self._plot(path, facts), self._time(path, facts))
         except _NoZoneError:
             raise
         except UnreadablePictureError as error:
-            return Outcome("failed", f"{path}: {error.cause}")
+            cause = error.cause
         except OSError as error:
-            return Outcome("failed", f"{path}: {error.strerror}")
+            cause = str(error.strerror)
         except PlotcamError as error:
-            return Outcome("failed", f"{path}: {error}")
+            cause = str(error)
+        return _Frame("failed", problem=f"{printable(path)}: {cause}")
 
-    def _scored(self, path: Path, facts: NameFacts) -> _Frame | Outcome:
-        plot, taken_at = self._plot(path, facts), self._time(path, facts)
+    def _frame(self, path: Path, plot: str, taken_at: datetime) -> _Frame:
         with path.open("rb") as file:
             capture = hashlib.file_digest(file, "sha256").hexdigest()[:24]
-        if has_reading(self.store, FIELD, capture, plot, taken_at, self.model.id):
-            return Outcome("known")
-        frame = read_frame(path)
-        jpeg = encode_jpeg(frame, taken_at) if self.with_frames else None
-        return _Frame(plot, capture, taken_at, assess(frame, self.model), jpeg)
+        held = imported_readings(self.batch.store, capture)
+        readings = [
+            replace(one, plot=plot, taken_at=taken_at)
+            for one in held
+            if (one.plot, epoch(one.taken_at)) != (plot, epoch(taken_at))
+        ]
+        outcome = "corrected" if readings else "known"
+        needs_score = all(one.model != self.model.id for one in held)
+        needs_picture = (
+            self.with_frames and frame_state(self.batch.store, CAMERA, capture).state != "held"
+        )
+        if not (needs_score or needs_picture):
+            return _Frame(outcome, capture, readings)
+        pixels = read_frame(path)
+        if needs_score:
+            # A rejected frame names the model too, so that importing with another judges it again.
+            assessment = assess(pixels, self.model)
+            fields = reading_fields(assessment, self.model) | {"model": self.model.id}
+            readings.append(_reading(plot, capture, taken_at, fields))
+            outcome = "scored" if assessment.score else "rejected"
+        jpeg = encode_jpeg(pixels, taken_at) if needs_picture else None
+        return _Frame(outcome, capture, readings, jpeg)
 
     def _plot(self, path: Path, facts: NameFacts) -> str:
         folders = (folder.name for folder in path.absolute().parents[:3])
@@ -117,7 +153,10 @@ class _Job:
 
     def _time(self, path: Path, facts: NameFacts) -> datetime:
         if facts.taken_at is None:
-            raise PlotcamError("neither its name nor its EXIF says when it was taken")
+            raise PlotcamError(
+                "neither its name nor its EXIF says when it was taken. "
+                "If the name does, say how with --from-name"
+            )
         zone = self.zone or facts.taken_at.tzinfo
         if zone is None:
             raise _NoZoneError(
@@ -130,24 +169,36 @@ class _Job:
         return taken_at
 
 
-def _record(store: Store, frame: _Frame, model: WiltModel) -> Outcome:
-    # A rejected frame names the model too, so that importing with another judges it again.
-    fields: dict[str, Any] = reading_fields(frame.assessment, model) | {"model": model.id}
-    with store.writing():
-        stream = folder_stream(store, FIELD, CAMERA, STREAM)
-        reading = Reading(
-            field=FIELD,
-            camera=CAMERA,
-            plot=frame.plot,
-            stream=STREAM,
-            seq=stream.last_seq + 1,
-            capture=frame.capture,
-            slot=None,
-            taken_at=frame.taken_at,
-            clock=ClockState.RTC,
-            **fields,
-        )
-        record_readings(store, [reading])
-        if frame.jpeg:
-            store_frame(store, CAMERA, frame.capture, frame.jpeg, fetched=False)
-    return Outcome("scored" if frame.assessment.score else "rejected")
+def _reading(plot: str, capture: str, taken_at: datetime, fields: dict[str, Any]) -> Reading:
+    return Reading(
+        field=FIELD,
+        camera=CAMERA,
+        plot=plot,
+        stream=STREAM,
+        seq=1,
+        capture=capture,
+        slot=None,
+        taken_at=taken_at,
+        clock=ClockState.RTC,
+        **fields,
+    )
+
+
+def _record(batch: Batch, frame: _Frame) -> None:
+    if frame.problem:
+        batch.receipt.note_problem(frame.problem)
+    if not (frame.capture and (frame.readings or frame.jpeg)):
+        return
+    with batch.step():
+        last_seq = folder_stream(batch.store, FIELD, CAMERA, STREAM).last_seq
+        numbered = enumerate(frame.readings, last_seq + 1)
+        record_readings(batch.store, [replace(reading, seq=seq) for seq, reading in numbered])
+        if frame.jpeg and batch.terms.dry_run:  # files cannot be rolled back
+            batch.receipt.count("added", "frame")
+        elif frame.jpeg:
+            store_frame(batch.store, CAMERA, frame.capture, frame.jpeg, fetched=False)
+
+
+def _summary(outcomes: Counter[str]) -> str:
+    each = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common())
+    return f"{counted(outcomes.total(), 'picture')}: {each}"

@@ -7,9 +7,12 @@ from pathlib import Path
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.headers import IDC_RATING_COLUMNS
 from plotcam.core.tables.read import read_table
+from plotcam.core.wording import counted
 from plotcam.hub.db.idc_ratings import add_idc_rating, remove_imported_idc_ratings
 from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.store import Store
+from plotcam.hub.imports.batch import USUAL_TERMS, Terms, recorded
+from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.imports.trait_rows import rated_rows
 from plotcam.hub.trial.location import known_zone
 
@@ -21,7 +24,8 @@ def import_idc_ratings(
     sheet: str | None = None,
     day_first: bool | None = None,
     trait: str | None = None,
-) -> int:
+    terms: Terms = USUAL_TERMS,
+) -> Receipt:
     """Store every rated row, or none. Importing a file again replaces what it gave before."""
     table = read_table(path, IDC_RATING_COLUMNS, ["plot"], overrides, sheet)
     table = rated_rows(table, ("IDC", "chlorosis"), trait)
@@ -34,7 +38,10 @@ def import_idc_ratings(
         if not (plot := record.identifier("plot")):
             raise record.error("this rating names no plot")
         rated.append((record, placement.resolve(plot), rating, at, record["file"] or path.name))
-    with store.writing():
+    with recorded(store, "idc", path, terms) as batch:
+        store = batch.store
+        batch.receipt.read = counted(len(rated), "rating")
+        batch.receipt.note_columns(table)
         remove_imported_idc_ratings(store, [(plot, at, file) for _, plot, _, at, file in rated])
         for record, plot, rating, at, file in rated:
             yellow, brown, hue = map(record.number, ("yellow_pct", "brown_pct", "hue_deg"))
@@ -52,4 +59,4 @@ def import_idc_ratings(
                 )
             except PlotcamError as error:
                 raise record.error(str(error)) from error
-    return len(rated)
+    return batch.receipt

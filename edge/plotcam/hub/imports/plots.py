@@ -5,46 +5,57 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count, zip_longest
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.files import write_atomically
 from plotcam.core.tables.headers import LAYOUT_COLUMNS
-from plotcam.core.tables.read import Record, Table, read_table
-from plotcam.core.tables.write import Row, csv_chunks
-from plotcam.hub.db.plots import MAX_ID_CHARS, Plot, aliases, layout, layout_table, store_plots
+from plotcam.core.tables.read import Record, Table, TableFile, read_table
+from plotcam.core.wording import counted
+from plotcam.hub.db.plots import MAX_ID_CHARS, Plot, aliases, layout, store_plots
 from plotcam.hub.db.store import Store
+from plotcam.hub.imports.batch import USUAL_TERMS, Terms, recorded
+from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.trial.seasons import season_for_layout
 
-EARLIER_LAYOUTS = "layouts"  # in the hub's folder
 MAX_PLOTS = 50_000
 MAX_POSITION = 100_000
 MAX_NAME_CHARS = 200
 
 _ZERO_DECIMAL = re.compile(r"^([0-9]+)[.,]0$")
-_REMARKS_SHOWN = 5
 _NAMES = ("genotype", "treatment", "site", "rep", "block")
-
-
-class Imported(NamedTuple):
-    plots: int
-    notes: list[str]  # what was passed over or overwritten
 
 
 def import_layout(
     store: Store,
-    path: Path,
+    file: TableFile,
     overrides: Mapping[str, str] | None = None,
     sheet: str | None = None,
+    *,
     replace: bool = False,
-) -> Imported:
-    return import_layout_table(store, read_layout(path, overrides, sheet), replace)
+    id_from_place: bool = False,
+    terms: Terms = USUAL_TERMS,
+) -> Receipt:
+    """Add or update the file's plots, all or none. What it leaves blank is kept.
+
+    With `replace`, the file is the whole layout.
+    """
+    table = _read_layout(file, overrides, sheet, id_from_place)
+    found = _plots_in(table)
+    with recorded(store, "plots", file, terms) as batch:
+        batch.receipt.read = counted(len(found), "plot")
+        batch.receipt.note_columns(table)
+        store, started = season_for_layout(batch.store, [plot for plot, _ in found])
+        batch.receipt.notes += filter(None, [started])
+        known = ([], {}) if replace else (layout(store), aliases(store))
+        store_plots(store, _in_terms_of(found, *known), replace=replace)
+    return batch.receipt
 
 
-def read_layout(
-    path: Path, overrides: Mapping[str, str] | None, sheet: str | None, id_from_place: bool = False
+def _read_layout(
+    path: TableFile,
+    overrides: Mapping[str, str] | None,
+    sheet: str | None,
+    id_from_place: bool = False,
 ) -> Table:
     """With `id_from_place`, each plot is called `[<rep>-]<row>-<column>`."""
     if not id_from_place:
@@ -53,29 +64,6 @@ def read_layout(
         name: LAYOUT_COLUMNS[name] for name in LAYOUT_COLUMNS if name not in ("plot", "alias")
     }
     return read_table(path, columns, ["row", "column"], overrides, sheet)
-
-
-def import_layout_table(store: Store, table: Table, replace: bool = False) -> Imported:
-    """Add or update the table's plots, all or none. What the table leaves blank is kept.
-
-    With `replace`, the table is the whole layout. Either way, a layout that loses a value is saved.
-    """
-    found = _plots_in(table)
-    notes = [f"Line {remark.line} was not taken for a plot." for remark in table.remarks]
-    if len(notes) > _REMARKS_SHOWN:
-        notes[_REMARKS_SHOWN:] = [f"Nor were {len(notes) - _REMARKS_SHOWN:,} more."]
-    with store.writing():
-        store, started = season_for_layout(store, [plot for plot, _ in found])
-        notes += filter(None, [started])
-        columns, before = layout_table(store)
-        known = ([], {}) if replace else (layout(store), aliases(store))
-        store_plots(store, _in_terms_of(found, *known), replace=replace)
-        if overwritten := _count_overwritten(before, layout_table(store)[1]):
-            notes.append(
-                f"This changed or dropped {overwritten:,} of the plots. "
-                f"The layout as it was is in {_save_layout(store, columns, before)}."
-            )
-    return Imported(len(found), notes)
 
 
 def _in_terms_of(
@@ -99,24 +87,6 @@ def _in_terms_of(
         )
         for plot, alias in found
     ]
-
-
-def _count_overwritten(before: list[Row], after: list[Row]) -> int:
-    now = {row[0]: row for row in after}
-    return sum(
-        row[0] not in now
-        or any(old not in (None, new) for old, new in zip_longest(row, now[row[0]]))
-        for row in before
-    )
-
-
-def _save_layout(store: Store, columns: list[str], rows: list[Row]) -> Path:
-    folder = store.data_dir / EARLIER_LAYOUTS
-    folder.mkdir(exist_ok=True)
-    names = (folder / f"{store.now():%F}-{number}.csv" for number in count(1))
-    path = next(name for name in names if not name.exists())
-    write_atomically(path, "".join(csv_chunks(columns, rows)).encode())
-    return path
 
 
 def _plots_in(table: Table) -> list[tuple[Plot, str | None]]:

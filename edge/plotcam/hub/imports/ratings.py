@@ -3,9 +3,8 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import datetime, time
+from datetime import datetime, time, tzinfo
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -14,23 +13,20 @@ from plotcam.core.scales import WILT_SCALE
 from plotcam.core.tables.headers import WILT_RATING_COLUMNS
 from plotcam.core.tables.read import Record, Table, read_table
 from plotcam.core.tables.values import parse_time
+from plotcam.core.wording import counted
 from plotcam.hub.db.frames import request_frames
 from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.ratings import add_rating, remove_imported_rating, remove_ratings_from
 from plotcam.hub.db.shots import Shot, nearest_shot
 from plotcam.hub.db.store import Store
+from plotcam.hub.imports.batch import USUAL_TERMS, Terms, recorded
+from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.imports.trait_rows import is_long, named_with, rated_rows
-from plotcam.hub.trial.location import known_zone
 
 DEFAULT_WITHIN_MIN = 30
 DEFAULT_RATER = "unnamed"
 
 _WORDS = ("wilt",)
-
-
-class Matches(NamedTuple):
-    matched: int
-    unmatched: list[str]  # a line about each
 
 
 def import_ratings(
@@ -44,7 +40,8 @@ def import_ratings(
     rater: str | None = None,
     within_min: int = DEFAULT_WITHIN_MIN,
     day_first: bool | None = None,
-) -> Matches:
+    terms: Terms = USUAL_TERMS,
+) -> Receipt:
     """Store the ratings that have a frame near them, and ask the cameras for those frames.
 
     `at` supplies what the file lacks: the time of day, or the date and time. What the same file
@@ -52,26 +49,28 @@ def import_ratings(
     """
     table = read_table(path, WILT_RATING_COLUMNS, ["plot"], overrides, sheet)
     table = _wilt_ratings(table, trait, is_named="rating" in (overrides or {}))
-    times = _times(store, table, at, day_first)
-    placement, matched, unmatched = Placement(store), [], []
-    for record, rated_at in zip(table, times, strict=True):
-        rating = record.number("rating")
-        if rating is None or rating not in WILT_SCALE:
-            raise record.error(f"a rating of wilt is 0, 1, 2, 3 or 4, not {record['rating']}")
-        names = filter(None, (record.identifier("plot"), record["alias"]))
-        if shot := _nearest(store, map(placement.resolve, names), rated_at, within_min):
-            who = record.text("rater") or rater or DEFAULT_RATER
-            matched.append((shot, who, int(rating), rated_at))
-        else:
-            problem = f"plot {record['plot']} has no scored frame within {within_min} minutes"
-            unmatched.append(str(record.error(f"{problem} of {rated_at:%F %R %z}")))
-    if matched:
-        source = _source(table)
-        with store.writing():
+    with recorded(store, "ratings", path, terms) as batch:
+        batch.receipt.note_columns(table)
+        times = _times(batch.zone(), table, at, day_first)
+        placement, matched = Placement(store), []
+        for record, rated_at in zip(table, times, strict=True):
+            rating = record.number("rating")
+            if rating is None or rating not in WILT_SCALE:
+                raise record.error(f"a rating of wilt is 0, 1, 2, 3 or 4, not {record['rating']}")
+            names = filter(None, (record.identifier("plot"), record["alias"]))
+            if shot := _nearest(store, map(placement.resolve, names), rated_at, within_min):
+                who = record.text("rater") or rater or DEFAULT_RATER
+                matched.append((shot, who, int(rating), rated_at))
+            else:
+                problem = f"plot {record['plot']} has no scored frame within {within_min} minutes"
+                batch.receipt.note_problem(str(record.error(f"{problem} of {rated_at:%F %R %z}")))
+        if matched:
+            batch.receipt.read = f"{counted(len(matched), 'rating')} with a frame"
+            source = _source(table)
             remove_ratings_from(store, source)
             for match in matched:
                 _replace_rating(store, *match, source)
-    return Matches(len(matched), unmatched)
+    return batch.receipt
 
 
 def _wilt_ratings(table: Table, trait: str | None, is_named: bool) -> Table:
@@ -88,9 +87,10 @@ def _source(table: Table) -> str:
     return f"import {hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:8]}"
 
 
-def _times(store: Store, table: Table, at: str | None, day_first: bool | None) -> list[datetime]:
+def _times(
+    zone: tzinfo | None, table: Table, at: str | None, day_first: bool | None
+) -> list[datetime]:
     """Wilt changes by the hour, so a date alone is not enough."""
-    zone = known_zone(store)
     records = [
         Record(record.source, record.line, [_written_time(record)], {"time": 0}) for record in table
     ]

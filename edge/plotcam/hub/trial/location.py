@@ -106,12 +106,16 @@ def known_zone(store: Store) -> tzinfo | None:
     return None if site.zone_is_guessed else site.zone
 
 
-def set_timezone(store: Store, name: str) -> None:
-    """Use this zone, whatever the cameras say."""
+def named_zone(name: str) -> tzinfo:
     try:
-        time_zone(name)
+        return time_zone(name)
     except ValueError as error:
         raise PlotcamError(str(error)) from error
+
+
+def set_timezone(store: Store, name: str) -> None:
+    """Use this zone, whatever the cameras say."""
+    named_zone(name)
     store.set_setting("timezone", name)
 
 

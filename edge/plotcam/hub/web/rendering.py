@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
+from plotcam.core.wording import counted
 from plotcam.hub.db.store import Store
 from plotcam.hub.trial.location import site_of
 from plotcam.hub.web.charts import short_date
@@ -44,10 +45,6 @@ def number(value: float | None, decimals: int = 1, sign: str = "", unit: str = "
 
 def percent(share: float | None) -> str:
     return number(share and 100 * share, 0, unit=" %")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def long_date(day: date) -> str:

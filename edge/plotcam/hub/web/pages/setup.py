@@ -11,14 +11,13 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, NaiveDatetime
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.tables.headers import LAYOUT_COLUMNS
-from plotcam.core.tables.read import parse_table
+from plotcam.core.tables.read import Upload
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db import assignments, events
 from plotcam.hub.db.cameras import every_camera_name
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.store import Store
-from plotcam.hub.imports.plots import import_layout_table
+from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.events import log_event
@@ -152,9 +151,9 @@ def _zones() -> list[str]:
 
 def _import_layout(store: Store, form: LayoutForm) -> list[str]:
     headers = form.model_dump(exclude={"file", "replace", "sheet"}, exclude_none=True)
-    content, name = form.file.file.read(), form.file.filename or "the file"
-    table = parse_table(content, name, LAYOUT_COLUMNS, ["plot"], headers, form.sheet)
-    return import_layout_table(store, table, form.replace).notes
+    file = Upload(form.file.filename or "the file", form.file.file.read())
+    receipt = import_layout(store, file, headers, form.sheet, replace=form.replace)
+    return [f"{label}: {text}." for label, text in receipt.lines()]
 
 
 def _in_field(store: Store, at: datetime) -> datetime:
