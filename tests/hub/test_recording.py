@@ -115,7 +115,7 @@ def test_the_map_follows_a_change_of_field(store):
 
 
 def test_the_map_returns_when_a_camera_is_no_longer_taken_down(store):
-    id = assign(store, "cam-1", None)
+    id = assign(store, "cam-1", None, NOON)
     record_readings(store, [reading()])
     assert field_map(store).at is None
     remove_assignment(store, id)

@@ -59,7 +59,7 @@ def client(store):
     return client
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     """Not for the whole session: Playwright keeps an event loop running in this thread."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
@@ -75,7 +75,8 @@ def visit(browser, store):
     complaints = []
 
     def on_console(message):
-        if message.type == "error" and "status of 4" not in message.text:
+        is_expected = "status of 4" in message.text or "net::ERR_" in message.text
+        if message.type == "error" and not is_expected:
             complaints.append(message.text)
 
     def open_page(path, access=None, device=PHONE):

@@ -1,4 +1,5 @@
 import socket
+from datetime import timedelta
 
 import httpx
 import pytest
@@ -6,14 +7,16 @@ from fastapi.testclient import TestClient
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.events import events
+from plotcam.hub.db.store import Store
 from plotcam.hub.web import Access, create_app, serving
-from plotcam.hub.web.access import (
+from plotcam.hub.web.sessions import (
     GUESS_WINDOW_S,
     MAX_GUESSES,
     SESSION_S,
     Sessions,
     TooManyGuessesError,
 )
+from tests.support.pages import NOW
 
 PASSWORD = "sojabönor 42"
 RAIN = {"kind": "rain", "start": "2026-08-01T12:00:00Z"}
@@ -134,27 +137,36 @@ def test_guessing_is_cut_off_on_the_form_and_the_api_alike(guarded):
     assert guarded.get("/api/v1/plots", auth=("", PASSWORD)).status_code == 429
 
 
-def test_one_guesser_locks_out_only_itself_and_only_for_a_while():
-    now = [0]
-    sessions = Sessions(PASSWORD, lambda: now[0])
+def test_one_guesser_locks_out_only_itself_and_only_for_a_while(store):
+    sessions = Sessions(store, PASSWORD)
     for _ in range(MAX_GUESSES):
         assert not sessions.accepts_password("a wrong one", "guesser")
     with pytest.raises(TooManyGuessesError):
         sessions.accepts_password(PASSWORD, "guesser")
     assert sessions.accepts_password(PASSWORD, "breeder")
-    now[0] = GUESS_WINDOW_S
+    store.now = lambda: NOW + timedelta(seconds=GUESS_WINDOW_S)
     assert sessions.accepts_password(PASSWORD, "guesser")
 
 
-def test_a_token_expires_and_cannot_be_altered():
-    now = [0]
-    sessions = Sessions(PASSWORD, lambda: now[0])
-    token = sessions.new_token()
-    assert sessions.accepts_token(token)
-    for other in (f"9{token}", "", "é.é", Sessions(PASSWORD, lambda: 0).new_token()):
-        assert not sessions.accepts_token(other)
-    now[0] = SESSION_S
-    assert not sessions.accepts_token(token)
+def test_a_token_lasts_until_it_expires_or_the_password_changes(store, tmp_path):
+    token = Sessions(store, PASSWORD).start()
+    restarted = Sessions(store, PASSWORD)
+    assert restarted.accepts_token(token)
+    for other in (f"9{token}", "", "é.é", *store.setting("sessions")):
+        assert not restarted.accepts_token(other)
+    assert not Sessions(store, "another password").accepts_token(token)
+    store.copy_to(tmp_path)
+    with Store(tmp_path, store.now) as restored:
+        assert not Sessions(restored, PASSWORD).accepts_token(token)
+    store.now = lambda: NOW + timedelta(seconds=SESSION_S)
+    assert not restarted.accepts_token(token)
+
+
+def test_a_form_that_is_sent_while_signed_out_is_said_to_be_unsaved(guarded):
+    headers = {**AS_A_BROWSER, "referer": "http://192.168.4.1:8000/setup"}
+    page = guarded.post("/setup/zone", data={"zone": "UTC"}, headers=headers).text
+    assert "nothing was saved" in page
+    assert 'name="then" value="/setup"' in page
 
 
 @pytest.mark.parametrize(

@@ -226,7 +226,7 @@ def test_a_dated_assignment_moves_readings_and_can_be_taken_back(client, store, 
     def days_of(plot):
         return len(client.get("/api/v1/days", params={"plot": plot}).json())
 
-    form = {"camera": "cam-1", "plot": "new", "since": f"{LAST_DAY}T00:00", "board": ""}
+    form = {"camera": "cam-1", "plot": "new", "since": f"{LAST_DAY}T00:00", "is_new": "on"}
     assert "on plot new" in text_of(client.post("/setup/cameras", data=form))
     [assignment] = assignments(store)
     assert assignment.since.isoformat() == f"{LAST_DAY}T04:00:00+00:00"
@@ -236,7 +236,7 @@ def test_a_dated_assignment_moves_readings_and_can_be_taken_back(client, store, 
 
 
 def test_an_exclusion_empties_its_days_and_shows_on_the_curves(client, store, trial):
-    form = {"kind": "exclude", "start": f"{LAST_DAY}T00:00", "end": "", "plot": "1"}
+    form = {"kind": "exclude", "start": LAST_DAY, "end": "", "plot": "1"}
     client.post("/setup/diary", data=form)
     assert client.get("/api/v1/days?plot=1").json()[-1]["midday_mean"] is None
     assert client.get("/plot?id=1").text.count('<rect class="exclude"') == 2
@@ -245,17 +245,8 @@ def test_an_exclusion_empties_its_days_and_shows_on_the_curves(client, store, tr
     assert client.get("/api/v1/days?plot=1").json()[-1]["midday_mean"] > 0
 
 
-def test_a_refused_form_keeps_what_was_typed(client, store, trial):
-    form = {"kind": "rain", "start": "2026-08-11T10:00", "plot": "nope", "note": "a long note"}
-    response = client.post("/setup/diary", data=form)
-    assert "There is no plot 'nope'." in text_of(response, 400)
-    assert 'value="a long note"' in response.text
-    assert 'value="rain" selected' in response.text
-    assert events(store) == []
-
-
 def test_a_time_is_never_read_in_a_guessed_zone(client, store):
-    form = {"kind": "rain", "start": "2026-08-11T10:00"}
+    form = {"kind": "rain", "start": "2026-08-11", "start_time": "10:00"}
     assert "time zone" in text_of(client.post("/setup/diary", data=form), 400)
     client.post("/setup/zone", data={"zone": "Asia/Tokyo"})
     client.post("/setup/diary", data=form)

@@ -1,6 +1,6 @@
 """`plotcam hub assign`, `log` and `forget`: what only the breeder knows about the trial."""
 
-from datetime import time, timedelta
+from datetime import date, time
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +21,11 @@ from plotcam.core.errors import PlotcamError
 @click.argument("camera")
 @click.argument("plot", required=False)
 @data_dir_option
-@click.option("--since", metavar="TIME", help="Default: from the season's start.")
+@click.option("--since", metavar="TIME", help="Default: the season's start; now if taken down.")
 @click.option("--taken-down", is_flag=True, help="Instead of a plot: it counts for none.")
 @click.option("--board", help="Only this one of two Pis that share the name.")
 @click.option("--view", metavar="PLOT", help="Only the view that its config gives this plot.")
+@click.option("--new", "is_new", is_flag=True, help="The names are meant, though unknown so far.")
 @season_option
 @timezone_option
 def assign(
@@ -35,17 +36,26 @@ def assign(
     taken_down: bool,
     board: str | None,
     view: str | None,
+    is_new: bool,
     season: str | None,
     timezone: str | None,
 ) -> None:
     """Put a camera on a plot, past readings included. This wins over the camera's config."""
-    from plotcam.hub.trial import assignments
+    from plotcam.hub.trial import assignments, names
 
     if taken_down == (plot is not None):
         raise PlotcamError("give either a plot or --taken-down")
     with open_store(data_dir, timezone, season=season, create=True) as store:
         at = written_time(store, since, "--since") if since else None
+        try:
+            if not is_new:
+                names.check_names(store, camera, plot, at, board)
+        except names.UnknownNameError as error:
+            raise PlotcamError(f"{error}. If you mean it, give --new") from error
+        is_known = names.is_known_camera(store, camera)
         say(f"Stored as assignment {assignments.assign(store, camera, plot, at, board, view)}")
+    if not is_known:
+        say(f"The hub has not heard from {camera} yet")
 
 
 @click.command()
@@ -63,17 +73,17 @@ def log(
 ) -> None:
     """Note irrigation or rain at START, a date or a time, or exclude a period from every trait."""
     from plotcam.hub.db.events import EventKind
-    from plotcam.hub.trial.events import log_event
+    from plotcam.hub.trial.events import exclusion_warning, log_event
 
     with open_store(data_dir, timezone, create=True) as store:
         first = written_time(store, start, "START")
-        end = written_time(store, until, "--until") if until else None
-        if end is None and kind == EventKind.EXCLUDE:
-            end = first.replace(hour=0, minute=0, second=0)
-        if end and end.time() == time() and ":" not in (until or ""):
-            end += timedelta(days=1)
+        last = written_time(store, until, "--until") if until else None
+        is_day = last and last.time() == time() and ":" not in (until or "")
+        end: date | None = last.date() if last and is_day else last
         id = log_event(store, EventKind(kind), first, end, **details)
-    say(f"Stored as event {id}")
+        say(f"Stored as event {id}")
+        if kind == EventKind.EXCLUDE and (warning := exclusion_warning(store, id)):
+            say(f"But {warning}")
 
 
 @click.command()

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.outdated import discard_rankings, mark_period
-from plotcam.hub.db.seasons import season_bounds
+from plotcam.hub.db.seasons import in_season_of, season_bounds, season_id
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
 
@@ -49,7 +49,7 @@ def events(store: Store, plot: str | None = None) -> list[Event]:
 
 
 def excluded_periods(store: Store, plot: str) -> list[range]:
-    """An exclusion with no end lasts all season, as for a plot that was lost."""
+    """Release 0.1.0 stored exclusions with no end, which last all season."""
     return [
         range(start, end or PLAUSIBLE_TIMES.stop)
         for start, end in store.rows(
@@ -58,6 +58,21 @@ def excluded_periods(store: Store, plot: str) -> list[range]:
             (plot, *season_bounds(store)),
         )
     ]
+
+
+def excludes_readings(store: Store, id: int) -> bool:
+    """Whether an exclusion covers any reading."""
+    [(start, end, plot, treatment)] = store.rows(
+        "SELECT start_at, end_at, plot, treatment FROM events WHERE id = ?", (id,)
+    )
+    query = """SELECT 1 FROM readings WHERE current AND plot IN (
+            SELECT plot FROM days WHERE ?3 IS NULL
+            UNION SELECT plot FROM stale_days WHERE ?3 IS NULL UNION SELECT ?3
+        ) AND at >= ?1 AND at < ?2 AND (?4 IS NULL OR plot IN (
+            SELECT id FROM plots WHERE season_id = ?5 AND treatment = ?4 COLLATE NOCASE
+        )) LIMIT 1"""
+    season = season_id(in_season_of(store, start))
+    return bool(store.value(query, (start, end, plot, treatment, season)))
 
 
 def add_event(
@@ -71,10 +86,18 @@ def add_event(
     amount_mm: float | None,
     note: str,
 ) -> int:
+    """The very same event, logged again, is the one that is there."""
+    values = EventKind(kind).value, epoch(start), epoch(end), plot, treatment, amount_mm, note
     with store.writing():
+        if same := store.value(
+            """SELECT id FROM events
+               WHERE (kind, start_at, end_at, plot, treatment, amount_mm, note)
+               IS (?, ?, ?, ?, ?, ?, ?)""",
+            values,
+        ):
+            return int(same)
         [(id,)] = store.write(
-            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            (EventKind(kind).value, epoch(start), epoch(end), plot, treatment, amount_mm, note),
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id", values
         )
         _outdate_exclusions(store, "id = ?", id)
     return int(id)

@@ -19,6 +19,7 @@ from plotcam.hub.times import epoch, utc_now
 
 DATABASE_NAME = "hub.sqlite"
 IDC_MODEL_NAME = "idc-model.json"  # if the folder has one, it replaces the bundled model
+SESSIONS_SETTING = "sessions"
 
 Parameters = Sequence[object]
 
@@ -162,6 +163,8 @@ class Store:
                     raise sqlite3.DatabaseError(" ".join(verdict.split()))
                 with copy:  # two hubs with one MQTT client id would evict each other
                     copy.execute("DELETE FROM settings WHERE name LIKE 'client_id %'")
+                    # A restored hub must not let in a browser that has signed out since.
+                    copy.execute("DELETE FROM settings WHERE name = ?", (SESSIONS_SETTING,))
         except sqlite3.OperationalError as error:
             raise StoreError(f"cannot copy {self._path} to {folder.parent}: {error}") from error
         except sqlite3.DatabaseError as error:

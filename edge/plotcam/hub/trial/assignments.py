@@ -7,7 +7,7 @@ from plotcam.core.protocol.topics import checked_name
 from plotcam.hub.db.assignments import add_assignment, views_since
 from plotcam.hub.db.cameras import statuses
 from plotcam.hub.db.plots import checked_plot
-from plotcam.hub.db.seasons import chosen_season_id, in_season_of
+from plotcam.hub.db.seasons import chosen_season_id, in_season_of, season_in_view
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import epoch
 
@@ -20,20 +20,29 @@ def assign(
     board: str | None = None,
     view: str | None = None,
 ) -> int:
-    """Put a camera on a plot, or on none, past readings included. Saying it again corrects it.
+    """Put a camera on a plot, past readings included. Saying it again corrects it.
 
+    With no plot it is taken down, by default from now: what it saw until then still counts.
     With `view`, only the view that its config gives that plot.
     """
     checked_name(camera, "camera")
     if plot is not None:
         checked_plot(plot)
+    elif since is None:
+        if store.now_s() not in season_in_view(store).times:
+            raise PlotcamError("say since when it was taken down, as that season is not under way")
+        since = store.now()
     if view is not None:
         checked_plot(view)
-    if since and not chosen_season_id(store):
-        store = in_season_of(store, epoch(since))
+    store = in_season_since(store, since)
     if plot or view:
         _refuse_idle_assignment(store, camera, since, view)
     return add_assignment(store, camera, plot, since, board, view)
+
+
+def in_season_since(store: Store, since: datetime | None) -> Store:
+    """The store, with the season in view that an assignment from that time belongs to."""
+    return in_season_of(store, epoch(since)) if since and not chosen_season_id(store) else store
 
 
 def _refuse_idle_assignment(

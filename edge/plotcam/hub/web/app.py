@@ -10,9 +10,11 @@ from starlette.staticfiles import StaticFiles
 from plotcam.hub.db.store import Store
 from plotcam.hub.live import LiveState
 from plotcam.hub.web import colours, errors
-from plotcam.hub.web.access import Access, Sessions
+from plotcam.hub.web.access import Access
 from plotcam.hub.web.api import downloads, idc, pictures, rating, results, trial
+from plotcam.hub.web.forms import Outcomes
 from plotcam.hub.web.guard import Guard
+from plotcam.hub.web.once import Once
 from plotcam.hub.web.pages import (
     field,
     idc_batch,
@@ -25,6 +27,7 @@ from plotcam.hub.web.pages import (
     sign_in,
 )
 from plotcam.hub.web.pages import idc as idc_pages
+from plotcam.hub.web.sessions import Sessions
 
 _PAGES = (field, plot, morning, ranking, rate, idc_pages, idc_batch, setup, reference)
 _API = (results, trial, downloads, pictures, rating, idc)
@@ -40,7 +43,8 @@ def create_app(
     app.state.store = store
     app.state.live = live or LiveState()
     app.state.decoder = asyncio.Lock()
-    app.state.sessions = Sessions(access.password) if access.password else None
+    app.state.outcomes = Outcomes()
+    app.state.sessions = Sessions(store, access.password) if access.password else None
     for page in (*_PAGES, sign_in) if access.password else _PAGES:
         app.include_router(page.router, include_in_schema=False)
     for part in _API:
@@ -49,6 +53,7 @@ def create_app(
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in errors.REPORTED:
         app.add_exception_handler(kind, errors.report)
+    app.add_middleware(Once)
     app.add_middleware(GZipMiddleware, compresslevel=3)
     app.add_middleware(Guard, access, app.state.sessions, _UPLOAD_LIMITS_BYTES)
     return app

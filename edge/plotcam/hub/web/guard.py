@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Mapping
-from urllib.parse import urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -11,11 +10,15 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from plotcam.hub.web.access import Access, Sessions, TooManyGuessesError
-from plotcam.hub.web.errors import report, wants_page
+from plotcam.hub.web.access import Access
+from plotcam.hub.web.current import current_request
+from plotcam.hub.web.errors import referring_path, report, wants_page
+from plotcam.hub.web.rendering import link
+from plotcam.hub.web.sessions import Sessions, TooManyGuessesError
 
 MAX_FORM_BYTES = 64_000
 SIGN_IN_PATH = "/sign-in"
+SIGN_OUT_PATH = "/sign-out"
 
 _HEADERS = {
     "content-security-policy": (
@@ -44,6 +47,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
+        current_request.set(request)
         limit_bytes = self._upload_limits_bytes.get(scope["path"], MAX_FORM_BYTES)
         # It counts the body as it comes, since a chunked one does not declare its size.
         app: ASGIApp = RequestBodyLimitMiddleware(self._app, limit_bytes)
@@ -66,7 +70,8 @@ class Guard:
 
     def _is_signed_in(self, request: Request) -> bool:
         path = request.scope["path"]
-        if self._sessions is None or path == SIGN_IN_PATH or path.startswith("/static/"):
+        is_public = path in (SIGN_IN_PATH, SIGN_OUT_PATH) or path.startswith("/static/")
+        if self._sessions is None or is_public:
             return True
         if self._sessions.accepts_token(request.cookies.get(session_cookie(request), "")):
             return True
@@ -114,8 +119,10 @@ def _ask_to_sign_in(request: Request) -> RedirectResponse:
         is_our_page = "referer" in request.headers
         challenge = None if is_our_page else {"www-authenticate": 'Basic realm="plotcam"'}
         raise HTTPException(401, "Sign in with the hub's password.", challenge)
-    wanted = f"{request.url.path}?{request.url.query}" if request.method == "GET" else "/"
-    return RedirectResponse(f"{SIGN_IN_PATH}?{urlencode({'then': wanted.rstrip('?')})}", 303)
+    if request.method != "GET":
+        return RedirectResponse(link(SIGN_IN_PATH, then=referring_path(request), unsent=True), 303)
+    wanted = f"{request.url.path}?{request.url.query}".rstrip("?")
+    return RedirectResponse(link(SIGN_IN_PATH, then=wanted), 303)
 
 
 def _with_headers(send: Send) -> Send:

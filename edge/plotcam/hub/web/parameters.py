@@ -4,10 +4,14 @@ from datetime import UTC, date, datetime
 from typing import Annotated
 
 from fastapi import Depends, Request
-from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
 from plotcam.hub.db.store import Store
 from plotcam.hub.live import LinkState, LiveState
+
+
+class Body(BaseModel, extra="forbid"):
+    """A request's JSON. A key that is passed over would change what the rest means."""
 
 
 async def _store_of(request: Request) -> Store:

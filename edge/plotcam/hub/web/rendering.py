@@ -1,6 +1,6 @@
 """Turning a template into a response, and figures into words."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from urllib.parse import urlencode
 
 from fastapi.responses import HTMLResponse
@@ -12,6 +12,8 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.trial.location import site_of
 from plotcam.hub.web.charts import short_date
 from plotcam.hub.web.colours import wilt_class
+from plotcam.hub.web.current import current_request
+from plotcam.hub.web.forms import last_outcome
 
 UNKNOWN = "\N{EN DASH}"
 
@@ -24,7 +26,8 @@ def render(
     if store and (trouble := store.trouble):
         context.setdefault("trouble", sentence(trouble))
     page = _TEMPLATES.get_template(f"{template}.html").render(context, site=site, now=now)
-    return HTMLResponse(page, status)
+    # Never stored, or Back would show old figures, and show them after signing out.
+    return HTMLResponse(page, status, {"cache-control": "no-store"})
 
 
 def compile_templates() -> None:
@@ -61,9 +64,22 @@ def moment(page: Context, at: datetime | None) -> str:
     """A local time, with its year unless that is this one."""
     if at is None:
         return UNKNOWN
+    return f"{_day(page, at)}, {clock(page, at)}"
+
+
+@pass_context
+def period(page: Context, start: datetime, end: datetime | None) -> str:
+    """Whole days are written as days, the last of them included."""
+    ends = [start, end] if end else [start]
+    if any(clock(page, at) != "00:00" for at in ends):
+        return " to ".join(moment(page, at) for at in ends)
+    last = end - timedelta(seconds=1) if end else start
+    return " to ".join(dict.fromkeys([_day(page, start), _day(page, last)]))
+
+
+def _day(page: Context, at: datetime) -> str:
     local = at.astimezone(page["site"].zone)
-    year = "" if local.year == page["now"].year else f" {local.year}"
-    return f"{short_date(local)}{year}, {local:%H:%M}"
+    return short_date(local) + ("" if local.year == page["now"].year else f" {local.year}")
 
 
 def words(code: str) -> str:
@@ -77,6 +93,10 @@ def sentence(text: str) -> str:
     return opening + text[1:] + ("" if text.endswith(".") else ".")
 
 
+def _has_password() -> bool:
+    return current_request.get().app.state.sessions is not None
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -84,7 +104,9 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(link=link, section=None)
+_TEMPLATES.globals.update(
+    has_password=_has_password, last_outcome=last_outcome, link=link, section=None
+)
 _TEMPLATES.filters.update(
     clock=clock,
     counted=counted,
@@ -92,6 +114,7 @@ _TEMPLATES.filters.update(
     moment=moment,
     number=number,
     percent=percent,
+    period=period,
     sentence=sentence,
     short_date=short_date,
     wilt_class=wilt_class,

@@ -1,5 +1,7 @@
 """Exports, streamed: as files, and any table as JSON."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Response
@@ -34,7 +36,7 @@ def download(
     if (file := DOWNLOADS.get(name)) is None:
         raise HTTPException(404, f"There is no such download. Choose from {', '.join(DOWNLOADS)}.")
     headers = {"content-disposition": f'attachment; filename="{file.file_name}"'}
-    return StreamingResponse(file.chunks(store, options), 200, headers, file.media_type)
+    return StreamingResponse(_started(file.chunks(store, options)), 200, headers, file.media_type)
 
 
 @router.get("/tables/{name}", response_model=list[dict[str, object]])
@@ -43,4 +45,10 @@ def get_table(
 ) -> Response:
     """The rows of a CSV export, as an array of objects."""
     chunks = json_chunks(*export_table(store, name, options))
-    return StreamingResponse(chunks, media_type="application/json")
+    return StreamingResponse(_started(chunks), media_type="application/json")
+
+
+def _started(chunks: Iterable[str | bytes]) -> Iterator[str | bytes]:
+    """Make the first chunk now: once the answer has begun, a failure can no longer be explained."""
+    rest = iter(chunks)
+    return chain(list(islice(rest, 1)), rest)

@@ -8,7 +8,6 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
-from pydantic import BaseModel
 
 from plotcam.core.images import encode_jpeg
 from plotcam.hub.analysis.photo_ratings import overlay
@@ -21,7 +20,7 @@ from plotcam.hub.idc.batch import hold
 from plotcam.hub.idc.filing import Outcome, rate_and_keep
 from plotcam.hub.idc.route import Route
 from plotcam.hub.web.api.pictures import Jpeg
-from plotcam.hub.web.parameters import RowId, Text, TheStore
+from plotcam.hub.web.parameters import Body, RowId, Text, TheStore
 
 router = APIRouter(prefix="/api/v1/idc", tags=["Iron chlorosis"])
 
@@ -40,7 +39,7 @@ Answer = TypeVar("Answer")
 _FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
-class Correction(BaseModel, extra="forbid"):
+class Correction(Body):
     plot: Text = None
     is_healthy: bool | None = None
 

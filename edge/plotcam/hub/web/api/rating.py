@@ -3,26 +3,26 @@
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
 from plotcam.core.scales import WORST_WILT
 from plotcam.hub.db import ratings
 from plotcam.hub.rating.next_frame import Turn, next_turn
 from plotcam.hub.rating.review import Review, review
 from plotcam.hub.web.api.trial import Created
-from plotcam.hub.web.parameters import RowId, Text, TheStore
+from plotcam.hub.web.parameters import Body, RowId, Text, TheStore
 
 router = APIRouter(prefix="/api/v1", tags=["Rating"])
 
 RaterName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
 
 
-class TurnRequest(BaseModel):
+class TurnRequest(Body):
     rater: RaterName
-    skipped: set[RowId] = set()
+    skipped: frozenset[RowId] = frozenset()
 
 
-class NewRating(BaseModel):
+class NewRating(Body):
     rater: RaterName
     shot_id: RowId
     rating: Annotated[int, Field(ge=0, le=WORST_WILT, strict=True)]

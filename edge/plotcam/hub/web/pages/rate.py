@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
-from fastapi.responses import RedirectResponse
 
 from plotcam.core.scales import WILT_GRADES
 from plotcam.hub import views
@@ -11,6 +10,7 @@ from plotcam.hub.db.ratings import raters
 from plotcam.hub.rating.fetching import budget, set_budget
 from plotcam.hub.rating.review import review
 from plotcam.hub.web.charts import number_axis
+from plotcam.hub.web.forms import done
 from plotcam.hub.web.parameters import Text, TheStore
 from plotcam.hub.web.rendering import link, render
 
@@ -33,7 +33,7 @@ def change_budget(
     rater: Annotated[Text, Form()] = None,
 ) -> Response:
     set_budget(store, round(megabytes * 1e6))
-    return RedirectResponse(link("/rate", rater=rater), 303)
+    return done(link("/rate", rater=rater), f"The budget is now {megabytes:g} MB a day.")
 
 
 @router.get("/agreement")

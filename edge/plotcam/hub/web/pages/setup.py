@@ -1,14 +1,12 @@
 """Telling the hub about the trial: its layout, where cameras stand, and what happened when."""
 
-from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, time
 from functools import cache
 from typing import Annotated
 from zoneinfo import available_timezones
 
 from fastapi import APIRouter, File, Form, Response, UploadFile
-from fastapi.responses import RedirectResponse
-from pydantic import BaseModel, NaiveDatetime
+from pydantic import BaseModel, NaiveDatetime, StringConstraints
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.read import Upload
@@ -20,17 +18,19 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 from plotcam.hub.trial.assignments import assign
-from plotcam.hub.trial.events import log_event
+from plotcam.hub.trial.events import exclusion_warning, log_event
 from plotcam.hub.trial.location import known_zone, set_timezone
-from plotcam.hub.web.parameters import MayBeBlank, RowId, Text, TheStore
-from plotcam.hub.web.rendering import render, sentence
+from plotcam.hub.trial.names import UnknownNameError, check_names, is_known_camera
+from plotcam.hub.web.forms import done
+from plotcam.hub.web.parameters import Day, GivenDay, MayBeBlank, RowId, Text, TheStore
+from plotcam.hub.web.rendering import render
 
 router = APIRouter(prefix="/setup")
 
 MAX_LAYOUT_BYTES = 20_000_000
 UPLOAD_LIMITS_BYTES = {f"{router.prefix}/layout": MAX_LAYOUT_BYTES}
 
-LocalTime = Annotated[NaiveDatetime | None, MayBeBlank]
+TimeOfDay = Annotated[time | None, MayBeBlank]
 
 
 class LayoutForm(BaseModel):
@@ -48,17 +48,20 @@ class LayoutForm(BaseModel):
 
 
 class AssignmentForm(BaseModel):
-    camera: str
+    camera: Annotated[str, StringConstraints(strip_whitespace=True)]
     plot: Text = None
-    since: LocalTime = None
+    since: Annotated[NaiveDatetime | None, MayBeBlank] = None
     board: Text = None
     view: Text = None
+    is_new: bool = False
 
 
 class EventForm(BaseModel):
     kind: events.EventKind
-    start: NaiveDatetime
-    end: LocalTime = None
+    start: GivenDay
+    start_time: TimeOfDay = None
+    end: Day = None
+    end_time: TimeOfDay = None
     plot: Text = None
     treatment: Text = None
     amount_mm: Annotated[float | None, MayBeBlank] = None
@@ -66,82 +69,72 @@ class EventForm(BaseModel):
 
 
 @router.get("")
-def setup_page(store: TheStore, saved: Text = None) -> Response:
-    return _page(store, saved=saved)
-
-
-@router.post("/layout")
-def upload_layout(store: TheStore, form: Annotated[LayoutForm, File()]) -> Response:
-    return _change(store, "layout", lambda: _import_layout(store, form), dict(form))
-
-
-@router.post("/cameras")
-def assign_camera(store: TheStore, form: Annotated[AssignmentForm, Form()]) -> Response:
-    def change() -> None:
-        since = form.since and _in_field(store, form.since)
-        assign(store, form.camera.strip(), form.plot, since, form.board, form.view)
-
-    return _change(store, "cameras", change, form.model_dump(mode="json"))
-
-
-@router.post("/cameras/{id}/remove")
-def remove_assignment(store: TheStore, id: RowId) -> Response:
-    return _change(store, "cameras", lambda: assignments.remove_assignment(store, id), {})
-
-
-@router.post("/diary")
-def add_event(store: TheStore, form: Annotated[EventForm, Form()]) -> Response:
-    def log() -> None:
-        start, end = _in_field(store, form.start), form.end and _in_field(store, form.end)
-        details = form.model_dump(exclude={"kind", "start", "end"})
-        log_event(store, form.kind, start, end, **details)
-
-    return _change(store, "diary", log, form.model_dump(mode="json"))
-
-
-@router.post("/diary/{id}/remove")
-def remove_event(store: TheStore, id: RowId) -> Response:
-    return _change(store, "diary", lambda: events.remove_event(store, id), {})
-
-
-@router.post("/zone")
-def change_zone(store: TheStore, zone: Annotated[str, Form()]) -> Response:
-    def change() -> None:
-        set_timezone(store, zone.strip())
-        refresh_days(store)  # the very next form is read in this zone
-
-    return _change(store, "zone", change, {"zone": zone})
-
-
-def _change(
-    store: Store, form: str, change: Callable[[], list[str] | None], entered: dict[str, object]
-) -> Response:
-    """Make a change, and show its notes; or show why not, and keep what was entered."""
-    try:
-        notes = change()
-    except PlotcamError as error:
-        return _page(
-            store, status=400, errors={form: sentence(str(error))}, entered={form: entered}
-        )
-    if notes:
-        return _page(store, saved=form, notes=notes)
-    return RedirectResponse(f"{router.prefix}?saved={form}#{form}", 303)
-
-
-def _page(store: Store, status: int = 200, **outcome: object) -> Response:
+def setup_page(store: TheStore) -> Response:
     plots = layout(store)
     return render(
         "setup",
         store,
-        status=status,
         plots=plots,
         treatments=sorted({plot.treatment for plot in plots if plot.treatment}),
         cameras=every_camera_name(store),
         assignments=assignments.assignments(store),
         events=events.events(store)[::-1],
         zones=_zones(),
-        **({"saved": None, "notes": [], "errors": {}, "entered": {}} | outcome),
     )
+
+
+@router.post("/layout")
+def upload_layout(store: TheStore, form: Annotated[LayoutForm, File()]) -> Response:
+    return done("/setup#layout", " ".join(["Saved.", *_import_layout(store, form)]))
+
+
+@router.post("/cameras")
+def assign_camera(store: TheStore, form: Annotated[AssignmentForm, Form()]) -> Response:
+    since = form.since and _in_field(store, form.since)
+    try:
+        if not form.is_new:
+            check_names(store, form.camera, form.plot, since, form.board)
+            if not is_known_camera(store, form.camera):
+                raise UnknownNameError(f"the hub has never heard of a camera {form.camera!r}")
+    except UnknownNameError as error:
+        raise PlotcamError(f"{error}. If you mean it, tick “This name is new”") from error
+    assign(store, form.camera, form.plot, since, form.board, form.view)
+    what = f"The view {form.view} of {form.camera}" if form.view else form.camera
+    where = f"on plot {form.plot}" if form.plot else "taken down"
+    when = "the time given" if since else "the season's start" if form.plot else "now"
+    return done("/setup#cameras", f"Saved. {what} is {where} from {when}.")
+
+
+@router.post("/cameras/{id}/remove")
+def remove_assignment(store: TheStore, id: RowId) -> Response:
+    assignments.remove_assignment(store, id)
+    return done("/setup#cameras", "Removed.")
+
+
+@router.post("/diary")
+def add_event(store: TheStore, form: Annotated[EventForm, Form()]) -> Response:
+    start = _in_field(store, datetime.combine(form.start, form.start_time or time()))
+    end = form.end
+    if form.end_time is not None:
+        end = _in_field(store, datetime.combine(end or form.start, form.end_time))
+    details = form.model_dump(include={"plot", "treatment", "amount_mm", "note"})
+    id = log_event(store, form.kind, start, end, **details)
+    if form.kind is events.EventKind.EXCLUDE and (warning := exclusion_warning(store, id)):
+        return done("/setup#diary", f"Logged, but {warning}.", "warn")
+    return done("/setup#diary", "Saved.")
+
+
+@router.post("/diary/{id}/remove")
+def remove_event(store: TheStore, id: RowId) -> Response:
+    events.remove_event(store, id)
+    return done("/setup#diary", "Removed.")
+
+
+@router.post("/zone")
+def change_zone(store: TheStore, zone: Annotated[str, Form()]) -> Response:
+    set_timezone(store, zone.strip())
+    refresh_days(store)  # the very next form is read in this zone
+    return done("/setup#zone", "Saved.")
 
 
 @cache

@@ -1,42 +1,53 @@
-"""Trading the password for a session."""
+"""Trading the password for a session, and ending one."""
 
 import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
-from fastapi.responses import RedirectResponse
 
-from plotcam.hub.web.access import SESSION_S, TooManyGuessesError
-from plotcam.hub.web.guard import SIGN_IN_PATH, client, session_cookie
+from plotcam.hub.web.forms import done
+from plotcam.hub.web.guard import SIGN_IN_PATH, SIGN_OUT_PATH, client, session_cookie
 from plotcam.hub.web.rendering import render
+from plotcam.hub.web.sessions import SESSION_S, Sessions, TooManyGuessesError
 
 router = APIRouter()
 
 _OUR_PATH = re.compile(r"/(?![/\\])[!-~]*")  # browsers read //host and /\host as other sites
+_UNSENT = "You were signed out, so nothing was saved. Sign in, then send it again."
 
 
 @router.get(SIGN_IN_PATH)
-async def sign_in_page(then: str = "/") -> Response:
-    return render("sign_in", then=then)
+async def sign_in_page(then: str = "/", unsent: bool = False) -> Response:
+    return render("sign_in", then=then, trouble=_UNSENT if unsent else "")
 
 
 @router.post(SIGN_IN_PATH)
-async def sign_in(
+def sign_in(
     request: Request, password: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/"
 ) -> Response:
-    sessions = request.app.state.sessions
+    sessions: Sessions = request.app.state.sessions
     try:
         if not sessions.accepts_password(password, client(request)):
             return render("sign_in", status=403, then=then, trouble="That is not the password.")
     except TooManyGuessesError as error:
         return render("sign_in", status=429, then=then, trouble=str(error))
-    response = RedirectResponse(then if _OUR_PATH.fullmatch(then) else "/", 303)
+    response = done(then if _OUR_PATH.fullmatch(then) else "/")
     response.set_cookie(
         session_cookie(request),
-        sessions.new_token(),
+        sessions.start(),
         max_age=SESSION_S,
         httponly=True,
         samesite="lax",
         secure=request.url.scheme == "https",
     )
+    return response
+
+
+@router.post(SIGN_OUT_PATH)
+def sign_out(request: Request) -> Response:
+    sessions: Sessions = request.app.state.sessions
+    if sessions.accepts_token(token := request.cookies.get(session_cookie(request), "")):
+        sessions.end(token)
+    response = done(SIGN_IN_PATH, "You are signed out.")
+    response.delete_cookie(session_cookie(request))
     return response

@@ -1,5 +1,6 @@
 // Sends photos to be rated. File inputs, unlike the camera API, work over plain HTTP.
 
+import { newKey } from "./hub.js";
 import { $, ask, refresh, reporting } from "./plotcam.js";
 import { noteUnsent, showUnsent } from "./idc_unsent.js";
 
@@ -7,7 +8,7 @@ const PHOTO_NAME = /^[^.].*\.(jpe?g|png|tiff?|heic|heif|dng|cr2)$/i;
 const HEADER_BYTES = 500_000;
 const MAX_PHOTO_BYTES = Number($("#take").dataset.maxBytes);
 
-const device = (localStorage.device ??= crypto.getRandomValues(new Uint32Array(2)).join("-"));
+const device = (localStorage.device ??= newKey());
 const query = (values) => new URLSearchParams(values).toString();
 const upload = (path, values, body) =>
   ask(`/api/v1/idc/${path}?${query(values)}`, { method: "POST", body });

@@ -1,75 +1,53 @@
 // What every page shares. The server draws everything; this only swaps parts of the page in place.
 
+import "./forms.js";
+import { ask, explain } from "./hub.js";
+
+export { ask, post } from "./hub.js";
+
+const POLL_MS = 1500;
+
 export const $ = (selector) => document.querySelector(selector);
 
-/** Like fetch, but a failure throws an Error that the user can read. */
-export async function ask(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("The hub cannot be reached. Check the network, then try again.");
-  });
-  if (response.status === 401) location.reload();
-  if (!response.ok) {
-    const { detail } = await response.json().catch(() => ({}));
-    throw new Error(detail ?? `The hub answered with error ${response.status}.`);
-  }
-  return response;
-}
-
-export const post = (url, body) =>
-  ask(url, {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify(body),
-  });
-
-/** Run `action`, and show its failure at the top of the page. */
+/** Run `action`, and show its failure at the top of the page. Return whether it worked. */
 export async function reporting(action) {
   try {
     await action();
     $("#trouble").textContent = "";
+    return true;
   } catch (error) {
-    $("#trouble").textContent = error.message;
+    explain(error, $("#trouble"));
+    return false;
   }
 }
 
 let newestRefresh = 0;
 
 /** Replace each [data-part] with its namesake on the page at `url`. */
-export async function refresh(url = location.href) {
+export async function refresh(url = location.href, isWanted = () => true) {
   const turn = ++newestRefresh;
   const html = await (await ask(url)).text();
   if (turn !== newestRefresh) return;
   const page = new DOMParser().parseFromString(html, "text/html");
   for (const part of document.querySelectorAll("[data-part]")) {
     const fresh = page.getElementById(part.id);
-    if (fresh) part.replaceChildren(...fresh.childNodes);
+    if (fresh && isWanted(part, fresh)) part.replaceChildren(...fresh.childNodes);
   }
   history.replaceState(null, "", url);
 }
 
-for (const form of document.querySelectorAll("form[data-submit-on-change]")) {
-  form.addEventListener("change", ({ target }) => {
-    // A date that is being typed changes with each digit, so it waits for Enter or for leaving.
-    const typed = target.type === "date" && target.dataset.typed;
-    if (typed) target.onblur = () => form.requestSubmit();
-    else if (target.type !== "range") form.requestSubmit();
-  });
-  form.addEventListener("keydown", ({ target, key }) => {
-    if (key === "Enter") form.requestSubmit();
-    else target.dataset.typed = "yes";
-  });
-}
-
-document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
-
-// A page that waits for a camera looks again until its [data-waiting] is gone.
+// A page that waits for something looks again for as long as it holds a [data-waiting].
 async function poll() {
-  if (!$("[data-waiting]")) return;
-  if (!document.hidden) await reporting(refresh);
-  setTimeout(poll, 1500);
+  const isNews = (part, fresh) => !part.isEqualNode(fresh) && !$("form[aria-busy=true]");
+  if ($("[data-waiting]") && !document.hidden) await reporting(() => refresh(location.href, isNews));
+  setTimeout(poll, POLL_MS);
 }
 
-setTimeout(poll, 500);
+setTimeout(poll, POLL_MS / 3);
+
+// What a form came to is said once, and not again after a reload or Back.
+const here = new URL(location);
+if (here.searchParams.has("done")) {
+  here.searchParams.delete("done");
+  history.replaceState(null, "", here);
+}

@@ -1,0 +1,78 @@
+// Every form. One that changes something is sent from here, once, and stays as typed if refused.
+
+import { ask, explain } from "./hub.js";
+
+// The page stays this long after a tap, or a second tap would land on whatever comes next.
+export const DOUBLE_TAP_MS = 400;
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Unlike `disabled`, this leaves a button its focus. */
+function setBusy(form, isBusy) {
+  form.ariaBusy = isBusy;
+  for (const button of form.querySelectorAll("button")) button.ariaDisabled = isBusy;
+}
+
+function showRefusal(form, error) {
+  const notice = document.createElement("p");
+  Object.assign(notice, { id: "refusal", className: "notice bad", role: "alert" });
+  explain(error, notice);
+  // Below the whole row, list or table that holds the form, where a sentence has room.
+  const block = form.closest(":is(main, .stack) > *");
+  if (block) block.after(notice);
+  else document.querySelector("main").prepend(notice);
+  notice.scrollIntoView({ block: "nearest" });
+}
+
+function go(url) {
+  if (url.pathname !== location.pathname) return location.assign(url);
+  const needsReload = url.search === location.search && url.hash;
+  location.replace(url);
+  if (needsReload) location.reload();
+}
+
+async function send(form, button) {
+  const fields = new FormData(form, button);
+  const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
+  const action = button?.getAttribute("formaction") ?? form.getAttribute("action");
+  document.getElementById("refusal")?.remove();
+  setBusy(form, true);
+  try {
+    const sending = ask(action, { method: "POST", body, headers: { prefer: "return=minimal" } });
+    const [response] = await Promise.all([sending, pause(DOUBLE_TAP_MS)]);
+    form.reset();
+    go(new URL(response.headers.get("location"), location));
+  } catch (error) {
+    showRefusal(form, error);
+    setBusy(form, false);
+  }
+}
+
+// On the window, so that a page's own script hears of a form first and can take it over.
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.method !== "post" || "plain" in form.dataset) return;
+  event.preventDefault();
+  const question = form.dataset.confirm;
+  if (form.ariaBusy !== "true" && (!question || confirm(question))) send(form, event.submitter);
+});
+
+for (const form of document.querySelectorAll("form[data-submit-on-change]")) {
+  form.autocomplete = "off";
+  form.addEventListener("change", ({ target }) => {
+    // A date that is being typed changes with each digit, so it waits for Enter or for leaving.
+    const typed = target.type === "date" && target.dataset.typed;
+    if (typed) target.onblur = () => form.requestSubmit();
+    else if (target.type !== "range") form.requestSubmit();
+  });
+  form.addEventListener("keydown", ({ target, key }) => {
+    if (key === "Enter") form.requestSubmit();
+    else target.dataset.typed = "yes";
+  });
+}
+
+// Back brings a page's controls as they were left, which is not what its figures show.
+addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("form[aria-busy]")) setBusy(form, false);
+  for (const form of document.querySelectorAll("form[data-submit-on-change]")) form.reset();
+});
