@@ -48,7 +48,7 @@ def test_each_view_has_its_own_dated_assignment(store, command):
 def test_views_are_taken_down_with_their_camera_or_alone(store):
     assign(store, "cam-1", "7", NOON + 3 * HOUR)
     record_stills(store, range(4))
-    assign(store, "cam-1", None, view="101")
+    assign(store, "cam-1", None, NOON, view="101")
     assign(store, "cam-1", None, NOON + HOUR)
     assign(store, "cam-1", "9", NOON + 2 * HOUR, view="101")
     assert plots_counted(store) == [None, "102", None, None, "9", None, "9", "102"]
