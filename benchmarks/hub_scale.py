@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from plotcam.core.protocol.messages import encode
 from plotcam.hub import views
-from plotcam.hub.analysis.ranking import refit_rankings, wilt_ranking
+from plotcam.hub.analysis.ranking import ranking_of, refit_rankings
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.store import DATABASE_NAME, Store
 from plotcam.hub.morning import morning_list
@@ -78,13 +78,13 @@ def time_queries(folder):
             "a plot's day": lambda: views.plot_day(store, "7", day),
             "a plot's season": lambda: views.plot_season(store, "7"),
             "morning list": lambda: morning_list(store),
-            "ranking, as kept": lambda: wilt_ranking(store),
+            "ranking, as kept": lambda: ranking_of(store),
         }
         print(f"queries at {summary.readings:,} readings (a whole page has 300 ms), worst of 3:")
         for name, query in queries.items():
             print(f"  {name:18} {max(seconds(query) for _ in range(3)) * 1000:6.0f} ms")
         store.write("DELETE FROM rankings")
-        print(f"  {'ranking, refitted':18} {seconds(lambda: wilt_ranking(store)):6.1f} s")
+        print(f"  {'ranking, refitted':18} {seconds(lambda: ranking_of(store)):6.1f} s")
         refit_rankings(store)
 
 

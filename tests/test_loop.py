@@ -12,7 +12,7 @@ from plotcam.camera.config import parse_config
 from plotcam.camera.simulation import SimulatedCamera, SimulatedField
 from plotcam.core.images import read_frame
 from plotcam.core.protocol.link import Broker
-from plotcam.hub.analysis.ranking import wilt_ranking
+from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.db.cameras import statuses
 from plotcam.hub.db.shots import shot
 from plotcam.hub.db.store import Store
@@ -82,7 +82,7 @@ def scores_by_model(store):
 
 def ranked_on(store):
     """The model behind the default ranking, which must put the genotypes in the experts' order."""
-    ranking = wilt_ranking(store)
+    ranking = ranking_of(store)
     (treatment,) = ranking.treatments
     assert [one.genotype for one in treatment.genotypes] == ["Sturdy", "Droopy"]
     return ranking.model

@@ -13,7 +13,7 @@ from plotcam.demo.field import demo_field
 from plotcam.demo.replayed import replayed_scene
 from plotcam.demo.report import report
 from plotcam.demo.scene import SANDHILLS
-from plotcam.hub.analysis.ranking import wilt_ranking
+from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.morning import morning_list
 from plotcam.wilt.synthetic import draw_canopy
 
@@ -23,7 +23,7 @@ def test_the_drawn_trial_comes_out_as_it_was_drawn(tmp_path):
     with demo_field(scene, tmp_path) as field:
         slots = list(field.run_day())
         readings = list(field.subscriber.readings.values())
-        ranking = wilt_ranking(field.hub.store)
+        ranking = ranking_of(field.hub.store)
         visits = morning_list(field.hub.store).visits
         page = httpx.get(f"{field.hub.url.rstrip('/')}/ranking", trust_env=False)
         text = "\n".join(report(scene, field))

@@ -89,7 +89,7 @@ import sys
 from plotcam.cli.hub import hub
 for words in (["import", "plots", {str(layout)!r}], ["export", "days"]):
     hub.main([*words, "--data-dir", {str(store.data_dir)!r}], standalone_mode=False)
-print("loaded:", *{{"numpy", "pandas", "statsmodels", "fastapi"}} & sys.modules.keys())
+print("loaded:", *{{"numpy", "scipy", "fastapi"}} & sys.modules.keys())
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.splitlines()[-1] == "loaded:"

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.slots import Schedule
 from plotcam.hub import views
+from plotcam.hub.analysis.days import CLAIMED_TWICE
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.alerts import active_alerts
 from plotcam.hub.db.assignments import assignments, remove_assignment
@@ -17,7 +18,7 @@ from plotcam.hub.db.recording import record_readings
 from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.events import log_event
-from plotcam.hub.trial.location import set_timezone, site_of
+from plotcam.hub.trial.location import Place, set_place, set_timezone, site_of
 from tests.support.trial import DAY, NOON, day_of_readings, exported, reading, status
 
 HOUR = timedelta(hours=1)
@@ -113,21 +114,21 @@ def test_models_and_simulations_have_days_of_their_own(store):
         (21.3, -157.9, "Pacific/Honolulu"),
     ],
 )
-@pytest.mark.parametrize("clue", ["status", "offset", "none"])
+@pytest.mark.parametrize("clue", ["status", "offset", "place"])
 def test_a_day_is_whole_wherever_the_field_is(store, latitude, longitude, zone, clue):
     schedule = Schedule(latitude=latitude, longitude=longitude, timezone=zone)
     slots = [slot for day in (DAY, NEXT_DAY) for slot in schedule.on(day)]
     if clue == "status":
         record_status(store, status(schedule=schedule))
+    elif clue == "place":
+        set_place(store, Place(latitude, longitude))
     spelled = [at.astimezone(schedule.zone if clue == "offset" else UTC) for at in slots]
     record_readings(store, [reading(seq, at, wilt=2.5) for seq, at in enumerate(spelled, 1)])
     days = exported(store, "days")
-    assert [(d["day"], d["midday_mean"], d["p90"]) for d in days] == [
-        (DAY, 2.5, 2.5),
-        (NEXT_DAY, 2.5, 2.5),
-    ]
-    assert all(abs(day["usable"] - day["expected"]) <= 4 for day in days)
-    assert site_of(store).zone_is_guessed == (clue == "none")
+    assert [(d["day"], d["midday_mean"]) for d in days] == [(DAY, 2.5), (NEXT_DAY, 2.5)]
+    assert bool(site_of(store).caveat) == (clue == "offset")
+    if clue != "offset":
+        assert all(d["p90"] == 2.5 and abs(d["usable"] - d["expected"]) <= 1 for d in days)
 
 
 def test_hourly_readings_with_no_status_make_a_day(store):
@@ -173,6 +174,17 @@ def test_clones_count_again_once_their_boards_are_assigned(store):
     assert means(store) == {("p1", DAY): None}
     assign(store, "cam-1", "p2", board="b")
     assert means(store) == {("p1", DAY): 1.0, ("p2", DAY): 3.0}
+
+
+def test_a_clone_with_a_name_of_its_own_is_averaged_only_once_both_are_assigned(store):
+    [day] = days_of(store, day_of_readings(1.0) + day_of_readings(3.0, camera="cam-2"))
+    assert (day["midday_mean"], day["note"]) == (None, CLAIMED_TWICE)
+    assign(store, "cam-1", "p1")
+    assert means(store) == {("p1", DAY): None}
+    id = assign(store, "cam-2", "p1")
+    assert means(store) == {("p1", DAY): 2.0}
+    remove_assignment(store, id)
+    assert means(store) == {("p1", DAY): None}
 
 
 def test_a_card_in_a_replacement_board_is_no_clone(store):
@@ -241,4 +253,4 @@ def test_a_few_hours_of_frames_are_no_whole_day_though_no_camera_has_said_when_i
     record_readings(store, [reading(seq, at, wilt=3.0) for seq, at in enumerate(times, 1)])
     [day] = exported(store, "days")
     assert (day["midday_mean"], day["hours_wilted"], day["onset"]) == (3.0, None, None)
-    assert (day["usable"], day["expected"]) == (17, 40)
+    assert (day["usable"], day["expected"]) == (17, 48)

@@ -13,6 +13,7 @@ from plotcam.hub.db.recording import record_readings
 from plotcam.hub.exports import ExportOptions
 from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.trial.layout import plots
+from plotcam.hub.trial.location import set_timezone
 from tests.support.trial import day_of_readings, exported
 
 CLEAN = "plot,genotype,rep,row,column,treatment\n007,Hill,1,1,1,dry\n5-27,PI 416937,1,1,2,dry\n"
@@ -107,6 +108,7 @@ def test_only_a_whole_number_loses_its_zero_decimal(store, table):
 
 
 def test_a_plots_number_stands_for_it_in_later_files_events_and_exports(store, table, command):
+    set_timezone(store, "America/New_York")
     record_readings(store, day_of_readings(2.0, plot="1"))
     import_layout(store, table(NUMBERED))
     import_layout(store, table("plot_id,line\nU1,Hill\nU2,Lee\n"), replace=True)
@@ -169,6 +171,7 @@ def test_reps_that_number_their_rows_afresh_are_walked_one_by_one(store, table):
 
 
 def test_cameras_may_name_a_field_book_plot_by_its_number(store, data):
+    set_timezone(store, "America/New_York")
     record_readings(store, day_of_readings(2.0, plot="0102"))
     import_layout(store, data / "trials/fieldbook/training_sample.csv")
     [day] = exported(store, "days")

@@ -22,6 +22,7 @@ from plotcam.hub.db.store import DATABASE_NAME, Store
 from plotcam.hub.morning import morning_list
 from plotcam.hub.mqtt.wants import QUIET_S, WantTimer, coarsened, want_of
 from plotcam.hub.trial.assignments import assign
+from plotcam.hub.trial.location import set_timezone
 from plotcam.hub.views import field_map
 from tests.support.trial import FIELD, NOON, day_of_readings, exported, held, reading, status
 
@@ -96,6 +97,7 @@ def test_an_absurd_time_is_kept_but_makes_no_day(store, year):
 
 
 def test_another_fields_plots_are_kept_but_never_pooled(store):
+    set_timezone(store, "America/New_York")
     record_readings(store, day_of_readings(1.0) + day_of_readings(3.0, field="north"))
     assert {row["field"] for row in exported(store, "readings")} == {FIELD, "north"}
     assert [day["midday_mean"] for day in exported(store, "days")] == [1.0]
@@ -122,7 +124,18 @@ def test_the_map_returns_when_a_camera_is_no_longer_taken_down(store):
     assert field_map(store).at == NOON
 
 
+@pytest.mark.parametrize(("on_bench", "is_told", "kept"), [(1, 0, 0), (1, 1, 1), (60, 0, 1)])
+def test_a_test_on_the_bench_gives_way_to_the_field(store, on_bench, is_told, kept):
+    record_readings(store, [reading(seq + 1, field="bench") for seq in range(on_bench)])
+    if is_told:
+        set_field(store, "bench")
+    for start in range(0, 600, 200):
+        record_readings(store, [reading(start + seq + 1) for seq in range(200)])
+    assert store.field == ("bench" if kept else FIELD)
+
+
 def test_a_real_field_takes_over_from_a_simulated_one(store):
+    set_timezone(store, "America/New_York")
     record_readings(store, day_of_readings(1.0, field="demo", simulated=True))
     record_readings(store, day_of_readings(3.0))
     assert [day["midday_mean"] for day in exported(store, "days")] == [3.0]

@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
-from plotcam.hub.analysis.ranking import wilt_ranking
+from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.store import Store
 from plotcam.hub.web import create_app, serving
@@ -36,7 +36,7 @@ def store(tmp_path):
 def grown_trial(tmp_path_factory):
     with Store(tmp_path_factory.mktemp("trial"), now=lambda: NOW) as store:
         trial = simulate_trial(store, patches=True)
-        wilt_ranking(store)
+        ranking_of(store)
         yield store, trial
 
 

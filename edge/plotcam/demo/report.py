@@ -10,7 +10,7 @@ from plotcam.core.protocol.reading import Reading
 from plotcam.core.quality import OK
 from plotcam.demo.field import READINGS, DemoField
 from plotcam.demo.scene import SANDHILLS, Scene
-from plotcam.hub.analysis.ranking import wilt_ranking
+from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.db.store import Store
 from plotcam.hub.morning import morning_list
 
@@ -76,7 +76,7 @@ def _visits(store: Store) -> Iterator[str]:
 
 
 def _ranking(store: Store) -> Iterator[str]:
-    for treatment in wilt_ranking(store).treatments:
+    for treatment in ranking_of(store).treatments:
         if treatment.refusal:
             yield f"\nNo ranking: {treatment.refusal}"
             continue

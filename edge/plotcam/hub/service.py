@@ -1,8 +1,6 @@
 """The running hub: threads that collect, summarise and rate photos again, and the pages."""
 
-import gc
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -115,11 +113,7 @@ class _Summariser:
     def _refit(self, current: int) -> None:
         started_s = time.monotonic()
         self._fitted = current
-        was_loaded = "statsmodels" in sys.modules
         refit_rankings(self._store)
-        if not was_loaded and "statsmodels" in sys.modules:
-            gc.collect()
-            gc.freeze()  # or each full collection walks all that it loaded, and stalls a page
         took_s = time.monotonic() - started_s
         self._next_fit_s = time.monotonic() + min(_REST_PER_FIT * took_s, _LONGEST_REST_S)
 

@@ -25,7 +25,15 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 @data_dir_option
 @click.option("--out", type=PATH, help="A file instead of stdout; for dataset, a folder.")
 @click.option("--format", "form", type=click.Choice(Format, case_sensitive=False), default="csv")
-@click.option("--trait", default="midday_mean", help="To rank on; or p90, or hours_wilted.")
+@click.option("--trait", default="midday_mean", help="To rank on; or p90, hours_wilted or idc.")
+@click.option("--site", help="Rank one of the layout's sites alone.")
+@click.option(
+    "--covariate",
+    "covariates",
+    metavar="COLUMN",
+    multiple=True,
+    help="A column of the layout to correct the ranking for, such as maturity group.",
+)
 @click.option("--model", metavar="ID", help="Default: the one that the season is ranked on.")
 @season_option
 @click.option("--since", type=_DAY, help="The first day.")
@@ -54,6 +62,7 @@ def export(
     \b
     Tables:  readings, plots, days, ranking, statgenhtp, fieldbook, cameras,
              assignments, events, ratings, idc, idc-ranking, clashes
+    Behind a ranking:  left-out, plot-values, variances, contrasts
     Others:  brapi (JSON), workbook (Excel), dataset (rated frames, to train on)
     """
     from plotcam.hub.exports import DOWNLOADS, ExportOptions
@@ -79,17 +88,17 @@ def export(
 
 def _print(store: "Store", what: str, options: "ExportOptions", form: Format) -> None:
     from plotcam.hub.exports import DOWNLOADS, TABLES, export_table
-    from plotcam.hub.exports.results import ranking_notes
+    from plotcam.hub.exports.rankings import export_notes
 
     if what in TABLES:
         print_rows(*export_table(store, what, options), form)
-        for note in ranking_notes(store, what, options):
-            say(note)
-        return
-    if what == "workbook" and sys.stdout.isatty():
+    elif what == "workbook" and sys.stdout.isatty():
         raise PlotcamError("a workbook is not text: give --out FILE.xlsx")
-    for chunk in DOWNLOADS[what].chunks(store, options):
-        sys.stdout.buffer.write(chunk.encode() if isinstance(chunk, str) else chunk)
+    else:
+        for chunk in DOWNLOADS[what].chunks(store, options):
+            sys.stdout.buffer.write(chunk.encode() if isinstance(chunk, str) else chunk)
+    for note in export_notes(store, what, options):
+        say(note)
 
 
 def _export_dataset(store: "Store", folder: Path) -> None:

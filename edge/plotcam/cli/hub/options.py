@@ -1,8 +1,10 @@
 """What the `plotcam hub` commands share."""
 
+from collections.abc import Callable
 from datetime import datetime
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,6 +24,25 @@ timezone_option = click.option(
     help="The field's time zone, which the hub then keeps. Default: the cameras' own.",
 )
 season_option = click.option("--season", metavar="NAME", help="Default: the latest.")
+
+
+def place_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds `--latitude` and `--longitude`, which the command takes as one `place`, or None."""
+
+    @click.option("--latitude", type=float, help="The field's, in degrees north.")
+    @click.option("--longitude", type=float, help="In degrees east: negative in the Americas.")
+    @wraps(command)
+    def with_place(latitude: float | None, longitude: float | None, **others: Any) -> None:
+        from plotcam.hub.trial.location import Place
+
+        if latitude is not None and longitude is not None:
+            command(place=Place(latitude, longitude), **others)
+        elif latitude is None and longitude is None:
+            command(place=None, **others)
+        else:
+            raise click.UsageError("give both --latitude and --longitude")
+
+    return with_place
 
 
 def open_store(

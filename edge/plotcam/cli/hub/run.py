@@ -5,13 +5,16 @@ import signal
 import threading
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from plotcam.cli.console import PATH, log_to_stderr, say
-from plotcam.cli.hub.options import data_dir_option, open_store, timezone_option
+from plotcam.cli.hub.options import data_dir_option, open_store, place_options, timezone_option
 from plotcam.core.credentials import MQTT_PASSWORD, WEB_PASSWORD, read_password
+
+if TYPE_CHECKING:
+    from plotcam.hub.trial.location import Place
 
 
 @click.command()
@@ -39,6 +42,7 @@ from plotcam.core.credentials import MQTT_PASSWORD, WEB_PASSWORD, read_password
 @click.option("--allow-host", multiple=True, help="Another name for the pages, such as a proxy's.")
 @click.option("--field", envvar="PLOTCAM_HUB_FIELD", help="Default: the first to send a reading.")
 @timezone_option
+@place_options
 @click.option("--mqtt-username", "username", envvar="PLOTCAM_MQTT_USERNAME", help="Default: hub.")
 @click.option("--mqtt-password-file", type=PATH, help="Or set PLOTCAM_MQTT_PASSWORD.")
 @click.option("--mqtt-protocol", "protocol", type=click.Choice(["5", "3.1.1"]), default="5")
@@ -54,12 +58,14 @@ def run(
     allow_host: tuple[str, ...],
     field: str | None,
     timezone: str | None,
+    place: "Place | None",
     mqtt_password_file: Path | None,
     **connection: Any,
 ) -> None:
     """Subscribe to the field, store each reading once, and serve the pages."""
     from plotcam.core.protocol.link import Broker
     from plotcam.hub.service import running_hub
+    from plotcam.hub.trial.location import set_place
     from plotcam.hub.web.access import Access
 
     log_to_stderr()
@@ -74,13 +80,13 @@ def run(
         broker = Broker(mqtt, password=password, **connection)
         if password and not broker.login()[0]:
             broker = replace(broker, username="hub")
-    with (
-        open_store(data_dir, timezone, create=True) as store,
-        running_hub(store, broker, port=port, access=access, field=field) as running,
-    ):
-        say(f"The hub's pages are at {running.url}")
-        while not stop.wait(1):  # with no timeout, Windows would not deliver Ctrl-C
-            pass
+    with open_store(data_dir, timezone, create=True) as store:
+        if place:
+            set_place(store, place)
+        with running_hub(store, broker, port=port, access=access, field=field) as running:
+            say(f"The hub's pages are at {running.url}")
+            while not stop.wait(1):  # with no timeout, Windows would not deliver Ctrl-C
+                pass
 
 
 def _password(file: Path | None, variable: str, credential: str) -> str | None:

@@ -3,16 +3,26 @@
 from dataclasses import astuple
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from plotcam.cli.console import Format, print_rows, say
-from plotcam.cli.hub.options import data_dir_option, open_store, season_option
+from plotcam.cli.hub.options import (
+    data_dir_option,
+    open_store,
+    place_options,
+    season_option,
+    timezone_option,
+)
+
+if TYPE_CHECKING:
+    from plotcam.hub.trial.location import Place
 
 
 @click.group()
 def season() -> None:
-    """List, start, join or rename seasons. A long gap starts one by itself."""
+    """List, start, place, join or rename seasons. A long gap starts one by itself."""
 
 
 @season.command("list")
@@ -30,16 +40,40 @@ def list_(data_dir: Path, form: Format) -> None:
 @click.argument("name")
 @data_dir_option
 @click.option("--since", type=click.DateTime(["%Y-%m-%d"]), help="Its first day. Default: today.")
-def start(name: str, data_dir: Path, since: datetime | None) -> None:
+@place_options
+def start(name: str, data_dir: Path, since: datetime | None, place: "Place | None") -> None:
     """Start a season, with a layout, assignments and events of its own."""
     from plotcam.hub.db.plots import layout
-    from plotcam.hub.trial.location import observe_site
+    from plotcam.hub.trial.location import observe_site, set_place
     from plotcam.hub.trial.seasons import start_season
 
     with open_store(data_dir, create=True) as store:
         day = since.date() if since else observe_site(store).day_of(store.now_s())
-        plots = len(layout(start_season(store, name, day)))
+        with store.writing():
+            started = start_season(store, name, day)
+            if place:
+                set_place(started, place)
+        plots = len(layout(started))
     say(f"Season {name} starts on {day}, with {f'{plots:,} plots' if plots else 'no layout yet'}")
+
+
+@season.command("place")
+@data_dir_option
+@season_option
+@place_options
+@timezone_option
+def place_(data_dir: Path, season: str | None, place: "Place | None", timezone: str | None) -> None:
+    """Say where the field is, so that midday follows the sun. Default: the cameras' own place."""
+    from plotcam.hub.trial.location import observe_site, set_place
+
+    with open_store(data_dir, timezone, season=season, create=bool(place or timezone)) as store:
+        if place:
+            set_place(store, place)
+        site = observe_site(store)
+    if site.place:
+        say(f"The field is at {site.place.latitude:g}, {site.place.longitude:g}, in {site.zone}")
+    if site.caveat:
+        say(site.caveat)
 
 
 @season.command()

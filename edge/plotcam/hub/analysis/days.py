@@ -8,35 +8,52 @@ from statistics import fmean
 from typing import Any
 
 from plotcam.core.protocol.messages import Alert
-from plotcam.hub.analysis.traits import Score, Traits, day_traits, usual_interval_s, wilted_spells
+from plotcam.hub.analysis.traits import (
+    Score,
+    Traits,
+    day_traits,
+    midday_coverage,
+    usual_interval_s,
+    wilted_spells,
+)
 from plotcam.hub.db.alerts import raise_alert
 from plotcam.hub.db.days import NewDay
 from plotcam.hub.db.events import excluded_periods
+from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.readings import SlotRow, slot_rows
-from plotcam.hub.db.seasons import in_season_of
+from plotcam.hub.db.seasons import in_season, in_season_of, seasons
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import Stream, find_stream
-from plotcam.hub.times import moment
-from plotcam.hub.trial.location import Site
+from plotcam.hub.times import DAY_S, moment
+from plotcam.hub.trial.location import Site, site_of
 
 CLONED = "two boards sent this camera's readings"
+CLAIMED_TWICE = "two cameras claim the plot, and one may be a clone: assign both"
 
 _DEFAULT_INTERVAL_S = 900
 
 
 class DayMaker:
-    def __init__(self, store: Store, site: Site) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._site = site
+        self._sites = {one.first_day: site_of(in_season(store, one.id)) for one in seasons(store)}
+        self._placement = Placement(store)
         self._streams: dict[int, Stream] = {}
+
+    def local_days(self, utc_day: int) -> set[date]:
+        """The one or two that overlap it."""
+        start = utc_day * DAY_S
+        site = self._site_on(moment(start).date())
+        return {site.day_of(start), site.day_of(start + DAY_S - 1)}
 
     def make(self, plot: str, day: date) -> Iterator[NewDay]:
         """One for each model, and real and simulated apart. Sustained wilt raises its alert."""
-        rows = slot_rows(self._store, plot, *self._site.bounds(day))
+        site = self._site_on(day)
+        rows = slot_rows(self._store, plot, *site.bounds(day))
         if not rows:
             return
-        interval_s = self._interval_s(rows)
-        expected = self._site.expected_slots(day, interval_s)
+        interval_s, noon = self._interval_s(rows, site), site.noon(day)
+        expected = site.expected_slots(day, interval_s)
         excluded = excluded_periods(in_season_of(self._store, rows[0].at), plot)
         score_sets = {(row.model, row.simulated) for row in rows if row.wilt is not None}
         for model, simulated in score_sets or {(None, min(row.simulated for row in rows))}:
@@ -47,16 +64,22 @@ class DayMaker:
             ]
             usable, reason = self._usable(scored, excluded)
             scores = self._one_per_slot(usable)
-            traits = day_traits(scores, interval_s, self._site.noon(day), self._site.daylight(day))
+            traits = day_traits(scores, interval_s, noon, site.daylight(day))
             counts = len(scores), max(len(scores), expected)
-            yield NewDay(model or "", simulated, *traits, *counts, _note(traits, reason))
+            note, coverage = _note(traits, reason), midday_coverage(scores, interval_s, noon)
+            yield NewDay(model or "", simulated, *traits, *counts, note, coverage)
             if spells := list(wilted_spells(scores, interval_s)):
                 raise_alert(self._store, day, self._alert(plot, spells[-1], usable[-1]))
 
-    def _interval_s(self, rows: list[SlotRow]) -> int:
+    def _site_on(self, day: date) -> Site:
+        """That of the day's season."""
+        return self._sites[max(first_day for first_day in self._sites if first_day <= day)]
+
+    def _interval_s(self, rows: list[SlotRow], site: Site) -> int:
         """As the day shows it, if it has rows enough: an interval may be changed in mid-season."""
-        times = list(dict.fromkeys(row.at for row in rows if row.stream_id == rows[-1].stream_id))
-        schedule = self._site.schedule
+        last = min(reversed(rows), key=lambda row: row.simulated)  # a real one, if there is any
+        times = list(dict.fromkeys(row.at for row in rows if row.stream_id == last.stream_id))
+        schedule = None if self._stream(last.stream_id).from_folder else site.schedule
         if len(times) >= (12 if schedule else 4):
             return usual_interval_s(times)
         return schedule.interval_s if schedule else _DEFAULT_INTERVAL_S
@@ -66,8 +89,8 @@ class DayMaker:
     ) -> tuple[list[SlotRow], str | None]:
         """The rows that may enter a trait, and the chief reason that others may not."""
         timed = [row for row in scored if row.timed]
-        if self._is_cloned(timed):
-            return [], CLONED
+        if cloning := self._cloning(timed):
+            return [], cloning
         trusted = [row for row in timed if not row.disputed]
         usable = [row for row in trusted if not any(row.at in period for period in excluded)]
         losses = {
@@ -77,21 +100,29 @@ class DayMaker:
         }
         return usable, max(losses, key=losses.__getitem__) if len(usable) < len(scored) else None
 
-    def _is_cloned(self, rows: list[SlotRow]) -> bool:
-        """Whether two boards shot side by side under one name, rather than one after the other."""
-        streams = {row.stream_id for row in rows}
-        if len(streams) < 2:
-            return False
+    def _cloning(self, rows: list[SlotRow]) -> str | None:
+        """Why boards that shot side by side, and not one after the other, cannot be averaged.
+
+        A cloned card names its original's plot wherever it stands, so only the user's word shows
+        that two cameras really share one.
+        """
+        if len({row.stream_id for row in rows}) < 2:
+            return None
         times: dict[tuple[str, str], list[int]] = defaultdict(list)
+        unassigned = set()
         for row in rows:
             stream = self._stream(row.stream_id)
             if not stream.from_folder:
                 times[stream.camera, stream.board or stream.name].append(row.at)
-        return any(
-            one[0] == other[0]
-            and max(times[one][0], times[other][0]) < min(times[one][-1], times[other][-1])
-            for one, other in combinations(times, 2)
-        )
+                if not self._placement.is_assigned(stream, row.at):
+                    unassigned.add(stream.camera)
+        for one, other in combinations(times, 2):
+            if max(times[one][0], times[other][0]) < min(times[one][-1], times[other][-1]):
+                if one[0] == other[0]:
+                    return CLONED
+                if unassigned & {one[0], other[0]}:
+                    return CLAIMED_TWICE
+        return None
 
     def _one_per_slot(self, rows: list[SlotRow]) -> list[Score]:
         """Of one camera's frames in a slot the last counts. Cameras on one plot are averaged."""

@@ -14,8 +14,8 @@ from plotcam.hub.analysis.days import DayMaker
 from plotcam.hub.db.days import change_site, replace_days, stale_days
 from plotcam.hub.db.idc_photos import has_rated_photos
 from plotcam.hub.db.rankings import keep_fit, kept_fit, revision
+from plotcam.hub.db.seasons import in_season, seasons
 from plotcam.hub.db.store import Store
-from plotcam.hub.times import DAY_S
 from plotcam.hub.trial.location import observe_site, site_of
 from plotcam.hub.trial.seasons import settle_seasons
 
@@ -33,19 +33,21 @@ def refresh_days(store: Store) -> None:
 def refresh_some_days(store: Store) -> bool:
     """Do one short commit's worth. Return whether there was anything to do."""
     settle_seasons(store)
-    if observe_site(store) == site_of(store) and not stale_days(store, 1):
+    are_sites_current = all(observe_site(view) == site_of(view) for view in _season_views(store))
+    if are_sites_current and not stale_days(store, 1):
         return False
     with store.writing():
-        if (site := observe_site(store)) != site_of(store):
-            change_site(store, site)
-        stale, maker = stale_days(store, _DAYS_PER_COMMIT), DayMaker(store, site)
-        local_days = {
-            (plot, site.day_of(utc_day * DAY_S + second))
-            for plot, utc_day in stale
-            for second in (0, DAY_S - 1)
-        }
+        for view in _season_views(store):
+            if (site := observe_site(view)) != site_of(view):
+                change_site(view, site)
+        stale, maker = stale_days(store, _DAYS_PER_COMMIT), DayMaker(store)
+        local_days = {(plot, day) for plot, utc_day in stale for day in maker.local_days(utc_day)}
         replace_days(store, {key: list(maker.make(*key)) for key in sorted(local_days)}, stale)
     return True
+
+
+def _season_views(store: Store) -> list[Store]:
+    return [in_season(store, season.id) for season in seasons(store)]
 
 
 def refresh_photo_ratings(store: Store, within_s: float = math.inf) -> int:

@@ -34,8 +34,7 @@ class Traits(NamedTuple):
 def day_traits(scores: Sequence[Score], interval_s: int, noon: float, daylight: Window) -> Traits:
     """Wilt follows the sun, so a trait is given only if frames cover the hours it is about."""
     midday, morning = (
-        _window_mean(scores, interval_s, Window(noon + start * HOUR_S, noon + end * HOUR_S))
-        for start, end in (MIDDAY_H, MORNING_H)
+        _window_mean(scores, interval_s, _about(noon, hours)) for hours in (MIDDAY_H, MORNING_H)
     )
     day = Window(daylight.start + _TWILIGHT_S, daylight.end - _TWILIGHT_S)
     if midday is None or not _spans(scores, interval_s, day):
@@ -48,6 +47,11 @@ def day_traits(scores: Sequence[Score], interval_s: int, noon: float, daylight: 
         onset=first_spell[0][0] if first_spell else None,
         morning_mean=morning,
     )
+
+
+def midday_coverage(scores: Sequence[Score], interval_s: int, noon: float) -> float:
+    window = _about(noon, MIDDAY_H)
+    return round(coverage(_inside(scores, window), interval_s, window), 3)
 
 
 def coverage(scores: Sequence[Score], interval_s: int, window: Window) -> float:
@@ -90,6 +94,14 @@ def usual_interval_s(times: Sequence[int]) -> int:
     return gap_s if gap_s < 120 else round(gap_s / 60) * 60
 
 
+def _about(noon: float, hours: tuple[int, int]) -> Window:
+    return Window(noon + hours[0] * HOUR_S, noon + hours[1] * HOUR_S)
+
+
+def _inside(scores: Sequence[Score], window: Window) -> list[Score]:
+    return [score for score in scores if window.start <= score[0] <= window.end]
+
+
 def _reach_s(interval_s: int) -> float:
     return min(max(interval_s / 2, _MIN_REACH_S), _MAX_REACH_S)
 
@@ -105,7 +117,7 @@ def _spans(scores: Sequence[Score], interval_s: int, day: Window) -> bool:
 
 
 def _window_mean(scores: Sequence[Score], interval_s: int, window: Window) -> float | None:
-    inside = [score for score in scores if window.start <= score[0] <= window.end]
+    inside = _inside(scores, window)
     if coverage(inside, interval_s, window) < MIN_WINDOW_COVERAGE:
         return None
     return round(fmean([wilt for _, wilt in inside]), 3)

@@ -74,12 +74,18 @@ def every_camera_name(store: Store) -> list[str]:
     return [name for (name,) in store.rows(query)]
 
 
-def usual_schedule(store: Store) -> Schedule | None:
-    """The one that most of the field's cameras state, real ones first."""
+def usual_schedule(
+    store: Store, *, simulated: bool, shot_within: range | None = None
+) -> Schedule | None:
+    """The one that most of the field's cameras state; or most of those at work in a period."""
+    start, stop = (shot_within.start, shot_within.stop) if shot_within else (None, None)
     text = store.value(
-        """SELECT schedule FROM cameras WHERE field = ? AND schedule IS NOT NULL
-           GROUP BY schedule ORDER BY min(status ->> 'simulated'), count(*) DESC, min(rowid)""",
-        (store.field,),
+        """SELECT schedule FROM cameras
+           WHERE field = ?1 AND schedule NOT NULL AND coalesce(status ->> 'simulated', 0) = ?2
+           AND (?3 IS NULL OR name IN (
+               SELECT camera FROM streams WHERE field = ?1 AND last_at >= ?3 AND first_at < ?4))
+           GROUP BY schedule ORDER BY count(*) DESC, min(rowid)""",
+        (store.field, simulated, start, stop),
     )
     return msgspec.json.decode(text, type=Schedule) if text else None
 

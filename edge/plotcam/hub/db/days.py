@@ -60,6 +60,24 @@ class NewDay(NamedTuple):
     usable: int
     expected: int
     note: str | None
+    midday_coverage: float  # the share of those hours that lie near a usable frame
+
+
+_INSERT = f"""INSERT INTO days (plot, day, {", ".join(NewDay._fields)})
+    VALUES (?, ?{", ?" * len(NewDay._fields)})"""
+
+
+class TraitValue(NamedTuple):
+    """One trait of a Day."""
+
+    plot: str
+    day: str  # ISO
+    model: str
+    simulated: bool
+    value: float | None
+    midday_mean: float | None
+    coverage: float  # the share of the trait's hours that have frames
+    note: str | None
 
 
 class ScoreSet(NamedTuple):
@@ -103,16 +121,16 @@ def stream_days(
 
 
 def trait_values(
-    store: Store, trait: str, scores: ScoreSet, since: date | None, until: date | None
-) -> list[tuple[str, str, float, float]]:
-    """The plot, ISO day, value and midday mean of each plot-day that has the trait."""
-    column = _trait_column(trait)
-    return store.rows(
-        f"""SELECT plot, day, {column}, midday_mean FROM days
-            WHERE +simulated = ? AND model = ? AND +day BETWEEN ? AND ?  -- a scan beats any index
-            AND {column} IS NOT NULL""",
-        (scores.simulated, scores.model, *_period(store, since, until)),
+    store: Store, trait: str, since: date | None, until: date | None
+) -> list[TraitValue]:
+    """Every plot-day, by every model, whether or not it has the trait."""
+    coverage = "midday_coverage" if trait == "midday_mean" else "1.0 * usable / expected"
+    rows = store.rows(
+        f"""SELECT plot, day, model, simulated, {_trait_column(trait)}, midday_mean, {coverage},
+            note FROM days WHERE +day BETWEEN ? AND ?  -- a scan beats any index""",
+        _period(store, since, until),
     )
+    return list(map(TraitValue._make, rows))
 
 
 def values_of_day(
@@ -158,7 +176,7 @@ def replace_days(
         keys = [(plot, str(day)) for plot, day in days]
         store.write_many("DELETE FROM days WHERE plot = ? AND day = ?", keys)
         store.write_many(
-            "INSERT INTO days VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            _INSERT,
             [(plot, str(day), *row) for (plot, day), rows in days.items() for row in rows],
         )
         store.write_many("DELETE FROM stale_days WHERE plot = ? AND utc_day = ?", done)
@@ -169,10 +187,12 @@ def replace_days(
 
 
 def change_site(store: Store, site: msgspec.Struct) -> None:
-    """Note the zone and place by which days are made from now on, which outdates every one."""
+    """Note the zone and place by which the season's days are made now, which outdates them."""
     with store.writing():
-        store.set_setting("site", msgspec.to_builtins(site))
-        mark_every_day(store)
+        season, text = season_in_view(store), msgspec.json.encode(site).decode()
+        store.write("UPDATE seasons SET site = ? WHERE id = ?", (text, season.id))
+        mark_every_day(store, season.first_day, season.last_day)
+        outdate_rankings(store)
 
 
 def count_score_sets(store: Store) -> None:

@@ -4,6 +4,7 @@ Only this package makes them, in the write's own commit. `analysis.refresh` acts
 """
 
 from collections.abc import Iterable
+from datetime import date
 
 from plotcam.hub.db.rankings import revision
 from plotcam.hub.db.store import Store
@@ -25,11 +26,13 @@ def mark_period(store: Store, start: int, end: int, plot: str | None = None) -> 
     )
 
 
-def mark_every_day(store: Store) -> None:
+def mark_every_day(store: Store, first_day: date = date.min, last_day: date = date.max) -> None:
+    """Mark the days that have been made in a period, and those that a new zone may add to them."""
     store.write(
         f"""INSERT OR IGNORE INTO stale_days
             SELECT plot, unixepoch(day) / {DAY_S} + shift.value
-            FROM days, json_each('[-1, 0, 1]') AS shift"""
+            FROM days, json_each('[-1, 0, 1]') AS shift WHERE day BETWEEN ? AND ?""",
+        (str(first_day), str(last_day)),
     )
 
 

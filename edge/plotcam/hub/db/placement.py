@@ -63,6 +63,11 @@ class Placement:
                 is_up = True
         return self.resolve(declared_plot or camera, at)
 
+    def is_assigned(self, stream: Stream, at: int) -> bool:
+        """Whether the user has said where it stood then."""
+        stays = self._by_season_and_camera.get((self._season_at(at), stream.camera), ())
+        return any(stay.since <= at and stay.board in (None, stream.board) for stay in stays)
+
     def resolve(self, plot: str, at: int | None = None) -> str:
         """The layout's id for a plot that may be named by its number, then or in this season."""
         return self._aliases.get(
@@ -76,7 +81,7 @@ class Placement:
 def set_field(store: Store, field: str, *, is_settled: bool = True) -> None:
     """Analyse this field's readings; any other's are kept, on no plot.
 
-    A field that is not settled gives way to the first that sends a real reading.
+    A field that is not settled may give way to another: see `recording`.
     """
     with store.writing():
         store.set_setting("field_is_settled", is_settled)
@@ -91,14 +96,15 @@ def place_readings(store: Store, camera: str | None = None) -> None:
     with store.writing():
         placement = Placement(store)
         for stream in streams(store, camera):
+            query = "SELECT id, at, declared_plot, is_view, plot FROM readings WHERE stream_id = ?"
+            rows = store.rows(query, (stream.id,))
             moves = [
                 (id, at, old, new)
-                for id, at, declared, is_view, old in store.rows(
-                    "SELECT id, at, declared_plot, is_view, plot FROM readings WHERE stream_id = ?",
-                    (stream.id,),
-                )
+                for id, at, declared, is_view, old in rows
                 if (new := placement.plot_of(stream, at, declared, is_view)) != old
             ]
+            if camera:  # even where it stays, an assignment may clear it of being a clone
+                mark_days(store, ((plot, at) for _, at, *_, plot in rows))
             store.write_many(
                 "UPDATE readings SET plot = ? WHERE id = ?", ((new, id) for id, _, _, new in moves)
             )

@@ -5,6 +5,7 @@ whose `seq` is taken for that reason is stored under that `seq` less a multiple 
 zero, where no camera's numbers are. `seq & MAX_SEQ` gives the camera's number back.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -15,13 +16,17 @@ import msgspec
 from plotcam.core.protocol.reading import MAX_SEQ, ClockState, Reading
 from plotcam.hub.db.outdated import mark_days
 from plotcam.hub.db.placement import Placement, set_field
-from plotcam.hub.db.shooting_hours import note_shooting_times
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import Stream, extend_streams, stream_of
 from plotcam.hub.times import epoch
 
 BATCH_READINGS = 2000
 MAX_CLASHES_PER_KEY = 8
+
+# A field that the hub chose by itself gives way to one with many times its readings, until it has
+# enough to be no mere test on a bench.
+_READINGS_TO_SETTLE = 500
+_TIMES_TO_TAKE_OVER = 10
 
 
 class _Row(NamedTuple):
@@ -118,9 +123,7 @@ def _record_batch(store: Store, batch: list[Reading], tally: Tally) -> None:
     tally.new += len(new)
     mark_days(store, [(row.plot, row.at) for _, row in new] + store.write(_SUPERSEDE, (last_id,)))
     extend_streams(store, last_id)
-    note_shooting_times(
-        store, (r.taken_at for r, row in new if row.plot and row.timed and not row.missed)
-    )
+    _note_utc_offset(store, (r for r, row in new if row.plot and row.timed and not row.simulated))
 
 
 def _streams_of(store: Store, batch: list[Reading]) -> list[Stream]:
@@ -161,9 +164,33 @@ def _adopt_field(store: Store, batch: list[Reading]) -> None:
     """Unless told its field, a hub takes the first to send a reading; a real one if any does."""
     if not batch or store.setting("field_is_settled"):
         return
-    first = min(batch, key=lambda reading: reading.simulated)
-    if not first.simulated or store.field is None:
-        set_field(store, first.field, is_settled=not first.simulated)
+    if store.field is None:
+        set_field(store, min(batch, key=lambda one: one.simulated).field, is_settled=False)
+    coming = Counter(reading.field for reading in batch if not reading.simulated)
+    if not coming.keys() - {field := str(store.field)}:
+        return
+    counts = {name: _real_readings(store, name) + coming[name] for name in (field, *coming)}
+    fullest = max(counts, key=counts.__getitem__)
+    if counts[field] >= _READINGS_TO_SETTLE:
+        set_field(store, field)
+    elif counts[fullest] > _TIMES_TO_TAKE_OVER * counts[field]:
+        set_field(store, fullest, is_settled=False)
+
+
+def _real_readings(store: Store, field: str) -> int:
+    """Counted only as far as matters for the choice of a field."""
+    query = """SELECT count(*) FROM (
+        SELECT 1 FROM streams CROSS JOIN readings ON stream_id = streams.id
+        WHERE field = ? AND NOT simulated LIMIT ?)"""
+    return int(store.value(query, (field, _TIMES_TO_TAKE_OVER * _READINGS_TO_SETTLE)))
+
+
+def _note_utc_offset(store: Store, readings: Iterable[Reading]) -> None:
+    """The first that a reading spells stands in for a zone. A time in UTC says nothing of one."""
+    if store.setting("utc_offset_s"):
+        return
+    if offset := next(filter(None, (reading.taken_at.utcoffset() for reading in readings)), None):
+        store.set_setting("utc_offset_s", int(offset.total_seconds()))
 
 
 def _record_again(store: Store, reading: Reading, row: _Row, tally: Tally) -> _Row | None:

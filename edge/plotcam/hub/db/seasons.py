@@ -114,6 +114,28 @@ def active_days(store: Store) -> list[int]:
     return [day for (day,) in rows if day <= tomorrow and day * DAY_S in PLAUSIBLE_TIMES]
 
 
+def shooting_span(store: Store, season: Season) -> range | None:
+    """The Unix seconds from the first to the last day on which one of its frames was scored."""
+    [(first, last)] = store.rows(
+        f"""SELECT min(utc_day), max(utc_day) FROM active_days WHERE field IN ('', ?)
+            AND simulated = ? AND (utc_day + 1) * {DAY_S} > ? AND utc_day * {DAY_S} < ?""",
+        (store.field, not has_real_frames(store), season.times.start, season.times.stop),
+    )
+    return None if first is None else range(first * DAY_S, (last + 1) * DAY_S)
+
+
+def has_real_frames(store: Store) -> bool:
+    """Whether one has been scored, in any season."""
+    query = "SELECT 1 FROM active_days WHERE field IN ('', ?) AND NOT simulated LIMIT 1"
+    return bool(store.value(query, (store.field,)))
+
+
+def stored_site(store: Store) -> str | None:
+    """The JSON of the zone and place that the days of the season in view were made with."""
+    site: str | None = store.value("SELECT site FROM seasons WHERE id = ?", (season_id(store),))
+    return site
+
+
 def seasons_with_entries(store: Store) -> set[int]:
     """The ids of those that have a layout, an assignment, or a rating with no date."""
     query = """SELECT id FROM seasons

@@ -14,7 +14,8 @@ from plotcam.hub.db.days import Day
 from plotcam.hub.db.plots import Plot
 from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions
-from plotcam.hub.exports.results import DAY_TRAITS, ranked_days, ranking_notes
+from plotcam.hub.exports.rankings import export_notes
+from plotcam.hub.exports.results import DAY_TRAITS, ranked_days
 from plotcam.hub.exports.tables import TABLES, export_table
 from plotcam.hub.times import moment
 from plotcam.hub.trial.location import Site, site_of
@@ -22,8 +23,10 @@ from plotcam.hub.trial.location import Site, site_of
 WORKBOOK_SHEETS = (
     "ranking", "days", "plots", "idc-ranking", "idc",
     "ratings", "events", "assignments", "cameras",
+    "left-out", "plot-values", "variances", "contrasts",
 )  # fmt: skip
 
+_RANKINGS = "ranking", "idc-ranking"
 _MAX_SHEET_ROWS = 1_048_575
 
 
@@ -78,14 +81,14 @@ def write_workbook(
 
     options = options or ExportOptions()
     tables = {name: export_table(store, name, options) for name in WORKBOOK_SHEETS}
-    notes = [(note,) for note in ranking_notes(store, "ranking", options)]
+    notes = [(note, sheet) for sheet in _RANKINGS for note in export_notes(store, sheet, options)]
     with Workbook(target, {"constant_memory": True}) as workbook:
         styles = {
             "header": workbook.add_format({"bold": True}),
             "text": workbook.add_format({"num_format": "@"}),  # stays text when edited, too
             "date": workbook.add_format({"num_format": "yyyy-mm-dd"}),
         }
-        for name, (columns, rows) in {**tables, "notes": (("note",), notes)}.items():
+        for name, (columns, rows) in {**tables, "notes": (("note", "sheet"), notes)}.items():
             _write_sheet(workbook.add_worksheet(name), columns, rows, styles)
 
 

@@ -21,6 +21,8 @@ class ExportOptions:
     since: date | None = None
     until: date | None = None  # included
     plot: str | None = None
+    site: str | None = None  # to rank alone
+    covariates: Sequence[str] = ()
     study_id: str | None = None  # BrAPI's ids belong to the server that will take the file
     variable_ids: Mapping[str, str] = field(default_factory=dict)
 

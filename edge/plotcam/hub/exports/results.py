@@ -1,19 +1,17 @@
-"""Tables of what the hub has worked out: days and rankings, also as other programs take them."""
+"""Tables of the layout and the days, also as other programs take them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import astuple
 from operator import attrgetter
 from statistics import fmean
 
-from plotcam.hub.analysis.genotypes import GenotypeRank
 from plotcam.hub.analysis.model_choice import ranked_scores
-from plotcam.hub.analysis.ranking import Ranking, idc_ranking, wilt_ranking
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.days import Day, stream_days
 from plotcam.hub.db.plots import DESIGN, Plot, design_of, layout, layout_table
 from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions, Table
+from plotcam.hub.exports.rankings import chosen_ranking
 from plotcam.hub.trial.layout import plots
 from plotcam.hub.trial.location import site_of
 
@@ -83,7 +81,7 @@ def fieldbook_table(store: Store, options: ExportOptions) -> Table:
         last[plot.id] = day.midday_mean, day.day, day.simulated
     ranks = {
         (treatment.treatment, entry.genotype): entry.rank
-        for treatment in _wilt_ranking(store, options).treatments
+        for treatment in chosen_ranking(store, options).treatments
         for entry in treatment.genotypes
     }
     columns = "wilt_rank", "wilt_season_mean", "wilt_last", "wilt_last_day", "wilt_simulated"
@@ -96,54 +94,6 @@ def fieldbook_table(store: Store, options: ExportOptions) -> Table:
             *last.get(plot.id, (None, None, None)),
         )
         for plot in plots(store)
-    ]
-
-
-def ranking_table(store: Store, options: ExportOptions) -> Table:
-    return _table_of(_wilt_ranking(store, options))
-
-
-def idc_ranking_table(store: Store, options: ExportOptions) -> Table:
-    return _table_of(idc_ranking(store, model=options.model))
-
-
-def ranking_notes(store: Store, what: str, options: ExportOptions) -> list[str]:
-    """What a reader of the table `what` must be told, even if it has no rows."""
-    if what == "ranking":
-        ranking = _wilt_ranking(store, options)
-    elif what == "idc-ranking":
-        ranking = idc_ranking(store, model=options.model)
-    else:
-        return []
-    notes = list(ranking.notes)
-    for one in ranking.treatments:
-        if why := one.refusal or one.caveat:
-            verdict = "Not ranked" if one.refusal else "Take care"
-            notes.append(f"{verdict}{f' ({one.treatment})' if one.treatment else ''}: {why}.")
-    return notes
-
-
-def _wilt_ranking(store: Store, options: ExportOptions) -> Ranking:
-    return wilt_ranking(
-        store, options.trait, model=options.model, since=options.since, until=options.until
-    )
-
-
-def _table_of(ranking: Ranking) -> Table:
-    context = "treatment", "days", "heritability", "trait", "model", "simulated", "note"
-    return (*GenotypeRank.__match_args__, *context), [
-        (
-            *astuple(entry),
-            one.treatment,
-            one.days,
-            one.heritability,
-            ranking.trait,
-            ranking.model,
-            ranking.simulated,
-            one.refusal or one.caveat,
-        )
-        for one in ranking.treatments
-        for entry in one.genotypes
     ]
 
 

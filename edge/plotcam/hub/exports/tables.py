@@ -6,7 +6,7 @@ from typing import NamedTuple
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 from plotcam.hub.db.store import Store
-from plotcam.hub.exports import records, results
+from plotcam.hub.exports import rankings, records, results
 from plotcam.hub.exports.options import ExportOptions, Table
 
 
@@ -16,7 +16,7 @@ class Export(NamedTuple):
 
 
 TABLES = {
-    "ranking": Export(results.ranking_table, "Genotypes by wilt, with intervals"),
+    "ranking": Export(rankings.ranking_table, "Genotypes by wilt, with intervals"),
     "days": Export(results.days_table, "Each plot's traits, day by day"),
     "readings": Export(records.readings_table, "Every reading, once"),
     "plots": Export(results.plots_table, "The trial's layout"),
@@ -27,7 +27,11 @@ TABLES = {
     "events": Export(records.events_table, "Irrigation, rain, notes and excluded periods"),
     "ratings": Export(records.ratings_table, "People's ratings of wilt, beside the model's"),
     "idc": Export(records.idc_table, "Iron chlorosis ratings by plot"),
-    "idc-ranking": Export(results.idc_ranking_table, "Genotypes by iron chlorosis"),
+    "idc-ranking": Export(rankings.idc_ranking_table, "Genotypes by iron chlorosis"),
+    "left-out": Export(rankings.left_out_table, "Each plot-day that the ranking lacks, and why"),
+    "plot-values": Export(rankings.plot_values_table, "Each plot's mean, trend and adjusted value"),
+    "variances": Export(rankings.variances_table, "The ranking's variance components"),
+    "contrasts": Export(rankings.contrasts_table, "Each genotype's dry less its watered estimate"),
     "clashes": Export(records.clashes_table, "Readings whose key already had other content"),
 }
 

@@ -27,6 +27,7 @@ _LENS_FAULTS = {Reason.FOGGED, Reason.BLURRED, Reason.COVERED}
 # The checks for silence and for the clock report these.
 _NOT_FAULTS = {Reason.OFF, Reason.CLOCK_STEP, Reason.CLOCK_UNSYNCED}
 _DUSK_S = 2 * HOUR_S
+_LONGEST_NIGHT_S = 12 * HOUR_S
 _RECENT_ROWS = 24
 
 
@@ -79,10 +80,13 @@ class Examiner:
         start_s = max(start_s, end_s - 7 * DAY_S)
         if schedule := (status and status.schedule) or self._site.schedule:
             return schedule.between(moment(start_s), moment(end_s))
-        hours = range(*self._site.shooting_hours)
-        return (
-            at for at in range(start_s + 1800, end_s, 1800) if self._site.local(at).hour in hours
-        )
+        if not (self._site.place or self._site.has_zone):  # any hours could be its night
+            return iter(range(start_s + _LONGEST_NIGHT_S, end_s, 1800))
+        return (at for at in range(start_s + 1800, end_s, 1800) if self._is_daylight(at))
+
+    def _is_daylight(self, at: int) -> bool:
+        sunrise, sunset = self._site.daylight(self._site.day_of(at))
+        return sunrise <= at < sunset
 
     def _spoilt_plots(self, camera: KnownCamera, plots: list[str]) -> dict[str, str]:
         """One view can be spoilt while the others are sound."""

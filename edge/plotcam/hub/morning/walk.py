@@ -152,7 +152,7 @@ def _notices(store: Store, site: Site, link: LinkState) -> Iterator[str]:
             f"Readings from {', '.join(others[:5])} are kept but not analysed: "
             f"this hub's field is {site.field}. To change that, run it with --field."
         )
-    if site.zone_is_guessed and site.field:
+    if not site.has_zone and site.field:
         yield f"No camera has stated its time zone, so days are in {site.zone}: see --timezone."
     refusal = store.setting("last_refusal")
     if refusal and refusal["at"] > store.now_s() - RECENT_S:

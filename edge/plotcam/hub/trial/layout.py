@@ -1,6 +1,7 @@
 """The trial's plots, and the order in which to walk them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
@@ -32,14 +33,21 @@ def in_walking_order(plots: Iterable[Plot]) -> list[Plot]:
     unplaced: list[Plot] = []
     for plot in plots:
         (unplaced if plot.row is None else placed).append(plot)
-    area_of = attrgetter(*_area_factors(placed))
-    areas = {area: natural_key(str(area)) for area in set(map(area_of, placed))}
-    placed.sort(key=lambda plot: (areas[area_of(plot)], plot.row, plot.column or 0))
     walk = []
-    for _, area in groupby(placed, area_of):
+    for area in areas(placed):
+        area.sort(key=lambda plot: (plot.row, plot.column or 0))
         for turn, (_, row) in enumerate(groupby(area, lambda plot: plot.row)):
             walk += list(row)[:: -1 if turn % 2 else 1]
     return walk + unplaced
+
+
+def areas(plots: list[Plot]) -> list[list[Plot]]:
+    """The parts of a trial within which rows and columns name places, in their natural order."""
+    area_of = attrgetter(*_area_factors(plots))
+    found: dict[str, list[Plot]] = defaultdict(list)
+    for plot in plots:
+        found[str(area_of(plot))].append(plot)
+    return [found[name] for name in sorted(found, key=natural_key)]
 
 
 def _area_factors(plots: list[Plot]) -> tuple[str, ...]:

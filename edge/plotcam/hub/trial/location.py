@@ -1,8 +1,5 @@
-"""Where the field is, as far as the hub can tell: that settles its days and their middays."""
+"""Where a season's field is: that settles its days and their middays."""
 
-import cmath
-import math
-from collections import Counter
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,16 +11,21 @@ from msgspec.structs import replace
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.slots import Schedule, time_zone
 from plotcam.hub.db.cameras import usual_schedule
-from plotcam.hub.db.shooting_hours import shooting_hours
+from plotcam.hub.db.seasons import (
+    Season,
+    has_real_frames,
+    season_in_view,
+    set_season_place,
+    shooting_span,
+    stored_site,
+)
 from plotcam.hub.db.store import Store
-from plotcam.hub.db.streams import newest_shot_s
 from plotcam.hub.times import DAY_S, HOUR_S, epoch, moment
 
-_USUAL_NOON_H = 12.5  # by the clock: between standard and summer time
-_LATEST_NOON_H = 14
-_SHORTEST_HALF_DAY_H = 5  # in any growing season
-_LONGEST_HALF_DAY_H = 8
+_PLAIN_HALF_DAY_S = 6 * HOUR_S  # with no place
+_LONGEST_HALF_DAY_S = 8 * HOUR_S
 _FINEST_SUN_STEP_S = 300
+_QUIET_UNTIL_OVER_S = 60 * DAY_S
 
 
 class Window(NamedTuple):
@@ -31,20 +33,45 @@ class Window(NamedTuple):
     end: float
 
 
+class Place(NamedTuple):
+    latitude: float
+    longitude: float
+
+
 class Site(Struct, frozen=True, kw_only=True):
     field: str | None = None
     timezone: str | None = None
-    schedule: Schedule | None = None
-    # What stands in for those two while no camera has sent a status:
-    utc_offset_s: int = 0
-    zone_is_guessed: bool = True
-    shooting_hours: tuple[int, int] = (6, 19)  # local, from the first up to the second
+    utc_offset_s: int | None = None  # as readings spell their times; it stands in for a zone
+    place: Place | None = None
+    schedule: Schedule | None = None  # of the season's cameras
+    is_simulated: bool = False  # the hub has no real frame
+
+    @property
+    def has_zone(self) -> bool:
+        return bool(self.timezone or self.utc_offset_s)
 
     @property
     def zone(self) -> tzinfo:
+        """If it has none, one that at least keeps a day's frames together."""
         if self.timezone:
             return time_zone(self.timezone)
-        return timezone(timedelta(seconds=self.utc_offset_s))
+        by_longitude_s = round(self.place.longitude / 15) * HOUR_S if self.place else 0
+        return timezone(timedelta(seconds=self.utc_offset_s or by_longitude_s))
+
+    @property
+    def caveat(self) -> str | None:
+        """What a reader of its traits must be told."""
+        if self.place:
+            return None
+        if not self.has_zone:
+            return (
+                "The season has no place or time zone, so midday is 12:00 UTC, which may be hours "
+                "out. Give them with 'plotcam hub season place'."
+            )
+        return (
+            f"The season has no place, so midday is 12:00 standard time in {self.zone}. "
+            "For solar noon, give --latitude and --longitude to 'plotcam hub season place'."
+        )
 
     def local(self, epoch_s: int) -> datetime:
         return datetime.fromtimestamp(epoch_s, self.zone)
@@ -58,33 +85,32 @@ class Site(Struct, frozen=True, kw_only=True):
         return epoch(start), epoch(start + timedelta(days=1))
 
     def noon(self, day: date) -> float:
-        """Mean solar noon; with no longitude, the middle of the cameras' hours, within reason."""
-        start, end = self.bounds(day)
-        if self.schedule is None:
-            hour = min(max(sum(self.shooting_hours) / 2, _USUAL_NOON_H), _LATEST_NOON_H)
-            return end - (24 - hour) * HOUR_S
-        return start + ((0.5 - self.schedule.longitude / 360) * DAY_S - start) % DAY_S
+        """Mean solar noon; with no place, noon by the zone's standard time."""
+        if self.place is None:
+            by_clock = datetime.combine(day, time(12), self.zone)
+            return epoch(by_clock + (by_clock.dst() or timedelta()))
+        start, _ = self.bounds(day)
+        return start + ((0.5 - self.place.longitude / 360) * DAY_S - start) % DAY_S
 
     def daylight(self, day: date) -> Window:
-        noon, reach = self.noon(day), _LONGEST_HALF_DAY_H * HOUR_S
-        if self.schedule is None:
-            first, last = (self.bounds(day)[0] + hour * HOUR_S for hour in self.shooting_hours)
-            least = _SHORTEST_HALF_DAY_H * HOUR_S  # frames from a few hours do not shorten the day
-            return Window(
-                min(max(first, noon - reach), noon - least),
-                max(min(last, noon + reach), noon + least),
-            )
-        sunlit = replace(self.schedule, interval_s=900, daylight_only=True)
-        _, first, last = _slots(sunlit, *self.bounds(day))
-        return Window(max(first, noon - reach), min(last, noon + reach))
+        noon = self.noon(day)
+        if self.place is None:
+            return Window(noon - _PLAIN_HALF_DAY_S, noon + _PLAIN_HALF_DAY_S)
+        _, first, last = _slots(_sunlit(self.place), *self.bounds(day))
+        return Window(max(first, noon - _LONGEST_HALF_DAY_S), min(last, noon + _LONGEST_HALF_DAY_S))
 
     def expected_slots(self, day: date, interval_s: int) -> int:
-        if self.schedule is None:
-            first, last = self.shooting_hours
-            return round(max(last - first, 2 * _SHORTEST_HALF_DAY_H) * HOUR_S / interval_s)
+        if self.place is None:
+            return round(2 * _PLAIN_HALF_DAY_S / interval_s)
         step_s = max(interval_s, _FINEST_SUN_STEP_S)
-        count, _, _ = _slots(replace(self.schedule, interval_s=step_s), *self.bounds(day))
+        daylight_only = not self.schedule or self.schedule.daylight_only
+        schedule = replace(_sunlit(self.place), interval_s=step_s, daylight_only=daylight_only)
+        count, _, _ = _slots(schedule, *self.bounds(day))
         return round(count * step_s / interval_s)
+
+
+def _sunlit(place: Place) -> Schedule:
+    return Schedule(latitude=place.latitude, longitude=place.longitude, timezone="UTC")
 
 
 @lru_cache(maxsize=2048)
@@ -95,15 +121,15 @@ def _slots(schedule: Schedule, start: int, end: int) -> tuple[int, int, int]:
 
 
 def site_of(store: Store) -> Site:
-    """The site that the stored days were made with."""
-    site = msgspec.convert(store.setting("site") or {}, Site)
-    return replace(site, field=store.field)
+    """The site that the stored days of the season in view were made with."""
+    text = stored_site(store)
+    return replace(msgspec.json.decode(text, type=Site) if text else Site(), field=store.field)
 
 
 def known_zone(store: Store) -> tzinfo | None:
-    """The zone in which to read a time that a user wrote, unless there is only a guess."""
+    """The zone in which to read a time that a user wrote."""
     site = observe_site(store)
-    return None if site.zone_is_guessed else site.zone
+    return site.zone if site.has_zone else None
 
 
 def named_zone(name: str) -> tzinfo:
@@ -119,45 +145,54 @@ def set_timezone(store: Store, name: str) -> None:
     store.set_setting("timezone", name)
 
 
+def set_place(store: Store, place: Place) -> None:
+    """Use this place for the season in view, whatever the cameras say."""
+    set_season_place(store, *checked_place(place, known_zone(store)))
+
+
+def checked_place(place: Place, zone: tzinfo | None) -> Place:
+    """A longitude that has lost its minus sign would put midday in the night."""
+    if not (abs(place.latitude) <= 90 and abs(place.longitude) <= 180):
+        raise PlotcamError("a latitude is from -90 to 90, and a longitude from -180 to 180")
+    if zone:
+        noon = moment(round(Site(place=place).noon(date(2026, 1, 1)))).astimezone(zone)
+        if not 9 <= noon.hour < 16:
+            raise PlotcamError(
+                f"at longitude {place.longitude:g} the sun is highest at {noon:%H:%M} in {zone}: "
+                "check the zone, and that a longitude to the west is negative"
+            )
+    return place
+
+
 def observe_site(store: Store) -> Site:
-    """The site by all that is known now, which may differ from the one that days were made with."""
-    schedule = usual_schedule(store)
-    zone = store.setting("timezone") or (schedule.timezone if schedule else None)
-    site = Site(field=store.field, timezone=zone, schedule=schedule, zone_is_guessed=not zone)
-    return site if schedule else _inferred(site, store)
-
-
-def _inferred(site: Site, store: Store) -> Site:
-    """Fill in `site` from the offsets that readings carry, and the hours at which they come."""
-    by_offset, by_hour = Counter[int](), Counter[int]()
-    for offset_s, utc_hour, frames in shooting_hours(store):
-        by_offset[offset_s] += frames
-        by_hour[utc_hour] += frames
-    del by_offset[0]  # a time in UTC says nothing of where it was taken
-    if not by_hour:
-        return site
-    if site.timezone:
-        newest = site.local(newest_shot_s(store) or 0)
-        offset_s = int((newest.utcoffset() or timedelta()).total_seconds())
-    elif by_offset:
-        offset_s = by_offset.most_common(1)[0][0]
-        site = replace(site, zone_is_guessed=False)
-    else:
-        offset_s = _offset_from_daylight(by_hour, site_of(store).utc_offset_s)
-    busy = max(by_hour.values()) / 3
-    hours = [(hour + offset_s // HOUR_S) % 24 for hour in by_hour if by_hour[hour] >= busy]
-    return replace(site, utc_offset_s=offset_s, shooting_hours=(min(hours), max(hours) + 1))
-
-
-def _offset_from_daylight(frames_by_utc_hour: Counter[int], offset_so_far_s: int) -> int:
-    """Cameras shoot from sunrise to sunset, so the middle of their hours is noon."""
-    pull = sum(
-        frames * cmath.rect(1, (hour + 0.5) / 24 * math.tau)
-        for hour, frames in frames_by_utc_hour.items()
+    """By all that is known now of the season in view; its days may have been made by another."""
+    season, is_simulated = season_in_view(store), not has_real_frames(store)
+    schedule = _schedule_of(store, season, is_simulated)
+    place = Place(schedule.latitude, schedule.longitude) if schedule else None
+    if season.latitude is not None and season.longitude is not None:
+        place = Place(season.latitude, season.longitude)
+    zone = store.setting("timezone")
+    if not zone and (stated := schedule or usual_schedule(store, simulated=False)):
+        zone = stated.timezone
+    offset_s = None if zone else store.setting("utc_offset_s")
+    return Site(
+        field=store.field,
+        timezone=zone,
+        utc_offset_s=offset_s,
+        place=place,
+        schedule=schedule,
+        is_simulated=is_simulated,
     )
-    if abs(pull) < 0.1 * frames_by_utc_hour.total():  # round the clock: no clue
-        return 0
-    offset_h = _USUAL_NOON_H - cmath.phase(pull) / math.tau % 1 * 24
-    if abs(offset_h - offset_so_far_s / HOUR_S) < 0.75:  # each change remakes every day
-        return offset_so_far_s
-    return round(offset_h) * HOUR_S
+
+
+def _schedule_of(store: Store, season: Season, is_simulated: bool) -> Schedule | None:
+    """That of the cameras that shot in it. Simulated ones count only if nothing is real."""
+    span = shooting_span(store, season)
+    stated = usual_schedule(store, simulated=False, shot_within=span)
+    if not stated and is_simulated:
+        stated = usual_schedule(store, simulated=True, shot_within=span)
+    # Once a season is over, its cameras may be set up for another field.
+    is_over = span and min(span.stop + _QUIET_UNTIL_OVER_S, season.times.stop) < store.now_s()
+    if stated and is_over and not (kept := site_of(store)).is_simulated:
+        return kept.schedule or stated
+    return stated

@@ -146,6 +146,24 @@ def season_for_layout(store: Store, plots: Collection[Plot]) -> tuple[Store, str
     )
 
 
+def season_notes(store: Store, *, has_values: bool) -> Iterator[str]:
+    """What a reader of the results of the season in view must know of the others."""
+    season, own = season_in_view(store), layout(store)
+    others = [one for one in seasons(store) if one.name and one != season]
+    if others and not (has_values and own):
+        names = ", ".join(str(one.name) for one in others)
+        yield f"This is season {season.name}. The hub also has {names}: choose with --season."
+    if not (has_values and any(plot.genotype for plot in own)):
+        return
+    for other in others:
+        if other.layout_at == season.layout_at and layout(in_season(store, other.id)) == own:
+            yield (
+                f"Seasons {other.name} and {season.name} have the same layout. If {season.name} "
+                "was sown otherwise, its ranks are wrong: import its own layout, with --season "
+                "and --replace."
+            )
+
+
 def are_seasons_settled(store: Store) -> bool:
     every, active = seasons(store), active_days(store)
     return not any(_gap_in(one, active) for one in every) and not any(_new_names(store, active))

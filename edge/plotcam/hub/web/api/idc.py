@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse
 
 from plotcam.core.images import encode_jpeg
 from plotcam.hub.analysis.photo_ratings import overlay
-from plotcam.hub.analysis.ranking import Ranking, idc_ranking
+from plotcam.hub.analysis.ranking import IDC, Ranking, ranking_of
 from plotcam.hub.db.idc_photos import move_rating, photo_of_rating, set_healthy
 from plotcam.hub.db.idc_ratings import idc_photo, remove_idc_rating
 from plotcam.hub.db.store import Store
@@ -103,7 +103,7 @@ def remove_rating(store: TheStore, id: RowId) -> None:
 @router.get("/ranking")
 def get_idc_ranking(store: TheStore) -> Ranking:
     """Genotypes within treatment, the greenest first."""
-    return idc_ranking(store)
+    return ranking_of(store, IDC)
 
 
 async def _in_turn(

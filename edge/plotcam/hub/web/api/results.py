@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from plotcam.core.protocol.messages import Alert
 from plotcam.hub import views
-from plotcam.hub.analysis.ranking import Ranking, wilt_ranking
+from plotcam.hub.analysis.ranking import Ranking, ranking_of
 from plotcam.hub.db.alerts import active_alerts
 from plotcam.hub.db.days import Day as PlotDay
 from plotcam.hub.db.shots import Shot
@@ -60,4 +60,4 @@ def get_ranking(
     until: Day = None,
 ) -> Ranking:
     """Genotypes within treatment, the least wilted first, with intervals and heritability."""
-    return wilt_ranking(store, trait, model=model, since=since, until=until)
+    return ranking_of(store, trait, model=model, since=since, until=until)

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from plotcam.hub import views
-from plotcam.hub.analysis.ranking import Ranking, idc_ranking, wilt_ranking
+from plotcam.hub.analysis.ranking import IDC, Ranking, ranking_of
 from plotcam.hub.analysis.refresh import PAGE_PATIENCE_S, refresh_photo_ratings
 from plotcam.hub.db.idc_ratings import BY_PEOPLE
 from plotcam.hub.db.idc_waiting import waiting_counts
@@ -24,7 +24,7 @@ def ranking_page(
     since: Day = None,
     until: Day = None,
 ) -> Response:
-    ranking = wilt_ranking(store, trait, model=model, since=since, until=until, for_page=True)
+    ranking = ranking_of(store, trait, model=model, since=since, until=until, for_page=True)
     return render(
         "ranking",
         store,
@@ -42,7 +42,7 @@ def ranking_page(
 def idc_ranking_page(store: TheStore) -> Response:
     if outdated := refresh_photo_ratings(store, PAGE_PATIENCE_S):
         return render("idc_ranking", store, outdated=outdated, batches=waiting_counts(store))
-    ranking = idc_ranking(store, for_page=True)
+    ranking = ranking_of(store, IDC, for_page=True)
     return render(
         "idc_ranking",
         store,

@@ -1,0 +1,139 @@
+"""What a ranking can rest on: each plot-day of the season has a value, or a reason for none."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from plotcam.core.scales import WORST_WILT
+from plotcam.hub.analysis.model_choice import ranked_scores, score_sets
+from plotcam.hub.analysis.ranking.results import Measure, Observation, Omission
+from plotcam.hub.db.days import ScoreSet, TraitValue, trait_values
+from plotcam.hub.db.events import Event, EventKind, events
+from plotcam.hub.db.store import Store
+from plotcam.hub.db.streams import other_fields
+from plotcam.hub.times import epoch
+from plotcam.hub.trial.location import Site, site_of
+
+MIN_WILT = 0.75  # of the midday mean
+
+_WILT = Measure(0, WORST_WILT, min_stress=MIN_WILT)
+DAY_MEASURES = {"midday_mean": _WILT, "p90": _WILT, "hours_wilted": _WILT._replace(highest=24)}
+
+_EXCLUSIONS_SHOWN = 5
+
+
+class Scope(NamedTuple):
+    """Within the season in view. None stands for the default."""
+
+    model: str | None = None
+    since: date | None = None
+    until: date | None = None  # included
+
+    def holds(self, day: date) -> bool:
+        return (self.since or date.min) <= day <= (self.until or date.max)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    measure: Measure
+    absence: str  # the reason to give for a plot that has nothing on a day when others have
+    model: str | None = None
+    simulated: bool = False
+    notes: list[str] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
+    omissions: list[Omission] = field(default_factory=list)
+
+
+def day_evidence(trait: str, store: Store, scope: Scope) -> Evidence:
+    """One of the traits of a plot's day, by one model."""
+    scores = ranked_scores(store, *scope)
+    by_plot_day: dict[tuple[str, str], list[TraitValue]] = defaultdict(list)
+    for row in trait_values(store, trait, scope.since, scope.until):
+        by_plot_day[row.plot, row.day].append(row)
+    observations, omissions = [], []
+    for (plot, day), rows in by_plot_day.items():
+        own = _scored_by(scores, rows)
+        if own and own.value is not None:
+            stress = own.midday_mean or 0
+            observations.append(Observation(plot, day, own.value, stress, own.coverage))
+        else:
+            omissions.append(Omission(plot, day, _why_no_value(own, rows, scores)))
+    notes = [*_model_notes(scores, score_sets(store, scope.since, scope.until))]
+    notes += _field_notes(store)
+    if scores and not observations:
+        notes.append("No plot has a day with enough frames yet.")
+    if by_plot_day:
+        site = site_of(store)
+        notes += [*filter(None, [site.caveat]), *_exclusion_notes(events(store), site, scope)]
+    return Evidence(
+        measure=DAY_MEASURES[trait],
+        absence="no reading came",
+        model=(scores.model or None) if scores else None,
+        simulated=bool(scores and scores.simulated),
+        notes=notes,
+        observations=observations,
+        omissions=omissions,
+    )
+
+
+def _scored_by(scores: ScoreSet | None, rows: list[TraitValue]) -> TraitValue | None:
+    for row in rows:
+        if scores and row.model == scores.model and row.simulated == scores.simulated:
+            return row
+    return None
+
+
+def _why_no_value(own: TraitValue | None, rows: list[TraitValue], scores: ScoreSet | None) -> str:
+    alike = [row for row in rows if not row.simulated or not scores or scores.simulated]
+    if not alike:
+        return "the readings are simulated"
+    if scores and (other := next((row for row in alike if row.value is not None), None)):
+        return f"scored by model {other.model}, and not by {scores.model}"
+    return (own or alike[0]).note or "too few frames"
+
+
+def _model_notes(chosen: ScoreSet | None, sets: list[ScoreSet]) -> Iterator[str]:
+    if chosen is None:
+        yield "No day has been scored yet."
+        return
+    if chosen.simulated:
+        yield "These readings are simulated."
+    if any(one.simulated != chosen.simulated for one in sets):
+        yield "Simulated readings are left out."
+    for one in sets:
+        if one != chosen and one.simulated == chosen.simulated:
+            yield (
+                f"Ranked on model {chosen.model} ({chosen.days:,} plot-days). "
+                f"The scores of model {one.model} ({one.days:,} plot-days) are left out."
+            )
+
+
+def _field_notes(store: Store) -> Iterator[str]:
+    if others := other_fields(store):
+        yield (
+            f"Readings from the field {', '.join(others[:5])} are left out: this hub's field is "
+            f"{store.field}. To change that, run the hub with --field."
+        )
+
+
+def _exclusion_notes(diary: list[Event], site: Site, scope: Scope) -> Iterator[str]:
+    """An exclusion may take frames from a day that still has a value."""
+
+    def described(event: Event) -> str:
+        times = (f"{at.astimezone(site.zone):%F %R}" for at in (event.start, event.end) if at)
+        whose = f"plot {event.plot}" if event.plot else event.treatment or "the whole field"
+        return f"{whose} from {' to '.join(times)}" + (f" ({event.note})" if event.note else "")
+
+    exclusions = [
+        described(event)
+        for event in diary
+        if event.kind == EventKind.EXCLUDE
+        and site.day_of(epoch(event.start)) <= (scope.until or date.max)
+        and (not event.end or site.day_of(epoch(event.end) - 1) >= (scope.since or date.min))
+    ]
+    if (more := len(exclusions) - _EXCLUSIONS_SHOWN) > 0:
+        exclusions[_EXCLUSIONS_SHOWN:] = [f"and {more:,} more, which 'export events' lists"]
+    if exclusions:
+        yield f"Frames that you excluded: {'; '.join(exclusions)}."

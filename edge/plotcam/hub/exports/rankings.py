@@ -1,0 +1,146 @@
+"""A ranking as tables: its genotypes, and the fit, plots and omissions behind them."""
+
+from collections import defaultdict
+from dataclasses import astuple, replace
+from operator import attrgetter
+
+from plotcam.hub.analysis.model_choice import score_sets
+from plotcam.hub.analysis.ranking import IDC, TRAITS, ranking_of
+from plotcam.hub.analysis.ranking.account import left_out_notes, left_out_of, periods
+from plotcam.hub.analysis.ranking.evidence import Scope, day_evidence
+from plotcam.hub.analysis.ranking.results import Contrast, GenotypeRank, LeftOut, Ranking, Variance
+from plotcam.hub.db.plots import DESIGN, design_of, layout
+from plotcam.hub.db.store import Store
+from plotcam.hub.exports.options import ExportOptions, Table
+from plotcam.hub.trial.location import site_of
+
+_FROM_RANKING = ("ranking", "contrasts", "variances", "plot-values", "left-out", "fieldbook")
+_FROM_RANKED_DAYS = ("statgenhtp", "brapi")
+_RANK = ("rank", "genotype", "estimate", "low", "high", "plots", "raw_mean")
+_PLOT_VALUE = ("value", "trend", "adjusted", "weight", "days")
+_SUBJECT = ("trait", "model", "simulated", "season")
+_subject_of = attrgetter(*_SUBJECT)
+
+
+def chosen_ranking(store: Store, options: ExportOptions) -> Ranking:
+    model = options.model
+    if options.trait == IDC and any(one.model == model for one in score_sets(store)):
+        model = None  # one set of options serves a whole workbook, and that is a wilt model
+    return ranking_of(
+        store,
+        options.trait,
+        model=model,
+        since=options.since,
+        until=options.until,
+        site=options.site,
+        covariates=options.covariates,
+    )
+
+
+def ranking_table(store: Store, options: ExportOptions) -> Table:
+    """A genotype that lost every plot-day keeps its row, and `left_out` says why."""
+    ranking = chosen_ranking(store, options)
+    lost: dict[tuple[str | None, str | None], list[LeftOut]] = defaultdict(list)
+    for omitted in ranking.left_out:
+        lost[omitted.treatment, omitted.genotype].append(omitted)
+    rows = []
+    for one in ranking.treatments:
+        listed = {entry.genotype for entry in one.genotypes}
+        vanished = [
+            GenotypeRank(None, name, None, None, None, 0, None)
+            for (treatment, name), own in lost.items()
+            if treatment == one.treatment and name and name not in listed
+            if any(omitted.days for omitted in own)
+        ]
+        rows += [
+            (
+                *attrgetter(*_RANK)(entry),
+                *attrgetter("treatment", "days", "heritability")(one),
+                *attrgetter("trait", "model", "simulated")(ranking),
+                one.refusal or one.caveat,
+                ranking.season,
+                one.is_spatial,
+                entry.check,
+                entry.plot_days,
+                _losses(lost.get((one.treatment, entry.genotype), [])),
+            )
+            for entry in (*one.genotypes, *vanished)
+        ]
+    context = "treatment", "days", "heritability", "trait", "model", "simulated", "note"
+    return (*_RANK, *context, "season", "spatial", "check", "plot_days", "left_out"), rows
+
+
+def idc_ranking_table(store: Store, options: ExportOptions) -> Table:
+    return ranking_table(store, replace(options, trait=IDC))
+
+
+def contrasts_table(store: Store, options: ExportOptions) -> Table:
+    ranking = chosen_ranking(store, options)
+    rows = [(*astuple(contrast), *_subject_of(ranking)) for contrast in ranking.contrasts]
+    return (*Contrast.__match_args__, *_SUBJECT), rows
+
+
+def variances_table(store: Store, options: ExportOptions) -> Table:
+    ranking = chosen_ranking(store, options)
+    return ("treatment", *Variance.__match_args__, *_SUBJECT), [
+        (one.treatment, *astuple(variance), *_subject_of(ranking))
+        for one in ranking.treatments
+        for variance in one.variances
+    ]
+
+
+def plot_values_table(store: Store, options: ExportOptions) -> Table:
+    ranking, plots = chosen_ranking(store, options), {plot.id: plot for plot in layout(store)}
+    return ("plot", *_PLOT_VALUE, *DESIGN, *_SUBJECT), [
+        (
+            own.plot,
+            *attrgetter(*_PLOT_VALUE)(own),
+            *design_of(plots[own.plot]),
+            *_subject_of(ranking),
+        )
+        for one in ranking.treatments
+        for own in one.plot_values
+        if options.plot in (None, own.plot)
+    ]
+
+
+def left_out_table(store: Store, options: ExportOptions) -> Table:
+    """A row for each plot-day; or with no day, for a plot that has none."""
+    ranking = chosen_ranking(store, options)
+    return ("plot", "day", "reason", "genotype", "treatment", *_SUBJECT), (
+        (one.plot, day, one.reason, one.genotype, one.treatment, *_subject_of(ranking))
+        for one in ranking.left_out
+        if options.plot in (None, one.plot)
+        for day in one.days or [""]
+    )
+
+
+def export_notes(store: Store, what: str, options: ExportOptions) -> list[str]:
+    """What a reader of the export `what` must be told, even if it has no rows."""
+    if what == "idc-ranking":
+        return _ranking_notes(chosen_ranking(store, replace(options, trait=IDC)))
+    if what in _FROM_RANKING:
+        return _ranking_notes(chosen_ranking(store, options))
+    if what in _FROM_RANKED_DAYS:
+        scope = Scope(options.model, options.since, options.until)
+        evidence = day_evidence(TRAITS[0], store, scope)
+        omissions = [one for one in evidence.omissions if options.plot in (None, one.plot)]
+        return [*evidence.notes, *left_out_notes(left_out_of(omissions, layout(store)))]
+    return list(filter(None, [site_of(store).caveat])) if what == "days" else []
+
+
+def _ranking_notes(ranking: Ranking) -> list[str]:
+    notes = [*filter(None, [ranking.basis]), *ranking.notes]
+    for one in ranking.treatments:
+        if why := one.refusal or one.caveat:
+            verdict = "Not ranked" if one.refusal else "Take care"
+            notes.append(f"{verdict}{f' ({one.treatment})' if one.treatment else ''}: {why}.")
+    return notes
+
+
+def _losses(left_out: list[LeftOut]) -> str | None:
+    losses = (
+        f"plot {one.plot}, {', '.join(periods(one.days)) or 'every day'}: {one.reason}"
+        for one in left_out
+    )
+    return "; ".join(losses) or None
