@@ -106,8 +106,15 @@ install_users_and_folders() {
 install_units() {
     local folder=$root/etc/systemd/system
     install -D -m 644 -t "$folder" "$project"/systemd/*.service "$project"/systemd/*.timer
+    [[ $kind == hub ]] || install -m 755 "$project/systemd/power-off.sh" "$venv/bin"
     [[ -z $other_unit ]] || systemctl ${root:+"--root=$root"} --quiet disable "$other_unit"
     systemctl ${root:+"--root=$root"} --quiet enable "$unit"
+}
+
+keep_journal() {
+    install -D -m 644 "$project/systemd/journald.conf" \
+        "$root/etc/systemd/journald.conf.d/90-plotcam.conf"
+    [[ $root ]] || { systemctl restart systemd-journald && journalctl --flush; }
 }
 
 start_service() {
@@ -129,6 +136,7 @@ build_package
 install_package
 install_users_and_folders
 install_units
+[[ $kind == hub && ! -e $root/etc/rpi-issue ]] || keep_journal
 [[ $root ]] || start_service
 
 echo "Installed $("$venv/bin/plotcam" --version) as a $role."

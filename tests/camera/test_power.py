@@ -1,12 +1,16 @@
 """`once`, the wake alarm and Witty Pi scripts."""
 
+import errno
 import socket
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
+from paho.mqtt.client import Client
 
 from plotcam.camera import service
+from plotcam.camera.daemon import Bell
 from plotcam.camera.host import power
+from plotcam.camera.host.clock import SCRIPT_DONE_S, SystemClock
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.reading import ClockState
 from tests.support.rig import MORNING, SLOT, assert_unbroken, make_config
@@ -68,6 +72,97 @@ def test_once_gives_up_on_a_broker_that_never_answers(make_rig, monkeypatch):
 
     assert (rig.clock.uptime_s(), rig.qualities) == (20, ["ok"])
     assert not rig.daemon.store.progress.sent
+
+
+def test_every_fourth_silent_wake_waits_for_slower_wi_fi(make_rig, monkeypatch):
+    monkeypatch.setattr(service, "_GREETING_S", 0)
+    awake_s = []
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        rig = make_rig(mqtt={"url": f"mqtt://127.0.0.1:{silent.getsockname()[1]}"})
+        monkeypatch.setattr(Bell, "wait", lambda *_: rig.clock.advance(1))
+        for wake in range(5):
+            rig.clock.reboot(MORNING + wake * SLOT)
+            service.once(rig.restart().daemon)
+            awake_s.append(rig.clock.uptime_s())
+
+    assert awake_s == [20, 20, 20, 80, 20]
+
+
+def test_once_does_not_back_off_from_slow_wi_fi(make_rig, broker, monkeypatch):
+    connect, wait, delays_s = socket.create_connection, Client._reconnect_wait, []
+
+    def slow_wi_fi(*arguments, **options):
+        if len(delays_s) < 3:
+            raise OSError(errno.ENETUNREACH, "Network is unreachable")
+        return connect(*arguments, **options)
+
+    def note_delay(client):
+        wait(client)
+        delays_s.append(client._reconnect_delay or 1)
+
+    monkeypatch.setattr(socket, "create_connection", slow_wi_fi)
+    monkeypatch.setattr(Client, "_reconnect_wait", note_delay)
+    rig = make_rig(mqtt={"url": broker.url})
+
+    service.once(rig.daemon)
+
+    assert rig.daemon.store.progress.sent == {rig.rows[0].stream: 1}
+    assert delays_s[:3] == [1, 1, 1]
+
+
+def test_once_waits_for_the_clock_where_there_is_wi_fi_but_no_broker(pi, make_rig, monkeypatch):
+    pi("proc/net/route", "Iface\tDestination\nwlan0\t00000000\n")
+    rig = make_rig()
+    rig.clock.set(MORNING - 99 * SLOT, ClockState.UNSYNCED)
+    monkeypatch.setattr(rig.daemon.bell, "wait", lambda _: rig.clock.set(MORNING))
+
+    service.once(rig.daemon)
+
+    assert (rig.rows[-1].clock, rig.rows[-1].slot) == ("repaired", MORNING)
+
+
+class WittyClock(SystemClock):
+    """A real clock's judgement, of a time that the test sets."""
+
+    lead, booted_s = MORNING - 56 * SLOT, 12
+
+    def now(self):
+        return self.lead + timedelta(seconds=self.booted_s)
+
+    def uptime_s(self):
+        return self.booted_s
+
+
+@pytest.mark.parametrize("set_at_s", [0, 20])
+def test_the_shot_does_not_outrun_a_witty_pis_script(pi, make_rig, monkeypatch, set_at_s):
+    if not set_at_s:  # before the daemon starts, so that it sees no step
+        monkeypatch.setattr(WittyClock, "lead", MORNING)
+    clock = WittyClock("rtc")
+    rig = make_rig(clock=clock, station={"clock": "rtc"})
+
+    def pass_a_second(_):
+        clock.booted_s += 1
+        if clock.booted_s == set_at_s:
+            clock.lead = MORNING
+
+    monkeypatch.setattr(rig.daemon.bell, "wait", pass_a_second)
+    service.once(rig.daemon)
+
+    assert [(row.clock, row.slot) for row in rig.rows] == [("rtc", MORNING)]
+    assert clock.booted_s == (set_at_s or SCRIPT_DONE_S)
+
+
+@pytest.mark.parametrize(
+    ("error", "clocks"), [(56 * SLOT, ["rtc", "repaired"]), (SLOT / 90, ["rtc"])]
+)
+def test_a_script_that_sets_the_clock_later_still_repairs_the_row(rig, error, clocks):
+    rig.clock.reboot(MORNING - error, ClockState.RTC)
+    rig.restart().daemon.shoot_now()
+    rig.clock.set(MORNING, ClockState.RTC)
+    rig.daemon.repair()
+
+    assert [row.clock for row in rig.rows if not row.missed] == clocks
+    assert rig.rows[-1].slot == MORNING
 
 
 def test_once_waits_for_the_network_to_set_the_clock(online, monkeypatch):

@@ -12,7 +12,7 @@ from PIL import Image
 from plotcam.camera.config import Capture
 from plotcam.camera.worker.jobs import JobError
 from plotcam.camera.worker.local import LocalWorker
-from plotcam.camera.worker.sources import video
+from plotcam.camera.worker.sources import pi, video
 from plotcam.core.images import encode_png, exif_time, read_rgb
 from plotcam.core.plot_views import View
 from tests.support.mosquitto import free_port
@@ -79,6 +79,7 @@ def pi_camera(picamera2, monkeypatch):
     """An autospec of the real class: a wrong method or keyword raises."""
     kind = create_autospec(picamera2.Picamera2)
     monkeypatch.setattr(picamera2, "Picamera2", kind)
+    monkeypatch.setattr(pi, "_OPEN_RETRY_S", 0)
     camera = kind.return_value
     camera.sensor_modes, camera.camera_controls = modes(MODULE_2), {}
     camera.capture_metadata.return_value = {}
@@ -139,6 +140,21 @@ def test_a_pi_camera_that_times_out_is_flushed_before_it_is_closed(pi_camera, sh
 
     assert failure.value.reason == "camera_timeout"
     assert [call[0] for call in pi_camera.method_calls[-2:]] == ["cancel_all_and_flush", "close"]
+
+
+def test_a_slow_autofocus_does_not_cost_the_frame(pi_camera, shoot):
+    pi_camera.camera_controls = {"LensPosition": (0, 32, 1)}
+    pi_camera.autofocus_cycle.side_effect = TimeoutError
+
+    assert middle(shoot("picamera2")) == pytest.approx(ORANGE, abs=3)
+
+    calls = [call[0] for call in pi_camera.method_calls]
+    assert calls[calls.index("autofocus_cycle") + 1] == "cancel_all_and_flush"
+
+
+def test_a_pi_camera_that_is_listed_late(pi_camera, picamera2, shoot):
+    picamera2.Picamera2.side_effect = [RuntimeError("No camera number 0 found")] * 5 + [pi_camera]
+    assert middle(shoot("picamera2")) == pytest.approx(ORANGE, abs=3)
 
 
 def test_no_pi_camera(pi_camera, picamera2, shoot):

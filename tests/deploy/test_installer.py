@@ -83,6 +83,11 @@ def test_a_camera_is_installed_then_upgraded_with_its_data_kept(root, tmp_path):
     assert list(root.glob("opt/plotcam/camera/lib/*/site-packages/plotcam/core/news.py"))
     assert enabled_units(root) == ["plotcam-once.timer"]
     assert credential.read_text() == "secret"
+    unit = (root / "etc/systemd/system/plotcam-once.service").read_text()
+    assert os.access(root / re.search(r"ExecStopPost=-\+/(\S+)", unit)[1], os.X_OK)
+    assert (
+        "Storage=persistent" in (root / "etc/systemd/journald.conf.d/90-plotcam.conf").read_text()
+    )
     assert subprocess.check_output(readings, text=True) == before
 
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from plotcam.camera.daemon import Daemon
-from plotcam.camera.host import power
+from plotcam.camera.host import board, power
+from plotcam.camera.host.clock import SCRIPT_DONE_S
 from plotcam.camera.host.systemd import notify, ping_interval_s
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.reading import ClockState, Reading
@@ -18,6 +19,9 @@ log = logging.getLogger(__name__)
 _GREETING_S = 2.0
 _FAREWELL_S = 3.0
 _POLL_S = 0.5
+# Wi-Fi that always takes longer than `network_wait_s` must deliver too, so some wakes wait longer.
+_PATIENT_EVERY_WAKES = 4
+_PATIENCE = 4
 _RESCORE_PER_WAKE_S = 10.0
 _WORTH_WAITING = timedelta(seconds=1)
 
@@ -47,11 +51,16 @@ def once(daemon: Daemon) -> list[Reading]:
     if limits.wake_alarm:  # first, so that no failure below leaves the camera asleep for good
         with suppress(PlotcamError):  # it is raised again once the slot is done
             power.set_wake_alarm(daemon.config.capture.interval_s)
+    if daemon.uplink:
+        daemon.uplink.hurry()
     _greet(daemon)
+    if daemon.config.station.clock == "rtc":
+        _wait_for_clock(daemon, min(deadline, time.monotonic() + SCRIPT_DONE_S))
     _wait_for_a_free_slot(daemon)
     readings = daemon.shoot_now()
     _deliver(daemon, deadline)
-    _wait_for_clock(daemon, deadline)
+    if _has_network(daemon):  # then the time is about to come, and the next boot cannot repair
+        _wait_for_clock(daemon, min(deadline, time.monotonic() + limits.network_wait_s))
     daemon.repair()
     _rescore(daemon, min(deadline, time.monotonic() + _RESCORE_PER_WAKE_S))
     next_wake = _next_wake(daemon)
@@ -104,23 +113,29 @@ def _deliver(daemon: Daemon, deadline: float) -> None:
     """Talk until all is said, or the broker refuses us, or it stays silent for too long."""
     if not (uplink := daemon.uplink):
         return
-    started_s = daemon.clock.uptime_s()
+    progress, started_s = daemon.store.progress, daemon.clock.uptime_s()
+    wait_s = daemon.config.power.network_wait_s
+    if (progress.unheard_wakes + 1) % _PATIENT_EVERY_WAKES == 0:
+        wait_s *= _PATIENCE
 
     def is_over() -> bool:
         silence_s = daemon.clock.uptime_s() - max(started_s, uplink.heard_at_s)
-        is_hopeless = uplink.was_refused or silence_s >= daemon.config.power.network_wait_s
+        is_hopeless = uplink.was_refused or silence_s >= wait_s
         return uplink.is_idle or is_hopeless
 
     _communicate_until(daemon, is_over, deadline)
+    progress.unheard_wakes = 0 if uplink.is_connected else progress.unheard_wakes + 1
     if not uplink.is_idle:
         log.warning("gave up on the broker for now; what is unsent stays in the log")
 
 
+def _has_network(daemon: Daemon) -> bool:
+    uplink = daemon.uplink
+    return bool(uplink and (uplink.is_connected or uplink.was_refused)) or board.has_network()
+
+
 def _wait_for_clock(daemon: Daemon, deadline: float) -> None:
-    """If the network is up, the time is about to come. After this boot no repair is possible."""
-    if daemon.uplink and (daemon.uplink.is_connected or daemon.uplink.was_refused):
-        deadline = min(deadline, time.monotonic() + daemon.config.power.network_wait_s)
-        _communicate_until(daemon, lambda: daemon.clock.state() != ClockState.UNSYNCED, deadline)
+    _communicate_until(daemon, lambda: daemon.clock.state() != ClockState.UNSYNCED, deadline)
 
 
 def _rescore(daemon: Daemon, deadline: float) -> None:

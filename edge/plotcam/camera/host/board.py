@@ -30,6 +30,11 @@ def default_camera_name() -> str:
     return f"cam-{_digest(_serial() or _machine())}"
 
 
+def has_network() -> bool:
+    """Whether any interface has an IPv4 route: the kernel lists them under a line of headers."""
+    return "\n" in (read_value("proc/net/route") or "")
+
+
 def cpu_temp_c() -> float | None:
     millidegrees = read_value("sys/class/thermal/thermal_zone0/temp")
     return round(int(millidegrees) / 1000, 1) if millidegrees else None

@@ -10,6 +10,9 @@ from typing import Literal, Protocol
 from plotcam.camera.host import board
 from plotcam.core.protocol.reading import ClockState
 
+# A Witty Pi's script, which starts in the background at boot, has set the clock by this uptime.
+SCRIPT_DONE_S = 45
+
 _RTC_TOLERANCE_S = 120
 _TIME_ERROR = 5  # adjtimex's answer while nothing disciplines the clock
 _TIMEX_BYTES = 256  # more than any platform's struct timex
@@ -34,7 +37,8 @@ class SystemClock:
         """With "rtc", the user vouches for a clock that the kernel cannot see."""
         self.boot = board.read_value("proc/sys/kernel/random/boot_id") or secrets.token_hex(8)
         # A PC has a battery, and a container or virtual machine has its host's time.
-        self._has_rtc = trust == "rtc" or not board.is_single_board()
+        self._has_rtc = not board.is_single_board()
+        self._awaits_script, self._steps = trust == "rtc", StepDetector(self)
         self._has_synced = False
 
     def now(self) -> datetime:
@@ -48,6 +52,8 @@ class SystemClock:
         self._has_synced = self._has_synced or _is_synced()
         if self._has_synced:
             return ClockState.SYNCED
+        if self._awaits_script and (self.uptime_s() >= SCRIPT_DONE_S or self._steps.has_stepped()):
+            self._has_rtc = True
         return ClockState.RTC if self._has_rtc or _agrees_with_rtc() else ClockState.UNSYNCED
 
 

@@ -19,6 +19,8 @@ from plotcam.core.quality import Reason
 log = logging.getLogger(__name__)
 
 LATEST_SHOT = timedelta(minutes=5)  # any later, and a frame no longer stands for its slot
+_EARLY_IN_BOOT_S = 300  # until then, an RTC's time may not have reached the system yet
+_WORTH_REPAIRING = timedelta(minutes=1)
 _INSTANT = timedelta(milliseconds=1)
 
 
@@ -32,7 +34,9 @@ class Ledger:
         self.simulated = clock.simulated or config.capture.replay_folder is not None
         self._may_need_repair = True
         last = store.newest()
-        left_unsynced = last and last.boot not in (None, clock.boot)
+        left_unsynced = (
+            last and last.boot != clock.boot and last.reading.clock == ClockState.UNSYNCED
+        )
         self._gap_reason = Reason.CLOCK_UNSYNCED if left_unsynced else Reason.OFF
 
     def new_miss(self, slot: datetime | None, at: datetime, reason: Reason) -> Row:
@@ -50,10 +54,12 @@ class Ledger:
             missed=True,
             simulated=self.simulated,
         )
-        if reading.clock != ClockState.UNSYNCED:
+        uptime_s = self._clock.uptime_s()
+        if reading.clock == ClockState.UNSYNCED:
+            self._may_need_repair = True
+        elif reading.clock != ClockState.RTC or uptime_s > _EARLY_IN_BOOT_S:
             return Row(reading, RowKind.MISS)
-        self._may_need_repair = True
-        return Row(reading, RowKind.MISS, self._clock.boot, self._clock.uptime_s())
+        return Row(reading, RowKind.MISS, self._clock.boot, uptime_s)
 
     def new_misses(self, slot: datetime | None, at: datetime, reason: Reason) -> list[Row]:
         """One for each view, or for the camera if it has none."""
@@ -102,6 +108,7 @@ class Ledger:
         now, progress = self._clock.now(), self._store.progress
         if self._steps.has_stepped():
             log.warning("the clock was set, to %s", now.isoformat(timespec="seconds"))
+            self._may_need_repair = True
             if self._gap_reason == Reason.BUSY:
                 self._gap_reason = Reason.CLOCK_STEP
         if progress.accounted and progress.accounted > now + self._interval:
@@ -120,9 +127,16 @@ class Ledger:
             self._store.add(row.corrected(slot=first if first < now else None, until=last))
 
     def _repair(self, booted_at: datetime) -> None:
-        rows = self._store.unrepaired(self._clock.boot)
-        for uptime_s, of_capture in groupby(rows, lambda row: row.uptime_s):
-            taken_at = (booted_at + timedelta(seconds=uptime_s or 0)).replace(microsecond=0)
+        def true_time(row: Row) -> datetime:
+            return (booted_at + timedelta(seconds=row.uptime_s or 0)).replace(microsecond=0)
+
+        rows = [
+            row
+            for row in self._store.unrepaired(self._clock.boot)
+            if row.reading.clock == ClockState.UNSYNCED
+            or abs(true_time(row) - row.reading.taken_at) > _WORTH_REPAIRING
+        ]
+        for taken_at, of_capture in groupby(rows, true_time):
             times = {"taken_at": taken_at, "slot": self.slot_near(taken_at)}
             newest = {(row.reading.capture, row.reading.model): row for row in of_capture}
             for row in newest.values():

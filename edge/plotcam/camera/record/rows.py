@@ -32,7 +32,7 @@ class Row(Struct, frozen=True):
 
     reading: Reading
     kind: RowKind
-    boot: str | None = None  # these two are kept while the clock is unsynced, to repair the row
+    boot: str | None = None  # these two are kept while the clock is in doubt, to repair the row
     uptime_s: float | None = None
 
     def changed(self, **changes: Any) -> "Row":
@@ -49,6 +49,7 @@ class Progress(Struct):
     shots: int = 0
     digests: dict[str, str] = {}  # of each view's last frame
     sent: dict[str, int] = {}  # per stream, the last seq that a broker took
+    unheard_wakes: int = 0  # of `once` in a row, in which the broker stayed silent
     served_want: str | None = None
     answered_request: str | None = None
     model: str | None = None  # the last one that worked

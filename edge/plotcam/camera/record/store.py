@@ -137,7 +137,7 @@ class Store:
         return self._rows("capture = ? ORDER BY id", capture)
 
     def unrepaired(self, boot: str) -> list[Row]:
-        """This boot's unsynced rows that have no repair yet."""
+        """This boot's rows whose time is in doubt, and that have no repair yet."""
         return self._rows(
             "boot = ? AND NOT EXISTS (SELECT 1 FROM readings AS later "
             "WHERE later.capture = readings.capture AND later.boot IS NULL) ORDER BY uptime_s, id",

@@ -77,6 +77,9 @@ class Uplink:
         self._set_will()
         self._link.start()
 
+    def hurry(self) -> None:
+        self._link.hurry()
+
     def stop(self) -> None:
         self._link.stop()
 

@@ -179,6 +179,10 @@ class Link:
         client.on_subscribe = lambda _c, _u, mid, codes, _p: self._on_answer(mid, *codes)
         client.on_message = self._on_message
 
+    def hurry(self) -> None:
+        """Try to connect every second, for a program that will not be running for long."""
+        self._client.reconnect_delay_set(1, 1)
+
     def set_will(self, topic: object, payload: bytes) -> None:
         """Retain `payload` if a later connection drops without `stop`."""
         self._client.will_set(str(topic), payload, qos=1, retain=True)

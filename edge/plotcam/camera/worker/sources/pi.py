@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB
 
 SETTLE_LIMIT_S = 8.0
 _FRAME_WAIT_S = 10.0
+_OPEN_RETRIES = 10
+_OPEN_RETRY_S = 1.5
 _STEADY_FRAMES = 3
 _STEADY_TOLERANCE = 0.02
 _AE_SEARCHING = 1
@@ -24,10 +27,7 @@ def grab(number: int, focus_m: float | None, *, whole_still: bool) -> RGB:
         advice = "install python3-picamera2 with apt, as the 'pi' extra lacks libcamera"
         raise PlotcamError(f"{advice} ({error})") from error
 
-    try:
-        camera = Picamera2(number)
-    except (RuntimeError, IndexError) as error:
-        raise PlotcamError(f"cannot open Pi camera {number}; check its cable: {error}") from error
+    camera = _open(Picamera2, number)
     try:
         camera.configure(_configuration(camera, whole_still))
         camera.start()
@@ -39,6 +39,18 @@ def grab(number: int, focus_m: float | None, *, whole_still: bool) -> RGB:
         raise
     finally:
         camera.close()
+
+
+def _open(camera_class: Any, number: int) -> Any:
+    """Just after boot, its driver may not have listed it yet."""
+    for _ in range(_OPEN_RETRIES):
+        with suppress(RuntimeError, IndexError):
+            return camera_class(number)
+        time.sleep(_OPEN_RETRY_S)
+    try:
+        return camera_class(number)
+    except (RuntimeError, IndexError) as error:
+        raise PlotcamError(f"cannot open Pi camera {number}; check its cable: {error}") from error
 
 
 def _configuration(camera: Any, whole_still: bool) -> Any:
@@ -64,8 +76,11 @@ def _focus(camera: Any, focus_m: float | None) -> None:
         return
     if focus_m:
         camera.set_controls({"AfMode": _AF_MANUAL, "LensPosition": 1 / focus_m})
-    else:
-        camera.autofocus_cycle(wait=_FRAME_WAIT_S)  # if it fails, the gate judges the frame
+        return
+    try:  # if it fails or is slow, as in dim light, the gate judges the frame
+        camera.autofocus_cycle(wait=_FRAME_WAIT_S)
+    except TimeoutError:
+        camera.cancel_all_and_flush()  # or the capture would queue behind it
 
 
 def _settle(camera: Any) -> None:
