@@ -26,7 +26,7 @@ PLOTS = [f"{name}{rep}" for name in LEVELS for rep in (1, 2)]
 @pytest.fixture(autouse=True)
 def _sown(store):
     plots = [Plot(id, id[0], rep=id[1], is_check=id[0] == "b") for id in PLOTS]
-    store_plots(store, [(plot, None) for plot in plots])
+    store_plots(store, plots)
     record_status(store, status(camera="a1"))
 
 
@@ -55,7 +55,7 @@ def test_a_thin_day_is_used_if_it_links_two_plots(store):
 
 
 def test_plots_that_nothing_links_to_the_trial_get_no_rank(store):
-    store_plots(store, [(Plot(id, id), None) for id in ("x", "y")])
+    store_plots(store, [Plot(id, id) for id in ("x", "y")])
     shoot(store, PLOTS)
     shoot(store, ["x", "y"], day=1)
     assert left_out(store)["x", UNLINKED] == ["11"]
@@ -118,7 +118,7 @@ def test_every_idc_visit_is_used_or_named(store):
 
 def test_checks_are_marked_and_a_plot_that_lacks_its_covariate_is_named(store, command):
     cells = dict(zip(PLOTS, ["1", "3", "2", "2", "1", "NA"], strict=True))
-    store_plots(store, [(Plot(id, extras={"Stand": cell}), None) for id, cell in cells.items()])
+    store_plots(store, [Plot(id, extras={"Stand": cell}) for id, cell in cells.items()])
     shoot(store, PLOTS)
     assert [row["check"] for row in exported(store, "ranking")] == [False, True, False]
     said = command("export", "ranking", "--covariate", "stand").stderr

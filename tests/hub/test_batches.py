@@ -160,11 +160,11 @@ def test_what_arrives_during_an_import_is_no_part_of_it(store):
     arrival = threading.Thread(target=record_readings, args=(store, day_of_readings()))
     with Batch(store, "plots", "a file", Terms()) as batch:
         with batch.step():
-            store_plots(store, [(Plot("a"), None)])
+            store_plots(store, [Plot("a")])
         arrival.start()
         arrival.join()
         with batch.step():
-            store_plots(store, [(Plot("a", "Hill"), None)])
+            store_plots(store, [Plot("a", "Hill")])
     arrived = held(store)
     undo_import(store)
     assert (layout(store), held(store)) == ([], arrived) != ([], 0)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 
 import pytest
 from python_calamine import CalamineWorkbook
@@ -97,8 +98,8 @@ def test_a_second_file_updates_and_only_replace_drops(store, table):
 
 def test_a_blank_cell_keeps_its_value_and_names_keep_their_spelling(store, table):
     import_layout(store, table(CLEAN))
-    later = table("plot,line,trt,row\n007,,DRY,\n9,HILL,Dry,3\n")
-    assert import_layout(store, later).notes == []
+    later = table("plot,line,trt,row\n007,,DRY,\n9,Hill,Dry,3\n")
+    assert import_layout(store, later).notes == ["Read as one name: DRY as dry, Dry as dry."]
     assert layout(store) == [*PLOTS, Plot("9", "Hill", "dry", row=3)]
 
 
@@ -192,7 +193,7 @@ def test_cameras_may_name_a_field_book_plot_by_its_number(store, data):
 )
 def test_real_layouts(store, data, name, count, first):
     assert import_layout(store, data / "trials" / name).counts == {"added": {"plot": count}}
-    assert layout(store)[0] == first
+    assert replace(layout(store)[0], extras={}, number=None) == first
 
 
 @pytest.mark.parametrize(
@@ -206,4 +207,4 @@ def test_plots_with_no_ids_can_be_called_by_their_place(store, command, data, na
     with pytest.raises(PlotcamError, match="give --id-from-place"):
         command("import", "plots", data / "trials" / name)
     command("import", "plots", data / "trials" / name, "--id-from-place")
-    assert (len(layout(store)), layout(store)[0]) == (count, first)
+    assert (len(layout(store)), replace(layout(store)[0], extras={})) == (count, first)

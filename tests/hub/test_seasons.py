@@ -219,8 +219,8 @@ def test_a_released_hub_of_two_years_loses_nothing(tmp_path):
 
 def test_a_layouts_other_columns_and_checks_are_kept_and_updated(store):
     plot = Plot("1", "A", is_check=True, extras={"MG": "4", "Seed lot": "007"})
-    store_plots(store, [(plot, None), (Plot("2", "B"), None)])
-    store_plots(store, [(Plot("1", extras={"MG": "5"}), None)])
+    store_plots(store, [plot, Plot("2", "B")])
+    store_plots(store, [Plot("1", extras={"MG": "5"})])
     assert layout(store)[0] == replace(plot, extras={"MG": "5", "Seed lot": "007"})
     assert [(row["check"], row["MG"]) for row in exported(store, "plots")] == [
         (True, "5"),

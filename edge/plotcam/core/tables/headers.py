@@ -12,14 +12,32 @@ def header_key(text: str) -> str:
     return re.sub(r"[\W_]+", "", text).casefold()
 
 
-# fmt: off
-_PLOT_NUMBER = ("plot", "plot_no", "plot_number", "plot_num", "plot_nr", "plot_name", "plot_code")
-_PLOT = (
-    "plot_id", "unique_id", "observationUnitName", "observationUnitDbId", *_PLOT_NUMBER, "recid",
-    "record_id", "parcela", "parcelle", "id",
+# The results that the hub adds to a Field Book file, which come back in the app's exports.
+OWN_RESULT = re.compile(
+    r"(wilt|idc)_((midday_mean|p90|hours_wilted)_)?(rank|season_mean|last|last_day|simulated|trait)"
 )
-_RANGE = ("range", "range_no", "range_number")
+
+# fmt: off
+PLOT_NUMBER = (
+    "plot", "plot_no", "plot_number", "plot_num", "plot_nr", "plots", "plot_name", "plot_code",
+)
+PLAIN_TREATMENT = ("treatment", "treatments", "trt", "treat", "treatment_name")
+_PLOT = (
+    "plot_id", "unique_id", "observationUnitName", "plot_name", "observationUnitDbId", *PLOT_NUMBER,
+    "recid", "record_id", "parcela", "parcelle", "id",
+)
+_RANGE = ("range", "range_no", "range_number", "range_id")
 _TRAIT = ("trait", "variable", "observationVariableName")
+# Plot numbers may start again in each of these.
+_GROUPS: Columns = {
+    "site": ("site", "site_name", "environment", "env", "location", "location_name", "loc"),
+    "trial": ("trial", "trial_name", "study_name", "study", "experiment", "expt"),
+    "rep": (
+        "rep", "replicate", "replication", "rep_no", "rep_number", "rep_id", "repetition", "r",
+    ),
+    "block": ("block", "blk", "block_no", "block_number", "block_id", "bloc", "iblock"),
+    "subplot": ("subplot", "splots", "subplot_number"),
+}
 
 # For `plotcam hub import`.
 
@@ -29,24 +47,30 @@ LAYOUT_COLUMNS: Columns = {
         "genotype", "genotype_name", "geno", "gen", "germplasm", "germplasm_name", "line",
         "line_name", "variety", "variety_name", "cultivar", "strain", "accession",
         "accession_name", "seed_name", "entry_name", "hybrid", "designation", "genotype_id",
-        "line_id", "entry", "entry_no", "name", "pedigree",
+        "line_id", "genotypes", "lines", "varieties", "entry", "entry_no", "entry_number", "name",
+        "pedigree",
     ),
-    "treatment": ("treatment", "trt", "treat", "water_regime", "regime", "irrigation", "water"),
-    "site": ("site", "environment", "env", "location", "location_name", "loc"),
-    "rep": ("rep", "replicate", "replication", "rep_no", "rep_number", "rep_id", "repetition"),
-    "block": ("block", "blk", "block_no", "block_number", "block_id", "bloc", "iblock"),
-    "row": ("row", "row_no", "row_number", "row_num", "field_row", "pass"),
+    "treatment": (
+        "water_treatment", "irrigation_treatment", "drought_treatment", "water_trt", "water_regime",
+        *PLAIN_TREATMENT, "regime", "irrigation", "water", "watering",
+    ),
+    **_GROUPS,
+    "row": ("row", "row_no", "row_number", "row_num", "row_id", "field_row", "pass"),
     "column": (
-        "column", "col", "column_no", "column_number", "col_no", "col_number", "col_num",
-        "field_column", *_RANGE,
+        "column", "col", "column_no", "column_number", "column_id", "col_no", "col_number",
+        "col_num", "col_id", "field_column", *_RANGE,
     ),
     "range": _RANGE,  # with a column and no row, this is the row
-    "alias": _PLOT_NUMBER,
+    "number": PLOT_NUMBER,
+    "check": ("check", "checks", "is_check", "is_a_control", "entry_type"),
+    "camera": ("camera", "camera_name", "camera_id", "cam"),
+    "unit_db_id": ("observationUnitDbId",),
+    "study_db_id": ("studyDbId",),
 }
 
 WILT_RATING_COLUMNS: Columns = {
     "plot": _PLOT,
-    "alias": _PLOT_NUMBER,
+    "alias": PLOT_NUMBER,
     "trait": _TRAIT,
     "rating": ("value", "rating", "wilt", "score"),
     "date": ("date", "day"),

@@ -1,13 +1,13 @@
 """The one loader for tables that people save: layouts, labels and ratings, as CSV or Excel."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from itertools import chain, islice
 from pathlib import Path
 from statistics import median_high
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.headers import Columns, header_key
@@ -91,6 +91,15 @@ class Table:
 
     def has(self, column: str) -> bool:
         return column in self.positions
+
+    def places(self, words: Iterable[str]) -> list[int]:
+        """Of the columns that have one of those headers, in the order of the words."""
+        keys = list(map(header_key, self.header))
+        return [keys.index(key) for key in dict.fromkeys(map(header_key, words)) if key in keys]
+
+    def with_positions(self, positions: Mapping[str, int]) -> Self:
+        records = [Record(row.source, row.line, row.cells, positions) for row in self.records]
+        return replace(self, positions=positions, records=records)
 
     def times(
         self, column: str, zone: tzinfo | None, day_first: bool | None = None

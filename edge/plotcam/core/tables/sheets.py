@@ -9,6 +9,7 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from plotcam.core.errors import PlotcamError, needs_extra
+from plotcam.core.tables.padded_numbers import Place, padded_numbers
 from plotcam.core.tables.write import cell_text, defused
 
 MAX_TABLE_BYTES = 50_000_000
@@ -19,8 +20,6 @@ _ZIP_SIGNATURE = b"PK\x03\x04"
 _ODS_SIGNATURE = b"opendocument.spreadsheet"
 _SEPARATORS = ",;\t| "
 _END_MARK = "\N{SYMBOL FOR END OF TEXT}"
-
-_Place = tuple[int, int]  # row, column
 
 
 class DateCell(str):
@@ -78,16 +77,19 @@ def _workbook_sheets(content: bytes, name: str) -> Iterator[Sheet]:
             if sum(part.file_size for part in parts) > MAX_UNZIPPED_BYTES:
                 raise PlotcamError(f"{name} unpacks to over {MAX_UNZIPPED_BYTES // 10**6} MB")
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        padded = padded_numbers(content) if content.startswith(_ZIP_SIGNATURE) else {}
         for title in workbook.sheet_names:
             sheet = workbook.get_sheet_by_name(title, load_merged_cells=has_merges)
             rows = sheet.to_python(skip_empty_area=False)
+            for (row, column), text in padded.get(title, {}).items():
+                rows[row][column] = text
             _fill_down(rows, sheet.merged_cell_ranges if has_merges else [])
             yield Sheet(title, (Line(n, list(map(_cell, row))) for n, row in enumerate(rows, 1)))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise PlotcamError(f"{name} is not a workbook that can be read: {error}") from error
 
 
-def _fill_down(rows: list[list[Any]], merges: list[tuple[_Place, _Place]]) -> None:
+def _fill_down(rows: list[list[Any]], merges: list[tuple[Place, Place]]) -> None:
     """A block's name, merged down beside its plots, belongs to each of them."""
     for (top, column), (bottom, _) in merges:
         for row in rows[top + 1 : bottom + 1]:

@@ -24,7 +24,7 @@ class Journalled(NamedTuple):
 
 
 JOURNALLED = {
-    "plots": Journalled("plot", ("season_id", "id"), "plot {id}", derived=("line",)),
+    "plots": Journalled("plot", ("season_id", "id"), "plot {id}", derived=("line", "alias")),
     "assignments": Journalled("assignment", ("id",), "camera {camera}"),
     "events": Journalled("event", ("id",), "event {id}"),
     "ratings": Journalled("wilt rating", ("id",), "rating {id}"),

@@ -11,13 +11,15 @@ from plotcam.core.tables.write import Row
 from plotcam.hub.db.events import outdate_treatment_exclusions
 from plotcam.hub.db.outdated import discard_rankings
 from plotcam.hub.db.placement import place_readings
+from plotcam.hub.db.renamed_treatments import follow_renamed_treatments
 from plotcam.hub.db.seasons import RATED_IN_SEASON, season_bounds, season_id, season_in_view
 from plotcam.hub.db.store import Store
 
 MAX_ID_CHARS = 64
 DESIGN = ("genotype", "treatment", "site", "rep", "block", "row", "column")
 
-_SELECT = f"SELECT id, {', '.join(DESIGN)}, is_check, extras FROM plots WHERE season_id = ?"
+_VALUES = (*DESIGN, "is_check", "number", "unit_db_id", "study_db_id")
+_SELECT = f"SELECT id, extras, {', '.join(_VALUES)} FROM plots WHERE season_id = ?"
 # These take what `_times_and_days` gives.
 _HAS_DAYS = "EXISTS (SELECT 1 FROM days WHERE plot = id AND day BETWEEN ?4 AND ?5)"
 _RATED_PLOTS = f"SELECT plot FROM idc_ratings WHERE {RATED_IN_SEASON}"
@@ -42,6 +44,9 @@ class Plot:
     column: int | None = None
     is_check: bool | None = None  # None if the layout does not say
     extras: Mapping[str, str] = field(default_factory=dict, hash=False)  # other columns, by header
+    number: str | None = None  # as on its stake, where the id is a longer name; need not be unique
+    unit_db_id: str | None = None  # a BrAPI server's own ids for it and its study
+    study_db_id: str | None = None
 
 
 design_of = attrgetter(*DESIGN)
@@ -76,10 +81,12 @@ def find_plot(store: Store, id: str) -> Plot | None:
 
 def layout_table(store: Store) -> tuple[list[str], list[Row]]:
     """All that was imported, under headers by which it can be imported again."""
-    plots, numbers = layout(store), {id: alias for alias, id in aliases(store).items()}
+    plots = layout(store)
     others: dict[str, list[object]] = {
-        "plot_number": [numbers.get(plot.id) for plot in plots],
+        "plot_number": [plot.number for plot in plots],
         "check": [plot.is_check for plot in plots],
+        "observationUnitDbId": [plot.unit_db_id for plot in plots],
+        "studyDbId": [plot.study_db_id for plot in plots],
     }
     for header in extra_columns(plots):
         others.setdefault(header, [plot.extras.get(header) for plot in plots])
@@ -120,34 +127,42 @@ def is_another_trial(store: Store, plots: Collection[Plot]) -> bool:
     return bool(known) and changed > max(len(named), len(known)) / 2
 
 
-def store_plots(
-    store: Store, plots_and_aliases: Iterable[tuple[Plot, str | None]], *, replace: bool = False
-) -> None:
+def store_plots(store: Store, plots: Collection[Plot], *, replace: bool = False) -> None:
     """Add or update plots, where None changes nothing; or with `replace`, make them the layout."""
-    columns = *DESIGN, "is_check", "alias"
-    updates = ", ".join(f"{name} = coalesce(excluded.{name}, {name})" for name in columns)
-    given = list(plots_and_aliases)
+    updates = ", ".join(f"{name} = coalesce(excluded.{name}, {name})" for name in _VALUES)
+    values_of = attrgetter(*_VALUES)
     with store.writing():
-        season, earlier_aliases = season_id(store), aliases(store)
-        if not layout(store) or is_another_trial(store, [plot for plot, _ in given]):
+        season, earlier, earlier_aliases = season_id(store), layout(store), aliases(store)
+        if not earlier or is_another_trial(store, plots):
             store.write("UPDATE seasons SET layout_at = ? WHERE id = ?", (store.now_s(), season))
         if replace:
             store.write("DELETE FROM plots WHERE season_id = ?", (season,))
         last_line = store.value("SELECT coalesce(max(line), 0) FROM plots")
         store.write_many(
-            f"""INSERT INTO plots (line, season_id, id, extras, {", ".join(columns)})
-                VALUES (?, ?, ?, ?{", ?" * len(columns)}) ON CONFLICT
+            f"""INSERT INTO plots (line, season_id, id, extras, {", ".join(_VALUES)})
+                VALUES (?, ?, ?, ?{", ?" * len(_VALUES)}) ON CONFLICT
                 DO UPDATE SET {updates}, extras = json_patch(extras, excluded.extras)""",
             (
-                (line, season, one.id, _json(one.extras), *design_of(one), one.is_check, alias)
-                for line, (one, alias) in enumerate(given, last_line + 1)
+                (line, season, plot.id, _json(plot.extras), *values_of(plot))
+                for line, plot in enumerate(plots, last_line + 1)
             ),
         )
-        _keep_aliases(store, earlier_aliases)
+        _settle_aliases(store, earlier)
         if aliases(store) != earlier_aliases:
             _follow_aliases(store)
+        follow_renamed_treatments(store, {plot.id: plot.treatment for plot in earlier})
         outdate_treatment_exclusions(store)
         discard_rankings(store)
+
+
+def remembered_columns(store: Store) -> dict[str, str]:
+    """The headers that the user named for earlier layouts, by our name for each column."""
+    return dict(store.setting("layout_columns") or {})
+
+
+def remember_columns(store: Store, headers: Mapping[str, str]) -> None:
+    if headers != remembered_columns(store):
+        store.set_setting("layout_columns", headers)
 
 
 def _json(extras: Mapping[str, str]) -> str:
@@ -156,9 +171,11 @@ def _json(extras: Mapping[str, str]) -> str:
 
 
 def _plot(row: Sequence[Any]) -> Plot:
-    *values, is_check, extras = row
-    values += None if is_check is None else bool(is_check), json.loads(extras)
-    return Plot(*values)
+    id, extras, *rest = row
+    values: dict[str, Any] = dict(zip(_VALUES, rest, strict=True))
+    if values["is_check"] is not None:
+        values["is_check"] = bool(values["is_check"])
+    return Plot(id, extras=json.loads(extras), **values)
 
 
 def _times_and_days(store: Store) -> tuple[int, int, int, str, str]:
@@ -166,18 +183,20 @@ def _times_and_days(store: Store) -> tuple[int, int, int, str, str]:
     return *season_bounds(store), str(season.first_day), str(season.last_day)
 
 
-def _keep_aliases(store: Store, earlier: Mapping[str, str]) -> None:
-    """Cameras may know a plot only by its number, so that lasts until it could mean two plots."""
+def _settle_aliases(store: Store, earlier: Iterable[Plot]) -> None:
+    """Cameras may know a plot only by its number, so that outlasts a file that lacks it."""
     season = season_id(store)
     store.write_many(
-        "UPDATE plots SET alias = ? WHERE id = ? AND season_id = ? AND alias IS NULL",
-        [(alias, id, season) for alias, id in earlier.items()],
+        "UPDATE plots SET number = ? WHERE id = ? AND season_id = ? AND number IS NULL",
+        [(plot.number, plot.id, season) for plot in earlier if plot.number],
     )
     store.write(
-        """UPDATE plots SET alias = NULL WHERE season_id = ?1 AND alias IN (
-            SELECT id FROM plots WHERE season_id = ?1
-            UNION SELECT alias FROM plots WHERE season_id = ?1 GROUP BY 1 HAVING count(*) > 1
-        )""",
+        """WITH ambiguous AS (
+            SELECT id FROM plots WHERE season_id = ?1 UNION
+            SELECT number FROM plots WHERE season_id = ?1 AND number NOT NULL
+            GROUP BY 1 HAVING count(*) > 1
+        ) UPDATE plots SET alias = iif(number IN ambiguous, NULL, number)
+        WHERE season_id = ?1 AND alias IS NOT iif(number IN ambiguous, NULL, number)""",
         (season,),
     )
 

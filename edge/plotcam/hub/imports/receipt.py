@@ -107,8 +107,16 @@ def receipts(store: Store, limit: int = -1) -> list[Receipt]:
 
 def _lost_values(differences: dict[str, tuple[object, object]]) -> Iterator[str]:
     for column, (old, new) in differences.items():
-        if old is not None:
-            yield f"{column} {_shown(old)} \N{RIGHTWARDS ARROW} {_shown(new)}"
+        if column == "extras":
+            kept = msgspec.json.decode(str(new))
+            pairs = {k: (v, kept.get(k)) for k, v in msgspec.json.decode(str(old)).items()}
+            yield from (_arrow(k, *pair) for k, pair in pairs.items() if len(set(pair)) > 1)
+        elif old is not None:
+            yield _arrow(column, old, new)
+
+
+def _arrow(column: str, old: object, new: object) -> str:
+    return f"{column} {_shown(old)} \N{RIGHTWARDS ARROW} {_shown(new)}"
 
 
 def _shown(value: object) -> str:

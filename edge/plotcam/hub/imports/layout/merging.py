@@ -1,0 +1,139 @@
+"""Saying a file's plots in the terms of the layout that the hub has: its ids and its spellings."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.tables.headers import header_key
+from plotcam.core.wording import some_of
+from plotcam.hub.db.plots import Plot, checked_plot
+from plotcam.hub.trial.plot_names import (
+    GROUPS,
+    PLACES,
+    PlotFinder,
+    group_of,
+    joined_id,
+    spelling_key,
+    without_zero_decimal,
+)
+
+_FACTORS = ("treatment", "site", "rep", "block")
+
+
+def with_known_ids(plots: Sequence[Plot], known: Sequence[Plot], notes: list[str]) -> list[Plot]:
+    """Give each plot the id that it has already, and none the id of another site's plot."""
+    finder = PlotFinder(known)
+    if _renames_a_place(plots, known):
+        return list(plots)
+    by_own_id = [_known_as(plot.id, plot, finder) for plot in plots]
+    # Ids may be longer than those by which the same trial was imported before, or be another's.
+    by_other_name = [
+        _known_as(plot.number, plot, finder) or _known_as(plot.unit_db_id, plot, finder)
+        for plot in plots
+    ]
+    if not _is_same_trial(zip(plots, by_other_name, strict=True)):
+        by_other_name = [None] * len(plots)
+    found, taken = [], {plot.id for plot in known}
+    for plot, own, other in zip(plots, by_own_id, by_other_name, strict=True):
+        if same := own or other:
+            found.append(replace(plot, id=same.id, number=_number_beside(same.id, plot)))
+        elif plot.id in taken or finder.called(plot.id):
+            id = checked_plot(joined_id(*(group_of(plot, place) for place in PLACES), plot.id))
+            found.append(replace(plot, id=id, number=plot.number or plot.id))
+        else:
+            found.append(plot)
+    pairs = zip(plots, found, strict=True)
+    if longer := [new.id for old, new in pairs if new.id != old.id and new.id not in taken]:
+        notes.append(f"Another site or trial has these ids, so they become {some_of(longer, 3)}.")
+    if twice := [id for id, count in Counter(plot.id for plot in found).items() if count > 1]:
+        raise PlotcamError(f"two of the file's plots are both the hub's plot {twice[0]}")
+    return found
+
+
+def in_usual_spelling(plots: Sequence[Plot], known: Sequence[Plot], notes: list[str]) -> list[Plot]:
+    """`Dry` and `dry.` are one treatment. Case does tell genotypes apart: `Dt1` is not `dt1`."""
+    usual: dict[str, Any] = {
+        factor: _usual_spellings(
+            [getattr(plot, factor) for plot in plots], [getattr(plot, factor) for plot in known]
+        )
+        for factor in _FACTORS
+    }
+    if merged := [
+        f"{written} as {name}"
+        for names in usual.values()
+        for written, name in names.items()
+        if without_zero_decimal(written) != name
+    ]:
+        notes.append(f"Read as one name: {some_of(merged)}.")
+    return [
+        replace(
+            plot,
+            genotype=plot.genotype and _plain_genotype(plot.genotype),
+            **{factor: usual[factor].get(getattr(plot, factor)) for factor in _FACTORS},
+        )
+        for plot in plots
+    ]
+
+
+def near_twins(plots: Iterable[Plot]) -> list[str]:
+    """Genotypes that differ only in case, spaces or punctuation."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(plot.genotype for plot in plots if plot.genotype):
+        alike[header_key(unicodedata.normalize("NFKC", name))].append(name)
+    return [" / ".join(names) for names in alike.values() if len(names) > 1]
+
+
+def _known_as(name: str | None, plot: Plot, finder: PlotFinder) -> Plot | None:
+    if name is None:
+        return None
+    found = finder.matches(name, {group: group_of(plot, group) for group in GROUPS})
+    if plot.number and name == plot.id:  # it has a number besides, so this name is none
+        found = [one for one in found if one.number != name]
+    if len(found) > 1 and name == plot.id:
+        found = [one for one in found if one.id == name] or found
+        if len(found) > 1:
+            raise PlotcamError(
+                f"plot {name} could be {some_of([one.id for one in found], 3)}: "
+                "add a column that tells them apart, such as the site"
+            )
+    return found[0] if len(found) == 1 else None
+
+
+def _number_beside(id: str, plot: Plot) -> str | None:
+    return None if plot.number == id else plot.number
+
+
+def _is_same_trial(pairs: Iterable[tuple[Plot, Plot | None]]) -> bool:
+    """A plot that has a long id of its own in both is two plots, however alike they are."""
+    agree = [
+        old.id in (new.id, new.number, new.unit_db_id) and old.genotype in (new.genotype, None)
+        for new, old in pairs
+        if old
+    ]
+    return 2 * sum(agree) > len(agree)
+
+
+def _renames_a_place(plots: Sequence[Plot], known: Sequence[Plot]) -> bool:
+    """Two sites never share a randomisation, so the same lines on the same plots are one site."""
+    genotypes = {plot.id: plot.genotype for plot in known}
+    return len(plots) > 1 and all(
+        plot.genotype and genotypes.get(plot.id) == plot.genotype for plot in plots
+    )
+
+
+def _plain_genotype(name: str) -> str:
+    """Without what only the program that saved the file can have added."""
+    return without_zero_decimal(unicodedata.normalize("NFC", " ".join(name.split())))
+
+
+def _usual_spellings(names: list[str | None], known: list[str | None]) -> dict[str, str]:
+    """For each name, the spelling that the hub knows, or else the file's commonest."""
+    counts = Counter(filter(None, names))
+    usual = {
+        spelling_key(name): without_zero_decimal(name) for name, _ in reversed(counts.most_common())
+    }
+    usual |= {spelling_key(name): name for name in set(known) if name}
+    return {name: usual[spelling_key(name)] for name in counts}

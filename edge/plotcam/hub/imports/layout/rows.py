@@ -1,0 +1,104 @@
+"""A layout's rows as plots."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.tables.headers import OWN_RESULT, header_key
+from plotcam.core.tables.read import Record, Table
+from plotcam.hub.db.plots import MAX_ID_CHARS, Plot
+from plotcam.hub.imports.layout.columns import is_check, restart_groups
+from plotcam.hub.trial.plot_names import joined_id
+
+MAX_PLOTS = 50_000
+MAX_POSITION = 100_000
+MAX_NAME_CHARS = 200
+MAX_EXTRA_COLUMNS = 40
+
+
+class Entry(NamedTuple):
+    """A plot, and what else its row says."""
+
+    plot: Plot
+    camera: str | None = None
+
+
+def entries_in(table: Table) -> tuple[list[Entry], tuple[str, ...]]:
+    """Each plot once, and the groups that are part of its id because numbers restart in them."""
+    if not 0 < len(table.records) <= MAX_PLOTS:
+        raise PlotcamError(
+            f"{table.source} has {len(table.records):,} plots; a layout has 1 to {MAX_PLOTS:,}"
+        )
+    groups = (restart_groups(table, table.positions["plot"]) or ()) if table.has("plot") else ()
+    extra_places = extra_columns(table)
+    found: dict[str, tuple[Entry, Record]] = {}
+    for record in table:
+        extras = {name: record.cells[at] for name, at in extra_places.items() if record.cells[at]}
+        plot = replace(_plot_in(record, groups), extras=extras)
+        earlier, first = found.setdefault(plot.id, (Entry(plot, record.text("camera")), record))
+        if replace(earlier.plot, extras=extras) != plot:
+            raise record.error(
+                f"plot {plot.id} is also on line {first.line}, with other values. If another "
+                "column tells plots apart, name it with --column plot=HEADER; if numbers start "
+                "again in each of its groups, with --column trial=HEADER"
+            )
+    return [entry for entry, _ in found.values()], groups
+
+
+def extra_columns(table: Table) -> dict[str, int]:
+    """The other columns that are kept with the plots, by the name under which they are."""
+    places = {name: table.positions[name] for name in ("trial", "subplot") if table.has(name)}
+    if len({record["plot"] for record in table}) < len(table.records) and table.places(["trait"]):
+        return places  # a row for each observation, whose values are no plot's
+    for at, header in enumerate(table.header):
+        if (
+            header_key(header)
+            and at not in table.positions.values()
+            and not OWN_RESULT.fullmatch(header)
+            and len(places) < MAX_EXTRA_COLUMNS
+            and 0 < max(len(record.cells[at]) for record in table) <= MAX_NAME_CHARS
+        ):
+            places.setdefault(header, at)
+    return places
+
+
+def _plot_in(record: Record, groups: tuple[str, ...]) -> Plot:
+    row = _position(record, "row" if "row" in record.positions else "range")
+    column = _position(record, "column")
+    id, number = record.identifier("plot"), record["number"] or None
+    if id and groups:
+        before = (record[group] for group in groups if group != "subplot")
+        id, number = joined_id(*before, id, record["subplot"] if "subplot" in groups else None), id
+    if "plot" not in record.positions and None not in (row, column):
+        id = "-".join(filter(None, (record.text("rep"), str(row), str(column))))
+    if id is None or len(id) > MAX_ID_CHARS:
+        raise record.error(f"every plot needs an id of 1 to {MAX_ID_CHARS} characters")
+    if any(len(record[name]) > MAX_NAME_CHARS for name in record.positions):
+        raise record.error(f"a name may have {MAX_NAME_CHARS} characters at most")
+    return Plot(
+        id,
+        genotype=record.text("genotype") and record.identifier("genotype"),
+        treatment=record.text("treatment"),
+        site=record.text("site"),
+        rep=record.text("rep"),
+        block=record.text("block"),
+        row=row,
+        column=column,
+        is_check=is_check(record["check"]),
+        number=None if number == id else number,
+        unit_db_id=record.text("unit_db_id"),
+        study_db_id=record.text("study_db_id"),
+    )
+
+
+def _position(record: Record, column: str) -> int | None:
+    """A row or column: a whole number, alone or after a word (`R3`), or letters from `A`."""
+    text = record.text(column) or ""
+    if re.fullmatch(r"[A-Z]{1,2}", text):
+        return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(text[::-1]))
+    labelled = re.fullmatch(r"[A-Za-z]+[ _]?([0-9]{1,6})", text)
+    number = float(labelled[1]) if labelled else record.number(column)
+    if number is not None and not (number.is_integer() and abs(number) <= MAX_POSITION):
+        raise record.error(f"{column} {text!r} is not a whole number up to {MAX_POSITION:,}")
+    return None if number is None else int(number)
