@@ -10,6 +10,7 @@ usage: sudo deploy/broker.sh [--root DIR] COMMAND
   setup [--listen ADDRESS] [--port N] HOST...  certificates and settings; HOST is each name or
                                                address by which clients reach this machine
   enrol FIELD CAMERA     a login for one camera
+  enrol-station FIELD NAME  a login for a weather station
   enrol-hub NAME         a login for a hub
   enrol-viewer NAME      a login that only reads, as for Home Assistant
   enrol-site FIELD       a login for the bridge from that field's broker
@@ -179,6 +180,7 @@ case ${1-}/$# in
 setup/*) setup "${@:2}" ;;
 enrol/3) enrol_camera "$2" "$3" ;;
 enrol-hub/2 | enrol-viewer/2) check_name "$2" && enrol "${1#enrol-}" "$2" ;;
+enrol-station/3) check_name "$2" && check_name "$3" && enrol station "$3" "FIELD=$2" ;;
 enrol-site/2) check_name "$2" && enrol site "$2" "FIELD=$2" ;;
 revoke/2) revoke "$2" ;;
 list/1) list ;;

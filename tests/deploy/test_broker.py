@@ -17,7 +17,7 @@ from PIL import Image
 
 from plotcam.core.protocol.link import Broker, Connected, Link
 from plotcam.core.protocol.messages import MAX_FRAME_BYTES
-from plotcam.core.protocol.topics import FROM_CAMERA, TO_CAMERA, Kind, Topic
+from plotcam.core.protocol.topics import FROM_CAMERA, TO_CAMERA, TO_HUB, Kind, Topic
 from plotcam.hub.db.cameras import statuses
 from plotcam.hub.db.store import Store
 from plotcam.hub.rollout import Deployments
@@ -105,16 +105,18 @@ def heard_before(last_topic, client):
 
 
 def test_each_login_writes_only_its_own_topics(field, connect):
+    field.run("enrol-station", "north", "mast")
     field.start()
     topics = {
         Topic(name, camera, kind)
         for name in ("north", "south")
-        for camera in ("cam.1", "cam-2")
+        for camera in ("cam.1", "cam-2", "mast")
         for kind in Kind
     }
     allowed = {
         "cam.1": {Topic("north", "cam.1", kind) for kind in FROM_CAMERA},
-        "hub": {topic for topic in topics if topic.kind not in FROM_CAMERA},
+        "hub": {topic for topic in topics if topic.kind not in TO_HUB},
+        "mast": {Topic("north", "mast", Kind.WEATHER)},
         "home": set(),
     }
     for login, expected in allowed.items():

@@ -41,7 +41,7 @@ _frames_option = click.option(
 
 @click.group("import")
 def import_() -> None:
-    """Take in a layout, a card, old frames or ratings. 'plotcam hub undo' takes an import back."""
+    """Take in a layout, card, frames, ratings or weather. 'plotcam hub undo' takes it back."""
 
 
 @import_.command()
@@ -135,6 +135,36 @@ def idc(**options: Any) -> None:
     from plotcam.hub.imports.idc import import_idc_ratings
 
     _run(import_idc_ratings, **options)
+
+
+@import_.command()
+@click.argument("file", type=PATH)
+@data_dir_option
+@click.option(
+    "--timezone",
+    metavar="ZONE",
+    help="Of the file's clock, if it does not say: America/New_York, or UTC-05:00 all year.",
+)
+@click.option(
+    "--column",
+    "overrides",
+    metavar="NAME=HEADER[:UNIT]",
+    multiple=True,
+    callback=lambda _, __, texts: pairs(texts, "--column"),
+    help="Name a column, as in 'air_c=Temp Out:degF'. With 'none' for a header, leave it out.",
+)
+@click.option(
+    "--date-order",
+    type=click.Choice(["ymd", "dmy", "mdy"]),
+    help="For dates such as 01/02/26, if the rows do not show it.",
+)
+@_sheet_option
+@_dry_run_option
+def weather(**options: Any) -> None:
+    """A logger's or a weather service's file: TOA5, HOBO, Open-Meteo, ASOS, POWER or a table."""
+    from plotcam.hub.imports.weather import import_weather
+
+    _run(import_weather, **options)
 
 
 @click.command()

@@ -26,9 +26,11 @@ class Kind(StrEnum):
     DEPLOY = "deploy"
     MODEL = "model"
     ALERT = "alert"
+    WEATHER = "weather"  # from a station, whose name stands where a camera's would
 
 
 FROM_CAMERA = (Kind.READING, Kind.LATEST, Kind.STATUS, Kind.FRAME)
+TO_HUB = (*FROM_CAMERA, Kind.WEATHER)
 TO_CAMERA = (Kind.WANT, Kind.REQUEST, Kind.DEPLOY, Kind.MODEL)
 
 

@@ -1,10 +1,10 @@
 """The one loader for tables that people save: layouts, labels and ratings, as CSV or Excel."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from statistics import median_high
 from typing import NamedTuple, Self
@@ -18,6 +18,8 @@ MAX_ROWS = 500_000
 
 
 _HEADER_SEARCH_LINES = 50
+_LOGGER_HEADER_SEARCH_LINES = 1000  # HOBOlink first describes each sensor
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _SUMMARY_LABELS = {"total", "totals", "grandtotal", "sum", "mean", "average", "note", "notes"}
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _REMARK_MARK = re.compile(r"[*†‡]|(#|//)\s|(notes?|n\.?b\.?|source|legend|key)\s*:", re.IGNORECASE)
@@ -146,18 +148,49 @@ def read_table(
         )
     spellings = _spellings(columns, overrides)
     needed = {*required, *overrides}
-    headers = [
-        _likeliest_header(found, spellings, needed)
-        for found in sheets_of(content, source)
-        if sheet is None or found.name is None or header_key(found.name) == header_key(sheet)
-    ]
-    if not headers:
-        raise PlotcamError(f"{source} has no sheet called {sheet!r}")
+    headers = [_likeliest_header(one, spellings, needed) for one in _sheets(content, source, sheet)]
     header = max(headers, key=lambda found: _header_likeness(found.line, found.positions, needed))
     _check_header(header, source, {name: spellings[name] for name in spellings if name in needed})
-    _refuse_rival_sheets(header, headers, source)
+    names = [h.sheet for h in headers if h.sheet and h.positions.keys() == header.positions.keys()]
+    _refuse_rival_sheets(names, source)
     records, remarks = _apart_from_remarks(list(_records(header, source)))
     return Table(source, header.line.cells, header.positions, records, remarks)
+
+
+def read_under_header(
+    file: TableFile, likeness: Callable[[list[str]], int], sheet: str | None = None
+) -> tuple[Table, list[list[str]]]:
+    """A logger's table of numbers, whose headers no list could hold, and the lines above it.
+
+    `likeness` says how much a line's cells look like the header. Another header, with other
+    columns, ends the table, and is its one remark.
+    """
+    source, candidates = str(file), []
+    for found in _sheets(content_of(file), source, sheet):
+        top = list(islice(found.lines, _LOGGER_HEADER_SEARCH_LINES))
+        numbers = [sum(bool(_NUMBER.fullmatch(cell)) for cell in line.cells) for line in top]
+        # Only the true separator sets the numbers of the next few lines apart.
+        candidates += [
+            ((likeness(line.cells), max(numbers[index : index + 5])), index, top, found)
+            for index, line in enumerate(top)
+            if any(line.cells) and not numbers[index]
+        ]
+    if not candidates:
+        raise PlotcamError(f"{source} is empty, or has no header")
+    (merit, _), index, top, found = max(candidates, key=lambda candidate: candidate[0])
+    header, remarks = top[index], []
+    names = {one.name for _, at, lines, one in candidates if lines[at].cells == header.cells}
+    _refuse_rival_sheets(sorted(filter(None, names)), source)
+
+    def goes_on(line: Line) -> bool:
+        is_text = line.cells != header.cells and not any(map(_NUMBER.match, line.cells))
+        if merit and is_text and likeness(line.cells) == merit:
+            remarks.append(Record(source, line.number, line.cells, {}))
+        return not remarks
+
+    body = takewhile(goes_on, chain(top[index + 1 :], found.lines))
+    records = list(_records(_Header(header, {}, found.name, body), source))
+    return Table(source, header.cells, {}, records, remarks), [line.cells for line in top[:index]]
 
 
 def content_of(file: TableFile) -> bytes:
@@ -169,6 +202,17 @@ def content_of(file: TableFile) -> bytes:
             return opened.read(MAX_TABLE_BYTES + 1)
     except OSError as error:
         raise PlotcamError(f"cannot read {file}: {error.strerror}") from error
+
+
+def _sheets(content: bytes, source: str, called: str | None) -> list[Sheet]:
+    sheets = [
+        found
+        for found in sheets_of(content, source)
+        if called is None or found.name is None or header_key(found.name) == header_key(called)
+    ]
+    if not sheets:
+        raise PlotcamError(f"{source} has no sheet called {called!r}")
+    return sheets
 
 
 def _spellings(columns: Columns, overrides: Mapping[str, str]) -> Columns:
@@ -220,8 +264,7 @@ def _check_header(header: _Header, source: str, needed: Columns) -> None:
             raise PlotcamError(f"{source}, line {number}: two columns are called {cells[position]}")
 
 
-def _refuse_rival_sheets(header: _Header, headers: list[_Header], source: str) -> None:
-    names = [h.sheet for h in headers if h.sheet and h.positions.keys() == header.positions.keys()]
+def _refuse_rival_sheets(names: list[str], source: str) -> None:
     if len(names) > 1:
         raise PlotcamError(f"{source} has this table on sheets {', '.join(names)}: name one")
 

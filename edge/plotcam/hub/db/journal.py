@@ -32,6 +32,7 @@ JOURNALLED = {
     "readings": Journalled("reading", ("id",), is_append_only=True),
     "clashes": Journalled(None, ("reading_id", "body"), is_append_only=True),
     "frames": Journalled("frame", ("camera", "capture"), only="{row}.file NOT NULL"),
+    "weather": Journalled("weather row", ("at",)),
     "seasons": Journalled(None, ("id",), derived=("name", "site")),
     "settings": Journalled(None, ("name",), only="{row}.name IN ('timezone', 'layout_columns')"),
 }

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
 from plotcam.core.protocol.reading import Reading
+from plotcam.core.protocol.weather import POSSIBLE
 from plotcam.core.tables.write import Row
 from plotcam.hub.analysis.refresh import refresh_photo_ratings
 from plotcam.hub.db.assignments import Assignment, assignments
@@ -17,10 +19,11 @@ from plotcam.hub.db.ratings import Rating
 from plotcam.hub.db.readings import StoredReading, clashes, current_readings, every_reading
 from plotcam.hub.db.seasons import chosen_season_id, season_in_view
 from plotcam.hub.db.store import Store
+from plotcam.hub.db.weather import stream_weather
 from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.morning import morning_list
 from plotcam.hub.rating.given import ratings
-from plotcam.hub.times import moment
+from plotcam.hub.times import PLAUSIBLE_TIMES, moment
 from plotcam.hub.trial.location import observe_site
 
 _MESSAGE = Reading.__struct_fields__
@@ -41,13 +44,10 @@ def readings_table(store: Store, options: ExportOptions) -> Table:
 
     `plot` is after assignments, and `camera_plot` what the camera's config said.
     """
-    site = observe_site(store)
-    if not (chosen_season_id(store) or options.plot or options.since or options.until):
-        rows = every_reading(store, options.model)
+    if _is_narrowed(store, options):
+        rows = current_readings(store, options.model, options.plot, *_period(store, options))
     else:
-        first, last = season_in_view(store).period(options.since, options.until)
-        start, end = site.bounds(first)[0], site.bounds(last)[1]
-        rows = current_readings(store, options.model, options.plot, start, end)
+        rows = every_reading(store, options.model)
     return (*_MESSAGE, "camera_plot", "current", "disputed"), _reading_rows(rows)
 
 
@@ -105,6 +105,25 @@ def ratings_table(store: Store, options: ExportOptions) -> Table:
 def idc_table(store: Store, options: ExportOptions) -> Table:
     refresh_photo_ratings(store)
     return _table_of(store, IdcRating, idc_ratings(store, options.plot), omit="photo")
+
+
+def weather_table(store: Store, options: ExportOptions) -> Table:
+    """Each time has the offset that it was stamped with."""
+    start, end = (
+        _period(store, options) if _is_narrowed(store, options) else (0, PLAUSIBLE_TIMES.stop)
+    )
+    cells = attrgetter("stamp", *POSSIBLE)
+    return ("time", *POSSIBLE), map(cells, stream_weather(store, start, end))
+
+
+def _is_narrowed(store: Store, options: ExportOptions) -> bool:
+    return bool(chosen_season_id(store) or options.plot or options.since or options.until)
+
+
+def _period(store: Store, options: ExportOptions) -> tuple[int, int]:
+    site = observe_site(store)
+    first, last = season_in_view(store).period(options.since, options.until)
+    return site.bounds(first)[0], site.bounds(last)[1]
 
 
 def _table_of(store: Store, kind: type, items: Iterable[object], omit: str = "") -> Table:

@@ -25,6 +25,7 @@ TABLES = {
     "cameras": Export(records.cameras_table, "The morning list, then the cameras that are fine"),
     "assignments": Export(records.assignments_table, "Which camera stood on which plot, and when"),
     "events": Export(records.events_table, "Irrigation, rain, notes and excluded periods"),
+    "weather": Export(records.weather_table, "Air, VPD, wind, rain, radiation and soil water"),
     "ratings": Export(records.ratings_table, "People's ratings of wilt, beside the model's"),
     "idc": Export(records.idc_table, "Iron chlorosis ratings by plot"),
     "idc-ranking": Export(rankings.idc_ranking_table, "Genotypes by iron chlorosis"),

@@ -16,7 +16,7 @@ from plotcam.core.protocol.link import (
     Received,
 )
 from plotcam.core.protocol.messages import MAX_FRAME_BYTES
-from plotcam.core.protocol.topics import FROM_CAMERA, Topic
+from plotcam.core.protocol.topics import TO_HUB, Topic
 from plotcam.hub.db.cameras import CameraKey
 from plotcam.hub.db.recording import BATCH_READINGS
 from plotcam.hub.db.store import Store, is_store_fault
@@ -41,7 +41,7 @@ class Collector:
         self, store: Store, broker: Broker, live: LiveState, field: str | None = None
     ) -> None:
         self._store, self._broker, self._live = store, broker, live
-        self._topics = [Topic(field or "+", "+", kind) for kind in FROM_CAMERA]
+        self._topics = [Topic(field or "+", "+", kind) for kind in TO_HUB]
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._link = Link(
             broker, _client_id(store, field), self._enqueue, session_expiry_s=SESSION_EXPIRY_S

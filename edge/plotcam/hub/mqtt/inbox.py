@@ -14,12 +14,15 @@ from plotcam.core.protocol.messages import (
     decode_frame,
 )
 from plotcam.core.protocol.reading import Reading
-from plotcam.core.protocol.topics import FROM_CAMERA, Kind, Topic
+from plotcam.core.protocol.topics import TO_HUB, Kind, Topic
+from plotcam.core.protocol.weather import Weather
 from plotcam.hub.db.cameras import CameraKey, record_heard, record_status
 from plotcam.hub.db.frames import PREVIEW, fail_frame, frame_state, store_frame
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import heir_of, record_latest
+from plotcam.hub.times import HOUR_S, PLAUSIBLE_TIMES, epoch
+from plotcam.hub.trial.weather import record_station_message
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +46,17 @@ class _Batch:
         self.latest: list[Reading] = []
         self.statuses: list[tuple[Status, bool]] = []  # with whether it was retained
         self.frames: list[tuple[str, FrameHeader, bytes]] = []
+        self.weather: list[Weather] = []
 
     def add(self, topic: Topic, message: Received) -> None:
         if topic.kind == Kind.FRAME:
             header, jpeg = decode_frame(message.payload)
             self._check_frame(topic, header, jpeg)
             self.frames.append((topic.camera, header, jpeg))
+        elif topic.kind == Kind.WEATHER:
+            weather = decode(message.payload, Weather)
+            self._check_weather(topic, weather)
+            self.weather.append(weather)
         elif topic.kind == Kind.STATUS:
             status = decode(message.payload, Status)
             _check_sender(topic, status)
@@ -69,6 +77,14 @@ class _Batch:
             status.camera == topic.camera and reading.camera in status.inherited
             for status, _ in self.statuses
         )
+
+    def _check_weather(self, topic: Topic, weather: Weather) -> None:
+        if self._store.field not in (None, topic.field):
+            raise _RefusedError("other fields' weather", f"this hub's field is {self._store.field}")
+        if not PLAUSIBLE_TIMES.start <= epoch(weather.time) <= self._store.now_s() + HOUR_S:
+            raise BadMessageError(f"the station's clock is wrong: it says {weather.time}")
+        if not weather.values():
+            raise BadMessageError("it holds no weather: check the names of its keys")
 
     def _check_frame(self, topic: Topic, header: FrameHeader, jpeg: bytes) -> None:
         """Unasked frames are not kept, or one camera could fill the disk."""
@@ -94,11 +110,13 @@ def take_messages(
         if not message.payload:  # a retained message was cleared, or `plotcam check` tried the ACL
             continue
         try:
-            topic = _camera_topic(message.topic)
+            topic = _incoming_topic(message.topic)
             batch.add(topic, message)
         except BadMessageError as error:
             refused[getattr(error, "counter", "malformed")] += 1
             reason = f"{message.topic[:120]!r}: {error}"[:_MAX_REASON_CHARS]
+            continue
+        if topic.kind == Kind.WEATHER:  # a station is no camera
             continue
         senders.add(topic[:2])
         if not message.retained and topic.kind != Kind.STATUS:
@@ -127,6 +145,8 @@ def _store_batch(store: Store, batch: _Batch, live: set[CameraKey], are_prompt: 
             fail_frame(store, camera, capture, header.error[:_MAX_REASON_CHARS])
         elif frame_state(store, camera, capture).state != "held":
             store_frame(store, camera, capture, jpeg, views=header.views)
+    for weather in batch.weather:
+        store.count("impossible weather values", record_station_message(store, weather))
     record_heard(store, live)
 
 
@@ -145,10 +165,10 @@ def _store_relayed(store: Store, relayed: list[tuple[Topic, Reading]]) -> None:
     _store_readings(store, rightful)
 
 
-def _camera_topic(text: str) -> Topic:
+def _incoming_topic(text: str) -> Topic:
     topic = Topic.parse(text)
-    if topic is None or topic.kind not in FROM_CAMERA:
-        raise BadMessageError("not a camera's topic")
+    if topic is None or topic.kind not in TO_HUB:
+        raise BadMessageError("not a camera's or a station's topic")
     return topic
 
 
