@@ -23,6 +23,8 @@ reason_to_stay_awake() {
         echo "no wake alarm is set"
     elif [[ -e $root/boot/firmware/stay-awake ]]; then
         echo "the boot partition has a file named stay-awake"
+    elif [[ -e $root/var/lib/plotcam/stay-awake ]]; then
+        echo "the hub has set stay_awake_h"
     elif user=$(first_login) && [[ $user ]]; then
         echo "$user is logged in"
     fi

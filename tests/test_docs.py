@@ -21,7 +21,13 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # Where each message's keys are listed: a page, and a heading on it.
 MESSAGE_SECTIONS = {
     ("mqtt.md", "`reading`"): [reading.Reading],
-    ("mqtt.md", "`status`"): [messages.Status, messages.Health, messages.Rollout, slots.Schedule],
+    ("mqtt.md", "`status`"): [
+        messages.Status,
+        messages.Health,
+        messages.Rollout,
+        messages.SettingsReport,
+        slots.Schedule,
+    ],
     ("mqtt.md", "`want`"): [messages.Want, messages.StreamWant],
     ("mqtt.md", "`request` and `frame`"): [messages.Request, messages.FrameHeader],
     ("mqtt.md", "`weather`"): [weather.Weather],

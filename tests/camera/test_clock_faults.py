@@ -1,5 +1,6 @@
 """The clock is wrong, or the calendar is awkward."""
 
+import threading
 import time
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
@@ -202,12 +203,22 @@ def test_the_trigger_leaps_over_years_in_one_call(tmp_path):
 
 def test_the_alarm_is_set_anew_after_a_step(tmp_path):
     clock = SimulatedClock(MORNING)
-    with Alarm(make_config(tmp_path).schedule, clock, lambda: None) as alarm:
+    schedule = make_config(tmp_path).schedule
+    with Alarm(schedule, clock, lambda: None) as alarm:
         job = alarm._scheduler.get_job("slot")
         job.modify(next_run_time=datetime(2100, 1, 1, tzinfo=UTC))  # as after a step back from then
         clock.set(MORNING - HOUR)
-        alarm.follow_clock()
+        alarm.follow(schedule)
         assert alarm._scheduler.get_job("slot").next_run_time < datetime.now(UTC) + 24 * HOUR
+
+
+def test_the_alarm_follows_a_new_interval(tmp_path):
+    daily = make_config(tmp_path, capture={"interval_s": 86_400, "daylight_only": False})
+    rapid = make_config(tmp_path, capture={"interval_s": 1, "daylight_only": False})
+    rung = threading.Event()
+    with Alarm(daily.schedule, SimulatedClock(MORNING), rung.set) as alarm:
+        alarm.follow(rapid.schedule)
+        assert rung.wait(30)
 
 
 def test_how_far_a_pis_clock_is_trusted(pi):

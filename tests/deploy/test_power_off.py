@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from plotcam.camera.host.power import STAY_AWAKE_NAME
+
 SCRIPT = Path(__file__).parents[2] / "systemd/power-off.sh"
 LOGINCTL = """
 case $1 in
@@ -30,11 +32,13 @@ def awake(reason):
         (["alarm"], [LINGERING, ("user", "online")], awake("pi is logged in")),
         (["alarm"], [("user-early", "active")], awake("pi is logged in")),
         (["alarm", "flag"], [], awake("the boot partition has a file named stay-awake")),
+        (["alarm", "hub"], [], awake("the hub has set stay_awake_h")),
         ([], [], awake("no wake alarm is set")),
     ],
 )
 def test_it_powers_off_or_says_why_not(tmp_path, files, sessions, output):
     paths = {"alarm": "sys/class/rtc/rtc0/wakealarm", "flag": "boot/firmware/stay-awake"}
+    paths["hub"] = f"var/lib/plotcam/{STAY_AWAKE_NAME}"
     contents = {paths[name]: "1786629570\n" for name in files}
     for number, (kind, state) in enumerate(sessions):
         contents[f"sessions/{number}"] = f"Name=pi\nClass={kind}\nState={state}\n"

@@ -216,6 +216,21 @@ def test_a_bad_model_is_refused_once_and_the_old_one_stays(hub, running, wake, s
     assert rebooted.count(Kind.MODEL) == 0
 
 
+def test_a_change_of_settings_leaves_the_model_and_a_refusal_as_they_are(hub, running, wake):
+    def set_rotation(degrees):
+        with hub.deployments.editing() as roster:
+            roster.change_settings({"rotate_deg": degrees}, ())
+        hub.send()
+
+    set_rotation(90)
+    assert hub.row_of(running.takes_an_offer())[2] == "running"
+    hub.deploy(renamed("second"))
+    wake(self_test=lambda _: "another").takes_an_offer()
+    set_rotation(180)
+    assert_refused(camera := wake().takes_an_offer(), "holds model another")
+    assert camera.count(Kind.MODEL) == 0
+
+
 def test_a_refused_model_is_tried_again_after_an_upgrade(hub, running, wake, monkeypatch):
     def too_old(_path):
         raise PlotcamError("too new")

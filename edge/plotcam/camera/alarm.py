@@ -22,7 +22,7 @@ class SlotTrigger(BaseTrigger):  # type: ignore[misc]
 
 class Alarm:
     def __init__(self, schedule: Schedule, clock: Clock, ring: Callable[[], object]) -> None:
-        self._trigger = SlotTrigger(schedule)
+        self._schedule = schedule
         self._ring = ring
         self._steps = StepDetector(clock)
         self._scheduler = BackgroundScheduler(timezone=UTC)
@@ -35,12 +35,14 @@ class Alarm:
     def __exit__(self, *_: object) -> None:
         self._scheduler.shutdown(wait=False)
 
-    def follow_clock(self) -> None:
-        """The scheduler sleeps through a step of the clock, so it must be told."""
-        if self._steps.has_stepped():
+    def follow(self, schedule: Schedule) -> None:
+        """The scheduler sleeps through a step of the clock or a new interval unless told."""
+        if self._steps.has_stepped() or schedule != self._schedule:
+            self._schedule = schedule
             self._arm()
 
     def _arm(self) -> None:
+        trigger = SlotTrigger(self._schedule)
         self._scheduler.add_job(
-            self._ring, self._trigger, id="slot", replace_existing=True, misfire_grace_time=None
+            self._ring, trigger, id="slot", replace_existing=True, misfire_grace_time=None
         )

@@ -20,12 +20,15 @@ from plotcam.camera.host import board, power
 from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.rollout.installed import FOLDER_NAME, InstalledModels
+from plotcam.camera.rollout.settings import HubSettings
 from plotcam.camera.worker.jobs import Assess, SelfTest, Still, Worker
 from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
 from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 from plotcam.core.protocol.link import Acknowledged, Connected, Disconnected, Event, Link
+from plotcam.core.protocol.messages import encode
 from plotcam.core.protocol.reading import ClockState
+from plotcam.core.protocol.settings import Settings
 from plotcam.core.protocol.topics import Kind, Topic
 from plotcam.core.quality import OK
 
@@ -51,7 +54,8 @@ Outcome = tuple[Verdict, str]
 
 class Checkup:
     def __init__(self, config: Config, clock: Clock, worker: Worker) -> None:
-        self._config, self._clock, self._worker = config, clock, worker
+        self._settings = HubSettings(config)
+        self._config, self._clock, self._worker = self._settings.config, clock, worker
         self._working_model: SelfTest | None = None
 
     def run(self) -> Iterator[Finding]:
@@ -64,6 +68,8 @@ class Checkup:
             "power": self._power,
             "broker": self._broker,
         }
+        if (values := self._settings.values) != Settings():
+            yield Finding("settings", Verdict.OK, f"the hub has set {encode(values).decode()}")
         with tempfile.TemporaryDirectory() as scratch:
             count = len(self._config.capture.views) or 1
             self._frames = [Path(scratch, f"{number}.jpg") for number in range(count)]

@@ -4,6 +4,7 @@ Everything happens on the thread that calls `step`. Other threads only ring the 
 """
 
 import fcntl
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,12 +25,17 @@ from plotcam.camera.record.scorer import Scorer
 from plotcam.camera.record.store import Store
 from plotcam.camera.rollout.download import Downloader
 from plotcam.camera.rollout.installed import FOLDER_NAME, InstalledModels
+from plotcam.camera.rollout.settings import HubSettings
 from plotcam.camera.uplink.session import MakeLink, Uplink
 from plotcam.camera.uplink.status import Reporter
 from plotcam.camera.worker.jobs import SelfTest, Worker
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.link import Link
+from plotcam.core.protocol.messages import encode
 from plotcam.core.protocol.reading import ClockState, Reading
+from plotcam.core.protocol.rollout import Offer
+
+log = logging.getLogger(__name__)
 
 HEARTBEAT_S = 30.0
 _COMMIT_RETRY_S = 2.0
@@ -63,7 +69,9 @@ class Daemon:
         make_link: MakeLink | None = None,
     ) -> None:
         """Open the data folder and start connecting. With no `make_link`, as the config says."""
-        self.config, self.clock, self.worker, self.bell = config, clock, worker, bell or Bell()
+        self.clock, self.worker, self.bell = clock, worker, bell or Bell()
+        self.settings = HubSettings(config)
+        self.config = self.settings.config
         self._unsynced_shot_at_s = self._committed_at_s = 0.0
         self._has_recovered = False
         with ExitStack() as stack:
@@ -160,6 +168,15 @@ class Daemon:
             self.store.progress.damaged_at = self.clock.now().replace(microsecond=0)
             self.commit()
 
+    def _take_settings(self, offer: Offer) -> None:
+        self.settings.take(offer)
+        if (config := self.settings.config) != self.config:
+            log.info("the hub's settings are now %s", encode(self.settings.values).decode())
+            self.ledger.reconfigure(config)
+            for part in (self, self.scorer, self.recorder, self.reporter, self.uplink):
+                if part:
+                    part.config = config
+
     def _self_test(self, model: Path) -> str:
         return self.worker.self_test(SelfTest(str(model)))
 
@@ -178,11 +195,13 @@ class Daemon:
         store.progress.accounted = store.progress.accounted or last_shot_at
         models = InstalledModels(station.data_dir / FOLDER_NAME)
         key = config.model.public_key
-        downloader = Downloader(models, station.field, station.camera, key, self._self_test)
+        downloader = Downloader(
+            models, station.field, station.camera, key, self._self_test, self._take_settings
+        )
         ledger = self.ledger = Ledger(config, clock, store)
         self.scorer = Scorer(config, self.worker, models, store, frames)
         self.recorder = Recorder(config, clock, self.worker, self.scorer, ledger, store, frames)
-        self.reporter = Reporter(config, clock, ledger, store, frames, downloader)
+        self.reporter = Reporter(config, clock, ledger, store, frames, downloader, self.settings)
         self.uplink: Uplink | None = None
         if broker and not make_link:
             make_link = partial(Link, broker, "-".join(("plotcam", *identity)))

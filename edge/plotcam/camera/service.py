@@ -37,7 +37,7 @@ def run(daemon: Daemon) -> None:
     with Alarm(daemon.config.schedule, daemon.clock, daemon.bell.ring) as alarm:
         while not stop.is_set:
             daemon.step()
-            alarm.follow_clock()
+            alarm.follow(daemon.config.schedule)
             notify("WATCHDOG=1")  # only here, so that a stuck loop starves it
             daemon.bell.wait(min(daemon.idle_s(), ping_interval_s()))
     notify("STOPPING=1")
@@ -51,6 +51,7 @@ def once(daemon: Daemon) -> list[Reading]:
     if limits.wake_alarm:  # first, so that no failure below leaves the camera asleep for good
         with suppress(PlotcamError):  # it is raised again once the slot is done
             power.set_wake_alarm(daemon.config.capture.interval_s)
+    _note_whether_to_stay_awake(daemon)  # nor awake for good
     if daemon.uplink:
         daemon.uplink.hurry()
     _greet(daemon)
@@ -65,6 +66,7 @@ def once(daemon: Daemon) -> list[Reading]:
     _rescore(daemon, min(deadline, time.monotonic() + _RESCORE_PER_WAKE_S))
     next_wake = _next_wake(daemon)
     _say_farewell(daemon, next_wake)
+    _note_whether_to_stay_awake(daemon)
     if limits.wake_alarm and next_wake:
         power.set_wake_alarm((next_wake - daemon.clock.now()).total_seconds() - limits.boot_s)
     return readings
@@ -91,6 +93,11 @@ def _log_start(daemon: Daemon) -> None:
     else:
         plan = "the sun is down at every slot of the coming year"
     log.info("started %s/%s: %s", station.field, station.camera, plan)
+
+
+def _note_whether_to_stay_awake(daemon: Daemon) -> None:
+    is_wanted = daemon.settings.values.keeps_awake_at(daemon.clock.now())
+    power.note_whether_to_stay_awake(daemon.config.station.data_dir, is_wanted)
 
 
 def _greet(daemon: Daemon) -> None:

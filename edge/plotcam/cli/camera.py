@@ -108,7 +108,9 @@ def once(path: Path | None, form: Format) -> None:
 @click.option("--witty-pi", is_flag=True, help="Write a Witty Pi script for those days instead.")
 def schedule(path: Path | None, day: str | None, days: int, witty_pi: bool) -> None:
     """List the slots of a local day, one ISO 8601 time per line."""
-    config = _load(path)
+    from plotcam.camera.rollout.settings import HubSettings
+
+    config = HubSettings(_load(path)).config
     zone = config.schedule.zone
     first = _parse_day(day) if day else datetime.now(zone).date()
     if witty_pi:

@@ -1,97 +1,26 @@
-"""Which model each camera should run.
+"""The folder of deployments: the signing key, the models and the roster.
 
-Commands only edit the plans in `<data_dir>/deploy/`. A running hub turns them into retained
+Commands only edit the roster in `<data_dir>/deploy/`. A running hub turns them into retained
 messages (`mqtt.offers`), which wait at the broker for cameras that are asleep or out of range.
 """
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 from filelock import FileLock
-from msgspec import Struct
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
 from plotcam.core.protocol import rollout
 from plotcam.core.protocol.messages import Status
 from plotcam.core.protocol.rollout import ModelFile
+from plotcam.hub.roster import EVERY_CAMERA, Roster
 
 DEPLOY_FOLDER = "deploy"
-EVERY_CAMERA = "*"
 OWN_MODEL = "own"
 COLUMNS = ("field", "camera", "running", "wanted", "state", "detail", "to_rescore")
-
-_CLOCK_SLACK_S = 86_400
-
-
-class Step(Struct, frozen=True):
-    serial: int  # of the deployment that made it
-    model: ModelFile
-
-
-class Plan(Struct, frozen=True):
-    """A stack of models: a camera should run the last, and a rollback removes that one."""
-
-    serial: int = 0
-    steps: tuple[Step, ...] = ()
-
-    @property
-    def model(self) -> ModelFile | None:
-        return self.steps[-1].model if self.steps else None
-
-    def deployed(self, serial: int, model: ModelFile) -> "Plan":
-        # Deploying a model again, to retry it, must not make it its own rollback.
-        earlier = self.steps[:-1] if self.model == model else self.steps
-        return Plan(serial, (*earlier, Step(serial, model)))
-
-    def rolled_back(self, serial: int) -> "Plan":
-        return Plan(serial, self.steps[:-1])
-
-
-class Roster(Struct, kw_only=True):
-    """Every camera's plan, and every file that has been deployed."""
-
-    v: Literal[1] = 1
-    plans: dict[str, Plan] = {}  # by camera; EVERY_CAMERA serves the rest, newcomers included
-    files: list[ModelFile] = []
-
-    def plan_of(self, camera: str) -> Plan:
-        return self.plans.get(camera) or self.plans.get(EVERY_CAMERA) or Plan()
-
-    def next_serial(self) -> int:
-        # Never behind the clock, so that a hub restored from a backup is not taken for a replay.
-        return max([int(time.time()), *(plan.serial + 1 for plan in self.plans.values())])
-
-    def unknown_serial(self, status: Status) -> int | None:
-        """Of an offer that the camera took and this roster lacks, as when the hub was restored."""
-        serial = status.rollout and (status.rollout.serial or status.rollout.last_serial)
-        # A serial from the future is a fault of the camera's, and must not hold up a rollback.
-        latest = self.next_serial() + _CLOCK_SLACK_S
-        return serial if serial and self.plan_of(status.camera).serial < serial < latest else None
-
-    def reissue(self, cameras: Sequence[str], after: int) -> None:
-        """Give plans a new serial, so that cameras return to them from whatever came since."""
-        serial = max(self.next_serial(), after + 1)
-        for camera in cameras or {EVERY_CAMERA, *self.plans}:
-            self.plans[camera] = Plan(serial, self.plan_of(camera).steps)
-
-    def roll_back(self, cameras: Sequence[str]) -> set[ModelFile]:
-        steps = {name: plan.steps[-1] for name, plan in self.plans.items() if plan.steps}
-        if not steps:
-            raise PlotcamError("no model is deployed, so there is nothing to roll back")
-        last = max(steps.values(), key=lambda step: step.serial).model
-        serial, withdrawn = self.next_serial(), set()
-        for camera in set(cameras) or {name for name in steps if steps[name].model == last}:
-            plan = self.plan_of(camera)
-            if not plan.model:
-                raise PlotcamError(f"{camera} has no deployed model to roll back")
-            self.plans[camera] = plan.rolled_back(serial)
-            withdrawn.add(plan.model)
-        return withdrawn
 
 
 class Deployments:
@@ -138,7 +67,7 @@ class Deployments:
         rollout.check_size(path.stat().st_size)
         content = path.read_bytes()
         model = ModelFile.of(content, WiltModel.from_bytes(content, name=str(path)).id)
-        with self._editing() as roster:
+        with self.editing() as roster:
             write_atomically(self.folder / model.name, content)
             serial = roster.next_serial()
             for camera in cameras or {EVERY_CAMERA, *roster.plans}:
@@ -149,7 +78,7 @@ class Deployments:
 
     def roll_back(self, cameras: Sequence[str] = ()) -> set[ModelFile]:
         """Take back the model of `cameras`, or the last one deployed, and return what was taken."""
-        with self._editing() as roster:
+        with self.editing() as roster:
             return roster.roll_back(cameras)
 
     def withdraw_unknown(self, statuses: Iterable[Status], cameras: Sequence[str]) -> list[str]:
@@ -163,7 +92,7 @@ class Deployments:
         }
         if ahead:
             self.private_key()
-            with self._editing() as roster:
+            with self.editing() as roster:
                 roster.reissue(list(ahead) if cameras else (), after=max(ahead.values()))
         return list(ahead)
 
@@ -175,14 +104,14 @@ class Deployments:
             state, detail = "waiting" if plan.serial else "running", None
             if roster.unknown_serial(status):
                 state, detail = "ahead", "this hub has no record of its offer: deploy, or roll back"
-            elif report and report.serial in (plan.serial, None):
+            elif report and (report.serial is None or report.serial >= plan.serial):
                 state, detail = report.state, report.detail
             wanted = plan.model.id if plan.model else OWN_MODEL if plan.serial else None
             left = status.health.to_rescore
             yield status.field, status.camera, status.model, wanted, state, detail, left
 
     @contextmanager
-    def _editing(self) -> Iterator[Roster]:
+    def editing(self) -> Iterator[Roster]:
         """The roster, saved if the block ends well."""
         with self._lock:
             yield (roster := self.roster())

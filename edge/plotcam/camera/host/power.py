@@ -1,15 +1,20 @@
 """Power timers: a Pi 5's wake alarm, and a Witty Pi's script."""
 
+import logging
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
+from pathlib import Path
 
 from plotcam.camera.config import Config
 from plotcam.camera.host import board
 from plotcam.core.errors import PlotcamError
 
+log = logging.getLogger(__name__)
+
 WAKE_ALARM = "sys/class/rtc/rtc0/wakealarm"
 SHORTEST_SLEEP_S = 60  # an alarm that rings before the Pi has halted wakes nobody
+STAY_AWAKE_NAME = "stay-awake"  # in the data folder, where systemd/power-off.sh looks for it
 
 _DAY_S = 86_400
 _SHUTDOWN_S = 30
@@ -24,6 +29,17 @@ def set_wake_alarm(in_s: float) -> None:
                 alarm.write(f"{value}\n")
     except OSError as error:
         raise PlotcamError(f"power.wake_alarm: cannot write {path}: {error.strerror}") from error
+
+
+def note_whether_to_stay_awake(data_dir: Path, is_wanted: bool) -> None:
+    flag = data_dir / STAY_AWAKE_NAME
+    try:
+        if is_wanted:
+            flag.touch()
+        else:
+            flag.unlink(missing_ok=True)
+    except OSError as error:
+        log.error("cannot change %s: %s", flag, error.strerror)
 
 
 def witty_pi_script(config: Config, first_day: date, days: int) -> Iterator[str]:

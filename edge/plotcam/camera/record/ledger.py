@@ -26,9 +26,7 @@ _INSTANT = timedelta(milliseconds=1)
 
 class Ledger:
     def __init__(self, config: Config, clock: Clock, store: Store) -> None:
-        self._plot, self._schedule = config.station.plot, config.schedule
-        self._views = config.capture.views
-        self._interval = timedelta(seconds=config.capture.interval_s)
+        self._follow(config)
         self._clock, self._store = clock, store
         self._steps = StepDetector(clock)
         self.simulated = clock.simulated or config.capture.replay_folder is not None
@@ -38,6 +36,16 @@ class Ledger:
             last and last.boot != clock.boot and last.reading.clock == ClockState.UNSYNCED
         )
         self._gap_reason = Reason.CLOCK_UNSYNCED if left_unsynced else Reason.OFF
+
+    def reconfigure(self, config: Config) -> None:
+        """Slots that have passed are accounted for by the old settings, and by those alone."""
+        progress = self._store.progress
+        if progress.accounted and self._clock.state() != ClockState.UNSYNCED:
+            shortest = min(self._interval, timedelta(seconds=config.capture.interval_s))
+            since = self.review() - shortest / 2  # a `once` camera may be awake for a slot
+            self._account_for_gap(before=since)
+            progress.accounted = max(progress.accounted, since)
+        self._follow(config)
 
     def new_miss(self, slot: datetime | None, at: datetime, reason: Reason) -> Row:
         """The row of a capture that has no frame, or none yet."""
@@ -117,6 +125,11 @@ class Ledger:
             self._may_need_repair = False
             self._repair(now - timedelta(seconds=self._clock.uptime_s()))
         return now
+
+    def _follow(self, config: Config) -> None:
+        self._plot, self._views = config.station.plot, config.capture.views
+        self._schedule = config.schedule
+        self._interval = timedelta(seconds=config.capture.interval_s)
 
     def _go_back(self, now: datetime) -> None:
         """The slots from now on will come again, so no row may still call them missed."""

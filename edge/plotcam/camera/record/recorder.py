@@ -45,7 +45,7 @@ class Recorder:
         store: Store,
         frames: Frames,
     ) -> None:
-        self._config, self._clock, self._worker, self._scorer = config, clock, worker, scorer
+        self.config, self._clock, self._worker, self._scorer = config, clock, worker, scorer
         self._ledger, self._store, self._frames = ledger, store, frames
         self._notes = config.station.data_dir / "pending"
         self._notes.mkdir(exist_ok=True)
@@ -63,7 +63,7 @@ class Recorder:
         paths = [self._frames.path(row.reading.capture) for row in rows]
         at, number = self._local(rows[0].reading.taken_at), self._store.progress.shots
         try:
-            self._shoot(self._config.capture.shot(paths, at, number))
+            self._shoot(self.config.capture.shot(paths, at, number))
         except JobError as error:
             rows = [row.changed(quality=error.reason, detail=_detail(error)) for row in rows]
         rows = self._completed(rows)
@@ -77,7 +77,7 @@ class Recorder:
 
     def preview(self) -> Preview:
         """A fresh picture that is not logged. Raises JobError."""
-        capture, path = self._config.capture, self._config.station.data_dir / "preview.jpg"
+        capture, path = self.config.capture, self.config.station.data_dir / "preview.jpg"
         job = capture.preview(path, self._local(self._clock.now()), self._store.progress.shots)
         still = self._shoot(job)
         views = {view.plot: view.as_cut(still.height, still.width) for view in capture.views}
@@ -106,7 +106,7 @@ class Recorder:
                     path.unlink()
 
     def _local(self, at: datetime) -> datetime:
-        return at.astimezone(self._config.schedule.zone)
+        return at.astimezone(self.config.schedule.zone)
 
     def _shoot(self, job: Shoot) -> Still:
         try:

@@ -24,7 +24,7 @@ class Scorer:
     def __init__(
         self, config: Config, worker: Worker, models: InstalledModels, store: Store, frames: Frames
     ) -> None:
-        self._config, self._worker, self._models = config, worker, models
+        self.config, self._worker, self._models = config, worker, models
         self._store, self._frames = store, frames
         # At the start, as an upgrade may have brought another model. From then on only once a model
         # has just worked: a broken scorer is tried once a slot, not in a loop.
@@ -39,9 +39,9 @@ class Scorer:
             deployed = self._models.path(check_again=check_file)
             job = Assess(
                 path=str(path),
-                model_path=_text(deployed or self._config.model.file),
-                region=None if of.view else self._config.capture.region,
-                colour_shares=self._config.capture.colour_shares,
+                model_path=_text(deployed or self.config.model.file),
+                region=None if of.view else self.config.capture.region,
+                colour_shares=self.config.capture.colour_shares,
                 tracker=tracker,
             )
             try:
@@ -61,7 +61,7 @@ class Scorer:
         """Learn which model is in force, without waiting for a frame to score."""
         self.may_rescore = False
         try:
-            own = SelfTest(_text(self._config.model.file))
+            own = SelfTest(_text(self.config.model.file))
             deployed = self._models.running()
             self._note_model(deployed.id if deployed else self._worker.self_test(own))
         except JobError as error:

@@ -1,1 +1,1 @@
-"""The camera's side of a roll-out: downloading the hub's models, and knowing which to run."""
+"""The camera's side of a roll-out: the hub's models and settings, and which are in force."""

@@ -25,7 +25,7 @@ class Downloader:
     """Turns `deploy` and `model` messages into an installed model.
 
     `self_test` loads a file where a crash or a hang cannot hurt the daemon, and returns the model's
-    id or raises PlotcamError.
+    id or raises PlotcamError. `on_offer` gets each offer that is believed, for its settings.
     """
 
     def __init__(
@@ -35,11 +35,12 @@ class Downloader:
         camera: str,
         public_key: str | None,
         self_test: Callable[[Path], str],
+        on_offer: Callable[[Offer], None] = lambda _: None,
     ) -> None:
         self._installed = installed
         self._topic = Topic(field, camera, Kind.DEPLOY)
         self._public_key = public_key
-        self._self_test = self_test
+        self._self_test, self._on_offer = self_test, on_offer
         self._awaited: Topic | None = None
         self._trouble: str | None = None  # not recorded, so that a stranger's offer changes nothing
 
@@ -81,7 +82,7 @@ class Downloader:
                 return False
             self._advance(link)
         except (PlotcamError, OSError) as error:
-            log.warning("cannot take the offered model: %s", error)
+            log.warning("cannot take the hub's offer: %s", error)
             self._trouble = str(error)
         return before != (self._installed.record, self._trouble)
 
@@ -89,23 +90,30 @@ class Downloader:
         if not self._public_key:
             raise PlotcamError("this camera's config has no public_key under [model]")
         sha256 = hashlib.sha256(payload).hexdigest()
-        known = self._known_offer()
-        if not known or sha256 != self._installed.record.offer_sha256:
+        offer = known = self._known_offer()
+        if not offer or sha256 != self._installed.record.offer_sha256:
             offer = rollout.verify(payload, self._public_key)
-            if Topic(offer.field, offer.camera, Kind.DEPLOY) != self._topic:
+            if not self._is_to_us(offer):
                 raise PlotcamError(f"the offer is meant for {offer.field}/{offer.camera}")
             if known and offer.serial <= known.serial:
                 raise PlotcamError("the offer is older than the last one: deploy again")
-            self._installed.update(
-                key=self._public_key, offer=offer, offer_sha256=sha256, attempts=0, refusal=None
-            )
+            # A change of settings alone must not fetch a refused model again.
+            is_same_plan = known and offer.model_serial and offer.model_serial == known.model_serial
+            afresh = {} if is_same_plan else {"attempts": 0, "refusal": None}
+            self._installed.update(key=self._public_key, offer=offer, offer_sha256=sha256, **afresh)
         if self._installed.record.versions != versions():  # an upgrade may run what was refused
             self._installed.update(versions=versions(), attempts=0, refusal=None)
         self._trouble = None
+        self._on_offer(offer)
 
     def _known_offer(self) -> Offer | None:
+        """Not one under another key, nor one to the camera that this card was cloned from."""
         record = self._installed.record
-        return record.offer if record.key == self._public_key else None
+        is_ours = record.offer and self._is_to_us(record.offer) and record.key == self._public_key
+        return record.offer if is_ours else None
+
+    def _is_to_us(self, offer: Offer) -> bool:
+        return Topic(offer.field, offer.camera, Kind.DEPLOY) == self._topic
 
     def _take_part(self, link: Link, message: Received) -> None:
         assert self._awaited

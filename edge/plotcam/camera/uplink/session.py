@@ -52,7 +52,7 @@ class Uplink:
         reporter: Reporter,
         preview: Callable[[], Preview],
     ) -> None:
-        self._config, self._clock, self._store, self._frames = config, clock, store, frames
+        self.config, self._clock, self._store, self._frames = config, clock, store, frames
         self._downloader, self._reporter = downloader, reporter
         self._preview, self._wake = preview, wake
         self._events: SimpleQueue[Event] = SimpleQueue()
@@ -108,6 +108,7 @@ class Uplink:
             except Exception:  # no message may stop the camera
                 log.exception("could not handle %s", type(event).__name__)
         if self.is_connected:
+            self._publish_discovery()
             self._outbox.send()
             self._publish_latest()
             self._answer_request()
@@ -145,10 +146,12 @@ class Uplink:
         self._downloader.on_connected(self._link)
         self._link.subscribe(self._topic(Kind.WANT), self._topic(Kind.REQUEST))
         self._publish_status()
-        if self._config.mqtt and self._config.mqtt.home_assistant:
-            config = self._config
+
+    def _publish_discovery(self) -> None:
+        config = self.config
+        if config.mqtt and config.mqtt.home_assistant:
             self._retain_if_changed(
-                discovery.topic(config.station), None, lambda: [discovery.message(config)]
+                discovery.topic(config.station), config.capture, lambda: [discovery.message(config)]
             )
 
     def _on_message(self, message: Received) -> None:
@@ -190,7 +193,7 @@ class Uplink:
 
     def _publish_latest(self) -> None:
         """Each view of the newest still in turn. The broker retains the last."""
-        rows = self._store.newest_frames(len(self._config.capture.views) or 1)
+        rows = self._store.newest_frames(len(self.config.capture.views) or 1)
         readings = [
             row.reading
             for row in rows
@@ -230,4 +233,4 @@ class Uplink:
             log.warning("%s", reason)
 
     def _topic(self, kind: Kind) -> Topic:
-        return Topic(self._config.station.field, self._config.station.camera, kind)
+        return Topic(self.config.station.field, self.config.station.camera, kind)

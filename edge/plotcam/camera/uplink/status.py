@@ -12,6 +12,7 @@ from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.ledger import Ledger
 from plotcam.camera.record.store import Store
 from plotcam.camera.rollout.download import Downloader
+from plotcam.camera.rollout.settings import HubSettings
 from plotcam.core.protocol.messages import Health, SeqRange, State, Status, encode
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.software import versions
@@ -19,6 +20,7 @@ from plotcam.core.software import versions
 MAX_SENT_BYTES = 1000
 _MAX_STREAMS = 8
 _MAX_GONE_RANGES = 8
+_LEAST_REFUSAL_CHARS = 10  # with none, the settings would pass for accepted
 
 
 class Reporter:
@@ -30,10 +32,11 @@ class Reporter:
         store: Store,
         frames: Frames,
         downloader: Downloader,
+        settings: HubSettings,
     ) -> None:
-        self._config, self._clock = config, clock
+        self.config, self._clock = config, clock
         self._ledger, self._store, self._frames = ledger, store, frames
-        self._downloader = downloader
+        self._downloader, self._settings = downloader, settings
         self._last_word: tuple[State, datetime | None] | None = None
 
     def fall_asleep(self, until: datetime | None) -> None:
@@ -46,8 +49,8 @@ class Reporter:
 
     def outline(self, gone: Mapping[str, list[SeqRange]], known_to_hub: Collection[str]) -> Status:
         """The part of a status whose change is worth a message. It is cheap to make."""
-        station, store = self._config.station, self._store
-        views = [view.plot for view in self._config.capture.views]
+        station, store = self.config.station, self._store
+        views = [view.plot for view in self.config.capture.views]
         state, next_wake = self._state()
         held = store.streams | {stream: row.seq for stream, row in store.inherited.items()}
         backlog = sum(
@@ -65,12 +68,13 @@ class Reporter:
             views=views,
             state=state,
             next_wake=next_wake,
-            schedule=self._config.schedule,
+            schedule=self.config.schedule,
             streams={name: store.streams[name] for name in streams[:_MAX_STREAMS]},
             gone={name: gone[name][:_MAX_GONE_RANGES] for name in list(gone)[:_MAX_STREAMS]},
             inherited=inherited,
             model=store.progress.model,
             rollout=self._downloader.report(),
+            settings=self._settings.report,
             health=Health(
                 backlog=backlog + len(store.waiting),
                 clock=self._clock.state(),
@@ -98,7 +102,7 @@ class Reporter:
         if self._clock.state() == ClockState.UNSYNCED:
             return State.AWAKE, None
         slot = self._ledger.next_slot()
-        interval = timedelta(seconds=self._config.capture.interval_s)
+        interval = timedelta(seconds=self.config.capture.interval_s)
         is_day = slot and slot - self._clock.now() <= 2 * interval
         return State.AWAKE if is_day else State.ASLEEP, slot
 
@@ -117,8 +121,12 @@ def _shortened(status: Status) -> Status:
         return replace(status, gone=kept)
     if len(status.streams) > 2:
         return replace(status, streams=dict(list(status.streams.items())[:-1]))
-    if status.health.versions:
-        return replace(status, health=replace(status.health, versions=None))
+    if listed := status.health.versions:  # plotcam's own goes last, as it shows who lags
+        ours = {"plotcam": listed["plotcam"]} if "plotcam" in listed and len(listed) > 1 else None
+        return replace(status, health=replace(status.health, versions=ours))
+    if status.settings and len(refusal := status.settings.refusal or "") > _LEAST_REFUSAL_CHARS:
+        cut = refusal[: max(len(refusal) - 10, _LEAST_REFUSAL_CHARS)]
+        return replace(status, settings=replace(status.settings, refusal=cut))
     if status.rollout and status.rollout.detail:
         detail = status.rollout.detail[:-10] or None
         return replace(status, rollout=replace(status.rollout, detail=detail))

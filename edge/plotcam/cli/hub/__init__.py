@@ -2,7 +2,7 @@
 
 import click
 
-from plotcam.cli.hub import backup, export, imports, rollout, run, season, trial
+from plotcam.cli.hub import backup, export, imports, rollout, run, season, settings, trial
 
 
 @click.group(
@@ -17,6 +17,8 @@ from plotcam.cli.hub import backup, export, imports, rollout, run, season, trial
         rollout.rollback,
         run.run,
         season.season,
+        settings.set_,
+        settings.settings,
         trial.assign,
         trial.forget,
         trial.log,

@@ -23,7 +23,7 @@ _NEXT = "The running hub tells each camera when it next connects; 'plotcam hub m
 @click.command()
 @data_dir_option
 def key(data_dir: Path) -> None:
-    """Print the key by which cameras know this hub's models. It is made on first use."""
+    """Print the key by which cameras know this hub's offers. It is made on first use."""
     from plotcam.hub.rollout import Deployments
 
     public_key = Deployments(data_dir).public_key()
@@ -39,7 +39,7 @@ def deploy(file: Path, data_dir: Path, cameras: Sequence[str]) -> None:
     """Send the model in FILE to the field's cameras, those asleep or offline included."""
     from plotcam.hub.rollout import Deployments
 
-    chosen = _known(cameras, data_dir)
+    chosen = known_cameras(cameras, data_dir)
     model = Deployments(data_dir).deploy(file, chosen)
     say(f"Deploying model {model.id} to {', '.join(chosen) or 'every camera'}.\n{_NEXT}")
 
@@ -51,8 +51,8 @@ def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
     """Withdraw the last deployed model: its cameras return to the one that they had before."""
     from plotcam.hub.rollout import Deployments
 
-    deployments, chosen = Deployments(data_dir), _known(cameras, data_dir)
-    if ahead := deployments.withdraw_unknown(_statuses(data_dir), chosen):
+    deployments, chosen = Deployments(data_dir), known_cameras(cameras, data_dir)
+    if ahead := deployments.withdraw_unknown(statuses_in(data_dir), chosen):
         say(
             f"Withdrawing an offer that this hub has no record of from {', '.join(ahead)}. "
             f"They return to what it last planned.\n{_NEXT}"
@@ -69,19 +69,19 @@ def models(data_dir: Path, form: Format) -> None:
     """List the model that each camera runs, the one that it should, and any refusal."""
     from plotcam.hub.rollout import COLUMNS, Deployments
 
-    print_rows(COLUMNS, Deployments(data_dir).progress(_statuses(data_dir)), form)
+    print_rows(COLUMNS, Deployments(data_dir).progress(statuses_in(data_dir)), form)
 
 
-def _statuses(data_dir: Path) -> "list[Status]":
+def statuses_in(data_dir: Path) -> "list[Status]":
     from plotcam.hub.db.cameras import statuses
 
     with open_store(data_dir) as store:
         return statuses(store)
 
 
-def _known(cameras: Sequence[str], data_dir: Path) -> Sequence[str]:
+def known_cameras(cameras: Sequence[str], data_dir: Path) -> Sequence[str]:
     """A misspelt name would otherwise wait for ever."""
-    if unknown := set(cameras) - {status.camera for status in _statuses(data_dir)}:
+    if unknown := set(cameras) - {status.camera for status in statuses_in(data_dir)}:
         raise PlotcamError(
             f"this hub has never heard from {', '.join(sorted(unknown))}: "
             "'plotcam hub models' lists its cameras"

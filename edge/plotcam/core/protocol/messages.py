@@ -69,6 +69,13 @@ class Rollout(Struct, frozen=True, kw_only=True, omit_defaults=True):
     detail: Annotated[str, Meta(max_length=MAX_DETAIL_CHARS)] | None = None
 
 
+class SettingsReport(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a camera made of the settings in the last offer that it believed."""
+
+    serial: int | None = None
+    refusal: Annotated[str, Meta(max_length=MAX_DETAIL_CHARS)] | None = None
+
+
 class Status(Struct, frozen=True, kw_only=True):
     """Camera to hub, retained. The last will is a Status too, so its figures may be old."""
 
@@ -87,6 +94,7 @@ class Status(Struct, frozen=True, kw_only=True):
     inherited: dict[Name, dict[Label, LastSeq]] = {}  # other cameras' streams on this card
     model: Label | None = None
     rollout: Rollout | None = None
+    settings: SettingsReport | None = None  # None from a camera that is too old to take any
     health: Health = Health()
     simulated: bool = False
 

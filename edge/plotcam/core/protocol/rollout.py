@@ -1,4 +1,4 @@
-"""How a model travels from the hub to a camera: a small signed offer, and the file in parts.
+"""How a model and settings reach a camera: a small signed offer, and the model's file in parts.
 
 The offer names the camera, the file's digest and a serial number that only rises, so it can be
 neither moved to another camera nor replayed. The parts need no signature, and are retained once
@@ -9,7 +9,7 @@ import base64
 import hashlib
 import math
 import secrets
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
 
@@ -56,13 +56,15 @@ class ModelFile(Struct, frozen=True, kw_only=True):
 
 
 class Offer(Struct, frozen=True, kw_only=True):
-    """The model that one camera should run."""
+    """The model and the settings that one camera should have."""
 
     v: Literal[1] = 1
     field: Name
     camera: Name
     serial: Annotated[int, Meta(ge=1, le=2**53)]
     model: ModelFile | None  # None: the model that the camera was installed with
+    model_serial: int | None = None  # of the last offer that deployed or withdrew a model
+    settings: dict[str, Any] = {}  # checked apart, so that a bad one does not hold up the model
 
 
 class SignedOffer(Struct, frozen=True, kw_only=True):

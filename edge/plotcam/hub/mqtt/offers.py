@@ -7,7 +7,7 @@ from pathlib import Path
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol import rollout
 from plotcam.core.protocol.link import Link
-from plotcam.core.protocol.rollout import PART_BYTES, ModelFile, Offer
+from plotcam.core.protocol.rollout import PART_BYTES, ModelFile
 from plotcam.core.protocol.topics import Kind, Topic
 from plotcam.hub.rollout import Deployments
 
@@ -36,24 +36,24 @@ class OfferPublisher:
             self._last_failure = ""
         except (PlotcamError, OSError) as error:
             if str(error) != self._last_failure:
-                log.error("cannot send the deployed models: %s", error)
+                log.error("cannot send the cameras their offers: %s", error)
             self._last_failure = str(error)
 
     def _messages(self, cameras: Iterable[tuple[str, str]]) -> Iterator[tuple[Topic, bytes]]:
         roster = self._deployments.roster()
-        if not roster.plans:
+        if not (roster.plans or roster.settings):
             return
         plans = {(field, camera): roster.plan_of(camera) for field, camera in cameras}
         wanted = {(field, plan.model) for (field, _), plan in plans.items()}
         for field in {field for field, _ in plans}:
             for model in roster.files:
                 yield from self._stock(field, model, (field, model) in wanted)
-        for (field, camera), plan in plans.items():
-            if plan.serial != self._offered.get((field, camera), 0):
-                offer = Offer(field=field, camera=camera, serial=plan.serial, model=plan.model)
+        for field, camera in plans:
+            if roster.serial_of(camera) != self._offered.get((field, camera), 0):
+                offer = roster.offer_to(field, camera)
                 payload = rollout.sign(offer, self._deployments.private_key())
                 yield Topic(field, camera, Kind.DEPLOY), payload
-                self._offered[field, camera] = plan.serial
+                self._offered[field, camera] = offer.serial
 
     def _stock(self, field: str, model: ModelFile, wanted: bool) -> Iterator[tuple[Topic, bytes]]:
         """The parts of a wanted model; for any other, the empty messages that clear them."""
