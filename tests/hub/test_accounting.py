@@ -68,7 +68,7 @@ def test_a_line_whose_cameras_could_not_rescore_is_named(store, command):
         shoot(store, PLOTS[2:], day, model="m2")
     result = command("export", "ranking")
     reason = "scored by model m1, and not by m2"
-    assert f"Left out ({reason}): 2 plot-days of 2 plots. a1 (a): 2026-08-10; a2" in result.stderr
+    assert f"Left out ({reason}): 2 plot-days of 2 plots. a1 (a; 2026-08-10), a2" in result.stderr
     *_, row = csv.DictReader(result.stdout.splitlines())
     assert (row["genotype"], row["rank"]) == ("a", "")
     assert f"plot a1, 2026-08-10: {reason}" in row["left_out"]
@@ -123,6 +123,6 @@ def test_checks_are_marked_and_a_plot_that_lacks_its_covariate_is_named(store, c
     assert [row["check"] for row in exported(store, "ranking")] == [False, True, False]
     said = command("export", "ranking", "--covariate", "stand").stderr
     assert "too little replication" in said
-    assert "Left out (the layout gives no Stand): 1 plot-day of 1 plot. c2 (c)" in said
+    assert "Left out (the layout gives no Stand): 1 plot-day of 1 plot. c2 (c;" in said
     with pytest.raises(PlotcamError, match="no other column 'MG'; it has: Stand"):
         command("export", "ranking", "--covariate", "MG")

@@ -1,5 +1,7 @@
 """A small trial for the pages to show."""
 
+import html
+import re
 from datetime import timedelta
 from functools import cache
 
@@ -43,3 +45,8 @@ def hold_frames(store, count):
     for shot in shots:
         frames.store_frame(store, shot.camera, shot.capture, jpeg(), fetched=False)
     return shots
+
+
+def text_of(response, status=200):
+    assert response.status_code == status, response.text
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())

@@ -1,5 +1,4 @@
 import csv
-import html
 import io
 import re
 from datetime import timedelta
@@ -18,13 +17,8 @@ from plotcam.hub.db.plots import layout
 from plotcam.hub.db.shots import latest_shot
 from plotcam.hub.exports import DOWNLOADS, TABLES
 from plotcam.wilt.maps import WILT_COLOURS
-from tests.support.pages import LAST_DAY, PAGES, jpeg, lay_out, record
+from tests.support.pages import LAST_DAY, PAGES, jpeg, lay_out, record, text_of
 from tests.support.trial import DAY, NOON, day_of_readings, reading, status
-
-
-def text_of(response, status=200):
-    assert response.status_code == status, response.text
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 
 def map_of(client, **query):

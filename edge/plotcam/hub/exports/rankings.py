@@ -22,7 +22,7 @@ _SUBJECT = ("trait", "model", "simulated", "season")
 _subject_of = attrgetter(*_SUBJECT)
 
 
-def chosen_ranking(store: Store, options: ExportOptions) -> Ranking:
+def chosen_ranking(store: Store, options: ExportOptions, *, for_page: bool = False) -> Ranking:
     model = options.model
     if options.trait == IDC and any(one.model == model for one in score_sets(store)):
         model = None  # one set of options serves a whole workbook, and that is a wilt model
@@ -34,6 +34,7 @@ def chosen_ranking(store: Store, options: ExportOptions) -> Ranking:
         until=options.until,
         site=options.site,
         covariates=options.covariates,
+        for_page=for_page,
     )
 
 

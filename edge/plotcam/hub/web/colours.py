@@ -9,11 +9,19 @@ from plotcam.idc import RATING_COLOURS
 from plotcam.wilt.maps import WILT_COLOURS, wilt_colours
 
 _SHADES_PER_RATING = 10
+_TREND_COLOURS = (0x0B, 0x57, 0xA4), (0xF1, 0xF1, 0xEC), (0x9A, 0x45, 0x08)
 _EQUAL_CONTRAST_LUMINANCE = 0.179  # where black and white text are equally easy to read
 
 
 def wilt_class(wilt: float) -> str:
     return f"w{round(min(max(wilt, 0), WORST_WILT) * _SHADES_PER_RATING)}"
+
+
+def trend_colour(share: float) -> str:
+    """From blue at -1, through nearly white, to brown at 1."""
+    lowest, even, highest = _TREND_COLOURS
+    pairs = zip(even, highest if share > 0 else lowest, strict=True)
+    return _hex(*(round(start + abs(share) * (end - start)) for start, end in pairs))
 
 
 @cache

@@ -3,11 +3,13 @@
 from datetime import UTC, date, datetime
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
 from plotcam.hub.db.store import Store
+from plotcam.hub.exports import ExportOptions
 from plotcam.hub.live import LinkState, LiveState
+from plotcam.hub.trial.seasons import in_named_season, in_season_until
 
 
 class Body(BaseModel, extra="forbid"):
@@ -40,3 +42,22 @@ Day = Annotated[GivenDay | None, MayBeBlank]
 Instant = Annotated[
     AwareDatetime, Field(ge=datetime(1971, 1, 1, tzinfo=UTC), le=datetime(2200, 1, 1, tzinfo=UTC))
 ]
+
+
+def _season_of(store: TheStore, season: Text = None, until: Day = None) -> Store:
+    return in_season_until(in_named_season(store, season), until)
+
+
+def _ranking_choice(
+    model: Text = None,
+    since: Day = None,
+    until: Day = None,
+    site: Text = None,
+    covariate: Annotated[list[str] | None, Query(max_length=10)] = None,
+) -> ExportOptions:
+    covariates = [name for name in covariate or () if name.strip()]
+    return ExportOptions(model=model, since=since, until=until, site=site, covariates=covariates)
+
+
+TheSeason = Annotated[Store, Depends(_season_of)]  # the store, with the chosen season in view
+RankingChoice = Annotated[ExportOptions, Depends(_ranking_choice)]  # all but the trait

@@ -37,7 +37,7 @@ def compile_templates() -> None:
 
 def link(path: str, **query: object) -> str:
     given = {name: value for name, value in query.items() if value is not None}
-    return f"{path}?{urlencode(given)}" if given else path
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
 def number(value: float | None, decimals: int = 1, sign: str = "", unit: str = "") -> str:

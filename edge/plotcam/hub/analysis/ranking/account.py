@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import groupby
 
+from plotcam.core.wording import counted, some_of
 from plotcam.hub.analysis.ranking.evidence import Evidence
 from plotcam.hub.analysis.ranking.results import LeftOut, Omission, TreatmentRanking
 from plotcam.hub.db.plots import Plot
@@ -53,9 +54,9 @@ def left_out_notes(left_out: Sequence[LeftOut]) -> Iterator[str]:
     for reason, group in groupby(left_out, lambda one: one.reason):
         plots = list(group)
         count = sum(len(one.days) for one in plots)
-        amount = _counted(count, "plot-day") + " of " if count else ""
-        shown = _listed([_described(one) for one in plots[:_NAMES_SHOWN]], len(plots), "; ")
-        yield f"Left out ({reason}): {amount}{_counted(len(plots), 'plot')}. {shown}."
+        amount = counted(count, "plot-day") + " of " if count else ""
+        shown = some_of(list(map(_described, plots)), _NAMES_SHOWN)
+        yield f"Left out ({reason}): {amount}{counted(len(plots), 'plot')}. {shown}."
 
 
 def unranked_notes(treatments: Sequence[TreatmentRanking], plots: Sequence[Plot]) -> Iterator[str]:
@@ -66,7 +67,7 @@ def unranked_notes(treatments: Sequence[TreatmentRanking], plots: Sequence[Plot]
         names = sorted(filter(None, sown - ranked), key=natural_key)
         if names and not one.refusal:
             where = f" ({one.treatment})" if one.treatment else ""
-            shown = _listed(names[:_NAMES_SHOWN], len(names), ", ")
+            shown = some_of(names, _NAMES_SHOWN)
             yield f"No rank{where}, since all of their plots are left out: {shown}."
 
 
@@ -74,8 +75,8 @@ def extent_of(treatments: Sequence[TreatmentRanking], days: set[str], held: int)
     """`held` counts the plot-days of which the hub has anything."""
     used, plots = sum(t.plot_days for t in treatments), sum(t.plots for t in treatments)
     return (
-        f"{used:,} of {_counted(held, 'plot-day')}, from {_counted(plots, 'plot')} "
-        f"on {_counted(len(days), 'day')} ({_in_brief(sorted(days))})."
+        f"{used:,} of {counted(held, 'plot-day')}, from {counted(plots, 'plot')} "
+        f"on {counted(len(days), 'day')} ({_in_brief(sorted(days))})."
     )
 
 
@@ -107,19 +108,9 @@ def periods(days: Sequence[str]) -> list[str]:
 
 
 def _described(one: LeftOut) -> str:
-    name = f"{one.plot} ({one.genotype})" if one.genotype else one.plot
-    return f"{name}: {_in_brief(one.days)}" if one.days else name
+    details = "; ".join(filter(None, [one.genotype, _in_brief(one.days)]))
+    return f"{one.plot} ({details})" if details else one.plot
 
 
 def _in_brief(days: Sequence[str]) -> str:
-    runs = periods(days)
-    return _listed(runs[:_PERIODS_SHOWN], len(runs), ", ")
-
-
-def _listed(shown: list[str], count: int, separator: str) -> str:
-    more = count - len(shown)
-    return separator.join(shown) + (f" and {more:,} more" if more else "")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return some_of(periods(days), _PERIODS_SHOWN)

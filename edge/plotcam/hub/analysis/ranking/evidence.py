@@ -7,6 +7,7 @@ from datetime import date
 from typing import NamedTuple
 
 from plotcam.core.scales import WORST_WILT
+from plotcam.core.wording import some_of
 from plotcam.hub.analysis.model_choice import ranked_scores, score_sets
 from plotcam.hub.analysis.ranking.results import Measure, Observation, Omission
 from plotcam.hub.db.days import ScoreSet, TraitValue, trait_values
@@ -113,7 +114,7 @@ def _model_notes(chosen: ScoreSet | None, sets: list[ScoreSet]) -> Iterator[str]
 def _field_notes(store: Store) -> Iterator[str]:
     if others := other_fields(store):
         yield (
-            f"Readings from the field {', '.join(others[:5])} are left out: this hub's field is "
+            f"Readings from the field {some_of(others)} are left out: this hub's field is "
             f"{store.field}. To change that, run the hub with --field."
         )
 

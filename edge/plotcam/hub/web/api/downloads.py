@@ -1,28 +1,25 @@
 """Exports, streamed: as files, and any table as JSON."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Response
 from fastapi.responses import StreamingResponse
 
 from plotcam.core.tables.write import json_chunks
 from plotcam.hub.exports import DOWNLOADS, TABLES, ExportOptions, export_table
-from plotcam.hub.web.parameters import Day, Text, TheStore
+from plotcam.hub.web.parameters import RankingChoice, Text, TheSeason
 from plotcam.hub.web.traits import TraitName
 
 router = APIRouter(prefix="/api/v1", tags=["Exports"])
 
 
 def _options(
-    trait: TraitName = "midday_mean",
-    model: Text = None,
-    since: Day = None,
-    until: Day = None,
-    plot: Text = None,
+    choice: RankingChoice, trait: TraitName | Literal["idc"] = "midday_mean", plot: Text = None
 ) -> ExportOptions:
-    return ExportOptions(trait=trait, model=model, since=since, until=until, plot=plot)
+    return replace(choice, trait=trait, plot=plot)
 
 
 Options = Annotated[ExportOptions, Depends(_options)]
@@ -30,7 +27,7 @@ Options = Annotated[ExportOptions, Depends(_options)]
 
 @router.get("/downloads/{name}", response_class=StreamingResponse)
 def download(
-    store: TheStore, name: Annotated[str, Path(description=", ".join(DOWNLOADS))], options: Options
+    store: TheSeason, name: Annotated[str, Path(description=", ".join(DOWNLOADS))], options: Options
 ) -> Response:
     """An export as a file."""
     if (file := DOWNLOADS.get(name)) is None:
@@ -41,7 +38,7 @@ def download(
 
 @router.get("/tables/{name}", response_model=list[dict[str, object]])
 def get_table(
-    store: TheStore, name: Annotated[str, Path(description=", ".join(TABLES))], options: Options
+    store: TheSeason, name: Annotated[str, Path(description=", ".join(TABLES))], options: Options
 ) -> Response:
     """The rows of a CSV export, as an array of objects."""
     chunks = json_chunks(*export_table(store, name, options))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, TypeVar
 
@@ -11,16 +12,17 @@ from fastapi.responses import FileResponse
 
 from plotcam.core.images import encode_jpeg
 from plotcam.hub.analysis.photo_ratings import overlay
-from plotcam.hub.analysis.ranking import IDC, Ranking, ranking_of
+from plotcam.hub.analysis.ranking import IDC, Ranking
 from plotcam.hub.db.idc_photos import move_rating, photo_of_rating, set_healthy
 from plotcam.hub.db.idc_ratings import idc_photo, remove_idc_rating
 from plotcam.hub.db.store import Store
+from plotcam.hub.exports.rankings import chosen_ranking
 from plotcam.hub.idc.arrival import Upload, capture_time
 from plotcam.hub.idc.batch import hold
 from plotcam.hub.idc.filing import Outcome, rate_and_keep
 from plotcam.hub.idc.route import Route
 from plotcam.hub.web.api.pictures import Jpeg
-from plotcam.hub.web.parameters import Body, RowId, Text, TheStore
+from plotcam.hub.web.parameters import Body, RankingChoice, RowId, Text, TheSeason, TheStore
 
 router = APIRouter(prefix="/api/v1/idc", tags=["Iron chlorosis"])
 
@@ -101,9 +103,9 @@ def remove_rating(store: TheStore, id: RowId) -> None:
 
 
 @router.get("/ranking")
-def get_idc_ranking(store: TheStore) -> Ranking:
+def get_idc_ranking(store: TheSeason, choice: RankingChoice) -> Ranking:
     """Genotypes within treatment, the greenest first."""
-    return ranking_of(store, IDC)
+    return chosen_ranking(store, replace(choice, trait=IDC))
 
 
 async def _in_turn(

@@ -1,15 +1,26 @@
 """What the pages show, as data."""
 
+from dataclasses import replace
+
 from fastapi import APIRouter
 
 from plotcam.core.protocol.messages import Alert
 from plotcam.hub import views
-from plotcam.hub.analysis.ranking import Ranking, ranking_of
+from plotcam.hub.analysis.ranking import Ranking
 from plotcam.hub.db.alerts import active_alerts
 from plotcam.hub.db.days import Day as PlotDay
 from plotcam.hub.db.shots import Shot
+from plotcam.hub.exports.rankings import chosen_ranking
 from plotcam.hub.morning import MorningList, morning_list
-from plotcam.hub.web.parameters import Day, GivenDay, Instant, Text, TheLink, TheStore
+from plotcam.hub.web.parameters import (
+    GivenDay,
+    Instant,
+    RankingChoice,
+    Text,
+    TheLink,
+    TheSeason,
+    TheStore,
+)
 from plotcam.hub.web.traits import TraitName
 
 router = APIRouter(prefix="/api/v1", tags=["Results"])
@@ -53,11 +64,7 @@ def get_alerts(store: TheStore) -> list[Alert]:
 
 @router.get("/ranking")
 def get_ranking(
-    store: TheStore,
-    trait: TraitName = "midday_mean",
-    model: Text = None,
-    since: Day = None,
-    until: Day = None,
+    store: TheSeason, choice: RankingChoice, trait: TraitName = "midday_mean"
 ) -> Ranking:
-    """Genotypes within treatment, the least wilted first, with intervals and heritability."""
-    return ranking_of(store, trait, model=model, since=since, until=until)
+    """Genotypes within treatment, the least wilted first, with all that the ranking left out."""
+    return chosen_ranking(store, replace(choice, trait=trait))
