@@ -19,7 +19,7 @@ NOW = NOON + timedelta(days=2, hours=7)  # sunset of the last day
 PAGES = (
     "/", "/?show=p90", "/plot?id=1", "/morning", "/cameras", "/aim?camera=cam-1", "/ranking",
     "/rate", "/rate?rater=Ana", "/agreement", "/idc", "/idc/table", "/idc/ranking",
-    "/idc/batch", "/setup", "/api",
+    "/idc/batch", "/camera?name=cam-1", "/setup", "/api",
 )  # fmt: skip
 
 

@@ -15,7 +15,7 @@ from plotcam.core.protocol.slots import Schedule
 from plotcam.hub.db.outdated import discard_rankings
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import record_claims
-from plotcam.hub.times import epoch
+from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 
 CameraKey = tuple[str, str]  # field and name
 
@@ -31,15 +31,30 @@ class Camera(NamedTuple):
     clock_error_s: int | None
     status: Status | None
 
+    @property
+    def wakes_at(self) -> int | None:
+        """By the hub's clock."""
+        promised = epoch(self.status.next_wake) if self.status else None
+        at = promised and promised - (self.clock_error_s or 0)
+        return at if at and at in PLAUSIBLE_TIMES else None
 
-def cameras(store: Store) -> list[Camera]:
+
+def cameras(store: Store, name: str | None = None) -> list[Camera]:
     return [
-        Camera(field, name, heard_at, error_s, status and msgspec.json.decode(status, type=Status))
-        for field, name, heard_at, error_s, status in store.rows(
+        Camera(
+            field, called, heard_at, error_s, status and msgspec.json.decode(status, type=Status)
+        )
+        for field, called, heard_at, error_s, status in store.rows(
             f"""SELECT field, name, heard_at, clock_error_s, status FROM cameras
-                WHERE {_IN_FIELD} AND NOT {_IS_ARCHIVE} ORDER BY field, name"""
+                WHERE {_IN_FIELD} AND NOT {_IS_ARCHIVE} AND (?1 IS NULL OR name = ?1)
+                ORDER BY field, name""",
+            (name,),
         )
     ]
+
+
+def find_camera(store: Store, name: str) -> Camera | None:
+    return next(iter(cameras(store, name)), None)
 
 
 def statuses(store: Store) -> list[Status]:

@@ -12,11 +12,13 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.plot_views import Edges
 from plotcam.hub.db.pictures import drop_picture, keep_picture
 from plotcam.hub.db.store import Store
+from plotcam.hub.db.tendings import record_aiming
 from plotcam.hub.times import epoch, moment
 
 PREVIEW = ""  # stands for the capture of a frame that is shot on request, and not logged
 REQUEST_LIFE_S = 2 * 86_400
 
+_EARLIER_PREVIEW = "earlier preview"
 _WAITING = "file IS NULL AND error IS NULL"
 
 
@@ -64,13 +66,30 @@ def request_frames(store: Store, camera: str, captures: Iterable[str]) -> None:
 
 
 def request_preview(store: Store, camera: str) -> None:
+    """The last picture is kept, as the camera may never send another."""
     with store.writing():
-        dropped = store.write(
-            "DELETE FROM frames WHERE camera = ? AND capture = ? RETURNING file", (camera, PREVIEW)
-        )
+        dropped = []
+        if frame_state(store, camera, PREVIEW).state == "held":
+            key = camera, _EARLIER_PREVIEW
+            dropped = store.write(
+                "DELETE FROM frames WHERE camera = ? AND capture = ? RETURNING file", key
+            )
+            store.write(
+                "UPDATE frames SET capture = ?2 WHERE camera = ?1 AND capture = ?3", (*key, PREVIEW)
+            )
         request_frames(store, camera, [PREVIEW])
     for (file,) in dropped:
         drop_picture(store, file)
+
+
+def last_preview(store: Store, camera: str) -> FrameState:
+    newest = frame_state(store, camera, PREVIEW)
+    return newest if newest.state == "held" else frame_state(store, camera, _EARLIER_PREVIEW)
+
+
+def cancel_request(store: Store, camera: str, capture: str) -> None:
+    """A frame that is already on its way is still taken in."""
+    fail_frame(store, camera, capture, "the request was cancelled")
 
 
 def waiting_captures(store: Store) -> dict[str, list[str]]:
@@ -140,6 +159,8 @@ def store_frame(
            VALUES (?, ?, ?, ?, ?, ?)""",
         (camera, capture, store.now_s(), keep_picture(store, jpeg), len(jpeg) * fetched, edges),
     )
+    if capture == PREVIEW:
+        record_aiming(store, camera)
 
 
 def fail_frame(store: Store, camera: str, capture: str, error: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from plotcam.core.quality import Reason
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import epoch, moment
 
@@ -23,18 +24,20 @@ class Shot:
     high: float | None
     model: str | None
     simulated: bool
-    has_frame: bool
+    has_frame: bool  # at the hub
+    missed: bool = False  # the camera took none
 
 
 def shot(store: Store, id: int) -> Shot | None:
     return next(iter(_select(store, "id = ?", id)), None)
 
 
-def latest_shot(store: Store, plot: str) -> Shot | None:
-    newest = (
-        "current AND plot = ? AND NOT missed ORDER BY at DESC, stream_id DESC, seq DESC LIMIT 1"
-    )
-    return next(iter(_select(store, newest, plot)), None)
+def latest_shot(store: Store, plot: str, camera: str | None = None) -> Shot | None:
+    """The newest that has a frame, passing over those of dusk and night unless all are dark."""
+    among = "current AND plot = ?1 AND NOT missed AND (?2 IS NULL OR camera = ?2)"
+    newest = "ORDER BY at DESC, stream_id DESC, seq DESC LIMIT 1"
+    lit = _select(store, f"{among} AND quality != ?3 {newest}", plot, camera, Reason.DARK.value)
+    return next(iter(lit or _select(store, f"{among} {newest}", plot, camera)), None)
 
 
 def sample_shots(store: Store, count: int, seed: int) -> list[Shot]:
@@ -112,7 +115,7 @@ def _select(store: Store, condition: str, *parameters: object) -> list[Shot]:
                     body ->> 'wilt_high', model, simulated, EXISTS (
                         SELECT 1 FROM frames WHERE file IS NOT NULL
                         AND frames.camera = cameras.camera AND frames.capture = readings.capture
-                    )
+                    ), missed
                 FROM readings
                 CROSS JOIN (SELECT id AS stream_id, camera FROM streams) AS cameras
                 USING (stream_id)

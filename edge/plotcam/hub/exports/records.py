@@ -84,7 +84,7 @@ def cameras_table(store: Store, _: ExportOptions) -> Table:
             " ".join(problem.kind for problem in check.problems),
             "; ".join(problem.detail for problem in check.problems),
         )
-        for check in morning.visits + morning.fine
+        for check in morning.cameras
     ]
 
 

@@ -29,6 +29,10 @@ class KnownCamera(NamedTuple):
         return self.status.plot if self.status else None
 
     @property
+    def moved_at(self) -> int | None:
+        return max(filter(None, (stream.moved_at for stream in self.streams)), default=None)
+
+    @property
     def model(self) -> str | None:
         if self.status and self.status.model:
             return self.status.model

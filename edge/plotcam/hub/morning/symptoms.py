@@ -7,9 +7,10 @@ from itertools import islice
 from plotcam.core.protocol.messages import Health, State, Status
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.quality import OK, Reason
-from plotcam.hub.db.readings import clash_counts, last_qualities
+from plotcam.hub.db.readings import clash_counts, last_qualities, slot_rows
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import Activity
+from plotcam.hub.db.tendings import tendings_by_camera
 from plotcam.hub.morning.cameras import KnownCamera
 from plotcam.hub.times import DAY_S, HOUR_S, PLAUSIBLE_TIMES, epoch, moment
 from plotcam.hub.trial.location import Site
@@ -21,6 +22,7 @@ FULL_MB = 200
 CLOCK_ERROR_S = 1200
 RECENT_S = 2 * DAY_S  # how long a move or a clash stays on the list
 DAMAGE_S = 7 * DAY_S  # and a damaged log
+CHECKED_S = 12 * HOUR_S  # how long a check keeps a lasting problem off the list
 
 _GRACE_S = 300  # to boot, score and connect
 _LENS_FAULTS = {Reason.FOGGED, Reason.BLURRED, Reason.COVERED}
@@ -29,6 +31,7 @@ _NOT_FAULTS = {Reason.OFF, Reason.CLOCK_STEP, Reason.CLOCK_UNSYNCED}
 _DUSK_S = 2 * HOUR_S
 _LONGEST_NIGHT_S = 12 * HOUR_S
 _RECENT_ROWS = 24
+_FRAMES_TO_SEE_A_MOVE = 18  # a camera takes 3 in still air, and 16 or so in wind
 
 
 class Examiner:
@@ -36,13 +39,14 @@ class Examiner:
         self._store, self._site = store, site
         self._now_s = store.now_s()
         self._clashes = clash_counts(store, since=self._now_s - RECENT_S)
+        self._tendings = tendings_by_camera(store, since=self._now_s - DAMAGE_S)
 
     def symptoms(self, camera: KnownCamera, plots: list[str]) -> dict[str, str]:
         """A phrase for each kind of problem that it has."""
         findings = {
             "silent": self._silence(camera),
             **self._spoilt_plots(camera, plots),
-            "moved": self._move(camera),
+            "moved": self._move(camera, plots),
             **_health_findings(camera.health),
             "damaged": self._damage(camera),
             "clock": _clock_fault(camera),
@@ -120,9 +124,17 @@ class Examiner:
             return sunrise + _DUSK_S < at < sunset - _DUSK_S
         return quality not in _NOT_FAULTS
 
-    def _move(self, camera: KnownCamera) -> str | None:
-        at = max((stream.moved_at or 0 for stream in camera.streams), default=0)
-        return f"its view changed {self._when(at)}" if at > self._now_s - RECENT_S else None
+    def _move(self, camera: KnownCamera, plots: list[str]) -> str | None:
+        """Aiming a camera, or putting it back, moves it too. It takes some frames to say so."""
+        at, checked_s = camera.moved_at or 0, self._last_check_s(camera, "moved")
+        if at <= max(self._now_s - RECENT_S, checked_s):
+            return None
+        aimings = [one.at for one in self._tendings[camera.name] if one.checked is None]
+        if handled_s := max([checked_s, *(aimed for aimed in aimings if aimed <= at)]):
+            rows = slot_rows(self._store, plots[0], handled_s, at)
+            if len({row.at for row in rows if row.wilt is not None}) < _FRAMES_TO_SEE_A_MOVE:
+                return None
+        return f"its view changed {self._when(at)}"
 
     def _cloning(self, camera: KnownCamera) -> str | None:
         if count := sum(self._clashes.get(stream.id, 0) for stream in camera.streams):
@@ -135,7 +147,13 @@ class Examiner:
         at = epoch(camera.health.damaged_at) if camera.health.damaged_at else 0
         if not self._now_s - DAMAGE_S < at < self._now_s + CLOCK_ERROR_S:
             return None
+        if self._last_check_s(camera, "damaged") >= at:
+            return None
         return f"its log was found damaged {self._when(at)}, and was salvaged: replace its card"
+
+    def _last_check_s(self, camera: KnownCamera, kind: str) -> int:
+        checks = (one.at for one in self._tendings[camera.name] if kind in (one.checked or ()))
+        return max(checks, default=0)
 
     def _when(self, epoch_s: int) -> str:
         local = self._site.local(epoch_s)

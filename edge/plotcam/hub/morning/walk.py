@@ -3,20 +3,22 @@
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 import msgspec
 
+from plotcam.core.protocol.messages import State
 from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.plots import Plot, layout
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import other_fields
+from plotcam.hub.db.tendings import Tending, tendings_by_camera
 from plotcam.hub.live import NO_LINK, LinkState
 from plotcam.hub.morning.cameras import KnownCamera, known_cameras
-from plotcam.hub.morning.symptoms import FULL_MB, RECENT_S, Examiner
+from plotcam.hub.morning.symptoms import CHECKED_S, FULL_MB, RECENT_S, Examiner
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
 from plotcam.hub.trial.layout import natural_key, plots
 from plotcam.hub.trial.location import Site, observe_site
@@ -41,14 +43,22 @@ class CameraCheck:
     model: str | None
     health: dict[str, Any]
     problems: list[Problem]
+    moved_at: datetime | None
+    checked_at: datetime | None = None  # if that was lately, and it has had no new problem since
 
 
 @dataclass(frozen=True)
 class MorningList:
     at: datetime
     visits: list[CameraCheck]
+    checked: list[CameraCheck]
+    lost: list[CameraCheck]  # their connections dropped, but they have not missed enough slots yet
     fine: list[CameraCheck]
     notices: list[str]  # about the hub itself
+
+    @property
+    def cameras(self) -> list[CameraCheck]:
+        return [*self.visits, *self.checked, *self.lost, *self.fine]
 
 
 def morning_list(store: Store, link: LinkState = NO_LINK) -> MorningList:
@@ -57,12 +67,34 @@ def morning_list(store: Store, link: LinkState = NO_LINK) -> MorningList:
     _report_shared_plots(store, checks)
     steps = {plot: step for step, plot in enumerate(walk)}
     checks.sort(key=lambda c: (steps.get(c.plot or "", len(steps)), natural_key(c.camera)))
+    tendings = tendings_by_camera(store, since=store.now_s() - CHECKED_S)
+    checks = [_ticked_off(check, tendings[check.camera]) for check in checks]
+    unchecked = [check for check in checks if not check.checked_at]
+    sound = [check for check in unchecked if not check.problems]
     return MorningList(
         at=store.now(),
-        visits=[check for check in checks if check.problems],
-        fine=[check for check in checks if not check.problems],
+        visits=[check for check in unchecked if check.problems],
+        checked=[check for check in checks if check.checked_at],
+        lost=[check for check in sound if check.state == State.LOST],
+        fine=[check for check in sound if check.state != State.LOST],
         notices=[*_notices(store, site, link), *_model_notices(checks)],
     )
+
+
+def camera_check(store: Store, name: str) -> CameraCheck | None:
+    """Of one that was taken down too, which the morning list leaves out."""
+    if listed := next((one for one in morning_list(store).cameras if one.camera == name), None):
+        return listed
+    return next((_check(one, [], {}) for one in known_cameras(store) if one.name == name), None)
+
+
+def _ticked_off(check: CameraCheck, tendings: list[Tending]) -> CameraCheck:
+    if not (checks := [one for one in tendings if one.checked is not None]):
+        return check
+    # A check ends a move or a damaged log for good, so one that is still there is a new one.
+    seen = {kind for one in checks for kind in one.checked or ()} - {"moved", "damaged"}
+    has_news = any(problem.kind not in seen for problem in check.problems)
+    return check if has_news else replace(check, checked_at=moment(checks[-1].at))
 
 
 def _checks(store: Store, site: Site, walk: dict[str, Plot]) -> Iterator[CameraCheck]:
@@ -101,6 +133,7 @@ def _check(camera: KnownCamera, shown: list[Plot], symptoms: dict[str, str]) -> 
         model=camera.model,
         health=msgspec.to_builtins(camera.health),
         problems=[Problem(kind, detail) for kind, detail in symptoms.items()],
+        moved_at=moment(camera.moved_at),
     )
 
 

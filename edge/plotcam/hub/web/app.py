@@ -16,6 +16,7 @@ from plotcam.hub.web.forms import Outcomes
 from plotcam.hub.web.guard import Guard
 from plotcam.hub.web.once import Once
 from plotcam.hub.web.pages import (
+    camera,
     field,
     idc_batch,
     morning,
@@ -29,7 +30,7 @@ from plotcam.hub.web.pages import (
 from plotcam.hub.web.pages import idc as idc_pages
 from plotcam.hub.web.sessions import Sessions
 
-_PAGES = (field, plot, morning, ranking, rate, idc_pages, idc_batch, setup, reference)
+_PAGES = (field, plot, morning, camera, ranking, rate, idc_pages, idc_batch, setup, reference)
 _API = (results, trial, downloads, pictures, rating, idc)
 _UPLOAD_LIMITS_BYTES = setup.UPLOAD_LIMITS_BYTES | idc.UPLOAD_LIMITS_BYTES
 

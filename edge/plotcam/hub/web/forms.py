@@ -4,6 +4,7 @@ static/forms.js sends each `<form method="post">` once, and shows a refusal besi
 was typed still in place. A route never answers a form with a page, which a reload would send again.
 """
 
+import re
 import secrets
 from collections import OrderedDict
 from typing import Literal, NamedTuple
@@ -17,6 +18,7 @@ from plotcam.hub.web.current import current_request
 Tone = Literal["good", "warn"]
 
 _MAX_OUTCOMES = 200
+_OUR_PATH = re.compile(r"/(?![/\\])[!-~]*")  # browsers read //host and /\host as other sites
 
 
 class Outcome(NamedTuple):
@@ -49,6 +51,11 @@ def done(url: str, message: str = "", tone: Tone = "good") -> RedirectResponse:
         token = outcomes.keep(Outcome(urlsplit(url).fragment, message, tone))
         url = str(URL(url).include_query_params(done=token))
     return RedirectResponse(url, 303)
+
+
+def our_page(url: str) -> str:
+    """A form may say where to go next, but not lead off this hub."""
+    return url if _OUR_PATH.fullmatch(url) else "/"
 
 
 def last_outcome() -> Outcome | None:

@@ -30,6 +30,8 @@ def existing_shot(store: Store, id: int) -> shots.Shot:
 def fetch_frame(store: TheStore, id: RowId) -> None:
     """Ask the camera for a reading's frame. One that is asleep answers when it wakes."""
     shot = existing_shot(store, id)
+    if shot.missed:
+        raise HTTPException(404, f"No frame was taken for reading {id}.")
     frames.request_frames(store, shot.camera, [shot.capture])
 
 
@@ -37,14 +39,14 @@ def fetch_frame(store: TheStore, id: RowId) -> None:
 def get_frame(store: TheStore, id: RowId) -> Response:
     """A reading's frame, once the hub holds it."""
     shot = existing_shot(store, id)
-    return FileResponse(_held(store, shot.camera, shot.capture), media_type=Jpeg.media_type)
+    return FileResponse(_frame_of(store, shot), media_type=Jpeg.media_type)
 
 
 @router.get("/shots/{id}/heat-map.jpg", response_class=Jpeg)
 def get_heat_map(store: TheStore, id: RowId) -> Response:
     """The frame, tinted by the patch scores that its camera reported."""
     shot = existing_shot(store, id)
-    frame = read_frame(_held(store, shot.camera, shot.capture))
+    frame = read_frame(_frame_of(store, shot))
     reading = find_reading(store, id)
     if not (patches := reading and reading.patches):
         raise HTTPException(404, f"Reading {id} has no patch scores.")
@@ -55,11 +57,15 @@ def get_heat_map(store: TheStore, id: RowId) -> Response:
 @router.get("/cameras/{camera}/preview.jpg", response_class=Jpeg)
 def get_preview(store: TheStore, camera: str) -> Response:
     """The picture that was last taken to aim a camera."""
-    return FileResponse(_held(store, camera, frames.PREVIEW), media_type=Jpeg.media_type)
+    return FileResponse(_held(frames.last_preview(store, camera)), media_type=Jpeg.media_type)
 
 
-def _held(store: Store, camera: str, capture: str) -> Path:
-    path = frames.frame_state(store, camera, capture).path
+def _frame_of(store: Store, shot: shots.Shot) -> Path:
+    return _held(frames.frame_state(store, shot.camera, shot.capture))
+
+
+def _held(frame: frames.FrameState) -> Path:
+    path = frame.path
     if path is None or not path.is_file():
         raise HTTPException(404, "The hub does not hold that frame. Fetch it first.")
     return path

@@ -11,7 +11,7 @@ from plotcam.hub.db.alerts import active_alerts
 from plotcam.hub.db.days import Day as PlotDay
 from plotcam.hub.db.shots import Shot
 from plotcam.hub.exports.rankings import chosen_ranking
-from plotcam.hub.morning import MorningList, morning_list
+from plotcam.hub.morning import MorningList, mark_checked, morning_list
 from plotcam.hub.web.parameters import (
     GivenDay,
     Instant,
@@ -54,6 +54,12 @@ def get_days(store: TheStore, plot: str, model: Text = None) -> list[PlotDay]:
 def get_morning_list(store: TheStore, link: TheLink) -> MorningList:
     """The cameras to visit, in walking order, and the state and model of all the others."""
     return morning_list(store, link)
+
+
+@router.post("/cameras/{camera}/checked", status_code=204)
+def check_camera(store: TheStore, camera: str) -> None:
+    """Take a camera off the morning list, once someone has seen to it."""
+    mark_checked(store, camera)
 
 
 @router.get("/alerts")

@@ -1,18 +1,17 @@
-"""The cameras: which to walk to this morning, what each runs, and aiming one."""
+"""The cameras: which to walk to this morning, and what each runs."""
 
 from collections import Counter
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
-from fastapi.responses import RedirectResponse
 
-from plotcam.core.protocol.topics import checked_name
-from plotcam.hub.db import frames
 from plotcam.hub.db.cameras import statuses
-from plotcam.hub.morning import morning_list
+from plotcam.hub.morning import mark_checked, morning_list, unmark_checked
 from plotcam.hub.trial.layout import natural_key
+from plotcam.hub.web.forms import done
+from plotcam.hub.web.pages.camera import CameraField
 from plotcam.hub.web.parameters import TheLink, TheStore
-from plotcam.hub.web.rendering import link, render
+from plotcam.hub.web.rendering import render
 
 router = APIRouter()
 
@@ -24,22 +23,23 @@ def morning_page(store: TheStore, broker_link: TheLink) -> Response:
     return render("morning", store, morning=morning, kinds=kinds.most_common())
 
 
+@router.post("/morning/checked")
+def check_camera(
+    store: TheStore, camera: CameraField, kind: Annotated[list[str], Form()]
+) -> Response:
+    mark_checked(store, camera, kind)
+    return done("/morning", f"{camera} is checked.")
+
+
+@router.post("/morning/unchecked")
+def uncheck_camera(store: TheStore, camera: CameraField) -> Response:
+    unmark_checked(store, camera)
+    return done("/morning", f"{camera} is no longer marked as checked.")
+
+
 @router.get("/cameras")
 def cameras_page(store: TheStore) -> Response:
-    morning = morning_list(store)
-    cameras = sorted([*morning.visits, *morning.fine], key=lambda one: natural_key(one.camera))
+    cameras = sorted(morning_list(store).cameras, key=lambda one: natural_key(one.camera))
     models = Counter(camera.model for camera in cameras)
     rollouts = {status.camera: status.rollout for status in statuses(store)}
     return render("cameras", store, cameras=cameras, models=models.most_common(), rollouts=rollouts)
-
-
-@router.get("/aim")
-def aim_page(store: TheStore, broker_link: TheLink, camera: str) -> Response:
-    frame = frames.frame_state(store, checked_name(camera, "camera"), frames.PREVIEW)
-    return render("aim", store, camera=camera, frame=frame, is_linked=broker_link.is_up)
-
-
-@router.post("/aim")
-def take_preview(store: TheStore, camera: Annotated[str, Form()]) -> Response:
-    frames.request_preview(store, camera)
-    return RedirectResponse(link("/aim", camera=camera), 303)

@@ -7,7 +7,6 @@ from statistics import median
 from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Form, HTTPException, Response
-from fastapi.responses import RedirectResponse
 
 from plotcam.hub import views
 from plotcam.hub.db import frames
@@ -19,8 +18,10 @@ from plotcam.hub.db.shots import Shot, latest_shot
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import HOUR_S
 from plotcam.hub.trial.location import Site, site_of
-from plotcam.hub.web.api.pictures import existing_shot
+from plotcam.hub.web.api.pictures import existing_shot, fetch_frame
 from plotcam.hub.web.charts import WILT_AXIS, Chart, Point, day_axis, hour_axis
+from plotcam.hub.web.fetching import fetching
+from plotcam.hub.web.forms import done, our_page
 from plotcam.hub.web.parameters import Day, RowId, Text, TheLink, TheStore
 from plotcam.hub.web.rendering import link, render
 from plotcam.hub.web.timeline import Calendar, second_of_day
@@ -69,19 +70,24 @@ def plot_page(
         season_curve=season and _season_curve(season, diary, site),
         worst_points=_broken([Point(traits.day.toordinal(), traits.p90) for traits in season], 1),
         pictured=pictured,
-        is_linked=broker_link.is_up,
         is_latest=shot is None,
-        frame=pictured and frames.frame_state(store, pictured.camera, pictured.capture),
+        fetching=pictured and fetching(store, broker_link, pictured.camera, pictured.capture),
     )
 
 
 @router.post("/plot/fetch")
-def fetch_frame(
-    store: TheStore, shot: Annotated[RowId, Form()], day: Annotated[Day, Form()] = None
+def fetch(
+    store: TheStore,
+    shot: Annotated[RowId, Form()],
+    then: Annotated[Text, Form()] = None,
+    cancel: Annotated[bool, Form()] = False,
 ) -> Response:
     wanted = existing_shot(store, shot)
-    frames.request_frames(store, wanted.camera, [wanted.capture])
-    return RedirectResponse(link("/plot", id=wanted.plot, day=day, shot=shot) + "#frame", 303)
+    if cancel:
+        frames.cancel_request(store, wanted.camera, wanted.capture)
+    else:
+        fetch_frame(store, shot)
+    return done(our_page(then or link("/plot", id=wanted.plot, shot=shot)) + "#frame")
 
 
 def _existing_plot(store: Store, id: str) -> Plot:

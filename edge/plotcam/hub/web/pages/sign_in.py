@@ -1,18 +1,16 @@
 """Trading the password for a session, and ending one."""
 
-import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from plotcam.hub.web.forms import done
+from plotcam.hub.web.forms import done, our_page
 from plotcam.hub.web.guard import SIGN_IN_PATH, SIGN_OUT_PATH, client, session_cookie
 from plotcam.hub.web.rendering import render
 from plotcam.hub.web.sessions import SESSION_S, Sessions, TooManyGuessesError
 
 router = APIRouter()
 
-_OUR_PATH = re.compile(r"/(?![/\\])[!-~]*")  # browsers read //host and /\host as other sites
 _UNSENT = "You were signed out, so nothing was saved. Sign in, then send it again."
 
 
@@ -31,7 +29,7 @@ def sign_in(
             return render("sign_in", status=403, then=then, trouble="That is not the password.")
     except TooManyGuessesError as error:
         return render("sign_in", status=429, then=then, trouble=str(error))
-    response = done(then if _OUR_PATH.fullmatch(then) else "/")
+    response = done(our_page(then))
     response.set_cookie(
         session_cookie(request),
         sessions.start(),
