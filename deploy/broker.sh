@@ -16,6 +16,7 @@ usage: sudo deploy/broker.sh [--root DIR] COMMAND
   enrol-site FIELD       a login for the bridge from that field's broker
   revoke NAME            remove a login
   list                   the logins
+  url                    the address that cameras are given
   bridge FIELD HOST:PORT FOLDER  on a field's broker: bridge it to the central one, with the
                                  FOLDER that enrol-site wrote there
 
@@ -184,6 +185,7 @@ enrol-station/3) check_name "$2" && check_name "$3" && enrol station "$3" "FIELD
 enrol-site/2) check_name "$2" && enrol site "$2" "FIELD=$2" ;;
 revoke/2) revoke "$2" ;;
 list/1) list ;;
+url/1) check_set_up && cat "$home/url" ;;
 bridge/4) bridge "${@:2}" ;;
 *) usage >&2 && exit 2 ;;
 esac

@@ -13,20 +13,22 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
-from plotcam.camera.config import load_config
+from plotcam.camera.config import Capture, load_config
 from plotcam.camera.daemon import HEARTBEAT_S
-from plotcam.cli import camera
+from plotcam.cli.main import plotcam as plotcam_group
 from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
+from plotcam.core.plot_views import View
 from plotcam.core.protocol.messages import Status, StreamWant, Want, decode, encode
 from plotcam.core.protocol.reading import Reading
+from plotcam.wilt.region import Region
 from tests.support.mosquitto import free_port, wait_until
 from tests.support.rig import TOPICS, assert_unbroken, readings_of, write_config
 
 
 def invoke(name, *arguments):
-    command = getattr(camera, name)
-    return CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False).stdout
+    words = [name, *map(str, arguments)]
+    return CliRunner().invoke(plotcam_group, words, catch_exceptions=False).stdout
 
 
 @pytest.fixture
@@ -151,6 +153,30 @@ def test_once_advances_a_replay_delivers_its_backlog_and_serves_want(
     assert tuple(stored[0]) == Reading.__struct_fields__
     assert [row["wilt"] for row in stored if row["wilt"]] == [row["wilt"] for row in scored]
     assert {row["simulated"] for row in stored} == {"true"}
+
+
+def test_init_takes_every_setting(tmp_path):
+    path, key = tmp_path / "camera.toml", "A" * 43 + "="
+    options = f"""--mqtt mqtts://hub --ca-file ca.crt --public-key {key} --protocol 3.1.1
+        --interval-s 600 --no-daylight-only --rotate-deg 180 --focus-m 2.5 --region 0,0,0.5,1
+        --view 007=0,0,0.5,1 --view a=b=0.5,0,1,1 --wake-alarm --keep-free-mb 50
+        --clock rtc --model m.onnx"""
+
+    invoke("init", "--config", path, *options.split())
+
+    config = load_config(path)
+    assert config.capture == Capture(
+        interval_s=600,
+        daylight_only=False,
+        rotate_deg=180,
+        focus_m=2.5,
+        region=Region(0, 0, 0.5, 1),
+        views=(View("007", (0, 0, 0.5, 1)), View("a=b", (0.5, 0, 1, 1))),
+    )
+    assert (config.mqtt.ca_file, config.mqtt.protocol) == (tmp_path / "ca.crt", "3.1.1")
+    assert (config.model.public_key, config.model.file) == (key, tmp_path / "m.onnx")
+    assert (config.power.wake_alarm, config.storage.keep_free_mb) == (True, 50)
+    assert config.station.clock == "rtc"
 
 
 def test_init_writes_a_config_that_loads_and_never_replaces_one(tmp_path):

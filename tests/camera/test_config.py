@@ -128,4 +128,4 @@ def test_every_key_is_in_the_template_and_the_manual():
     template = (root / "edge/plotcam/camera/template.py").read_text()
     keys = {key for table in TABLES.values() for key in table.__struct_fields__}
     assert {key for key in keys if f"`{key}`" not in manual} == set()
-    assert {key for key in keys if not re.search(rf"\b{key}( =|}})", template)} == {"password"}
+    assert {key for key in keys if not re.search(rf"\b{key} =", template)} == {"password"}

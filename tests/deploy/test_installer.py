@@ -1,4 +1,4 @@
-"""deploy/install.sh, in a scratch root."""
+"""deploy/install.sh, in a scratch root: from a provisioned card's first boot, and by hand."""
 
 import os
 import re
@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+
+from tests.support.provisioning import first_boot, provisioned_card
 
 PROJECT = Path(__file__).parents[2]
 
@@ -48,12 +50,13 @@ def next_release(folder):
 
 @pytest.mark.timeout(900)
 def test_a_camera_is_installed_then_upgraded_with_its_data_kept(root, tmp_path):
-    login = tmp_path / "cam-07"
-    login.mkdir()
-    (login / "ca.crt").write_text("certificate")
-    (login / "mqtt-password").write_text("secret")
-    assert "plotcam init" in install(root, "camera", "--login", login)
+    card = provisioned_card(tmp_path, root, "camera,plot\ncam-07,11-46\n")
+    password = (card / "plotcam/login/mqtt-password").read_text()
 
+    first_boot(root, "arm")
+    first_boot(root, "run", PIP_COMPILE="0")
+
+    assert "model   ok" in (card / "plotcam-setup.txt").read_text()
     assert enabled_units(root) == ["plotcam.service"]
     unit = (root / "etc/systemd/system/plotcam.service").read_text()
     program = root / re.search(r"ExecStart=/(\S+)", unit)[1]
@@ -66,6 +69,7 @@ def test_a_camera_is_installed_then_upgraded_with_its_data_kept(root, tmp_path):
     assert subprocess.check_output(numpy, text=True) == "1.24.2\n"
 
     config = root / re.search(r"--config /(\S+)", unit)[1]
+    assert 'plot = "11-46"' in config.read_text()
     config.write_text(
         '[station]\nfield = "f"\nlatitude = 0\nlongitude = 0\ntimezone = "UTC"\n'
         f'data_dir = "{root}/var/lib/plotcam"\n'
@@ -82,7 +86,7 @@ def test_a_camera_is_installed_then_upgraded_with_its_data_kept(root, tmp_path):
     assert "plotcam init" not in output
     assert list(root.glob("opt/plotcam/camera/lib/*/site-packages/plotcam/core/news.py"))
     assert enabled_units(root) == ["plotcam-once.timer"]
-    assert credential.read_text() == "secret"
+    assert credential.read_text() == password
     unit = (root / "etc/systemd/system/plotcam-once.service").read_text()
     assert os.access(root / re.search(r"ExecStopPost=-\+/(\S+)", unit)[1], os.X_OK)
     assert (

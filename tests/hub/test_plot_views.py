@@ -2,13 +2,17 @@
 
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.images import encode_jpeg, read_rgb
 from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.frames import frame_state
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.morning import morning_list
 from plotcam.hub.trial.assignments import assign
+from tests.support.rig import NIGHT, canopy
 from tests.support.trial import NOON, exported, reading, status
 
 HOUR = timedelta(hours=1)
@@ -74,3 +78,26 @@ def test_the_morning_list_names_the_one_view_that_is_spoilt(store, has_status):
     assert (visit.plot, visit.plots) == ("101", ["101", "102"])
     [problem] = visit.problems
     assert (problem.kind, problem.detail[:17]) == ("fogged", "plot 102: covered")
+
+
+def test_stills_are_imported_view_by_view_and_can_be_corrected(store, command, tmp_path):
+    (tmp_path / "in").mkdir()
+    still = np.hstack([canopy(0), NIGHT]).repeat(2, axis=0).repeat(2, axis=1)
+    (tmp_path / "in/still.jpg").write_bytes(encode_jpeg(still, NOON))
+
+    def import_as(left, right):
+        views = f"--view={left}=0,0,0.5,1", f"--view={right}=0.5,0,1,1"
+        command("import", "frames", tmp_path / "in", *views)
+        return [row for row in exported(store, "readings") if row["current"]]
+
+    first, second = import_as("101", "102")
+    assert [(row["plot"], row["quality"]) for row in (first, second)] == [
+        ("101", "ok"),
+        ("102", "dark"),
+    ]
+    frame = read_rgb(frame_state(store, "folder", first["capture"]).path)
+    assert np.abs(frame.astype(int) - canopy(0)).mean() < 5
+    assert [(row["plot"], row["capture"]) for row in import_as("101", "202")] == [
+        ("101", first["capture"]),
+        ("202", second["capture"]),
+    ]

@@ -255,17 +255,17 @@ def _parse_table(name: str, kind: type[Table], table: Mapping[str, Any], folder:
                 found = "" if key in _SECRET_KEYS else f", not {table[key]!r:.80}"
                 if key == "views":  # too long to show, and the error says which is wrong
                     found = f". {str(error).replace('$', key)}"
-                raise PlotcamError(f"{name}.{key} takes {_rule(spec.type)}{found}") from error
+                raise PlotcamError(f"{name}.{key} takes {rule_of(spec.type)}{found}") from error
         elif spec.required:
-            raise PlotcamError(f"{name}.{key} is missing; it takes {_rule(spec.type)}")
+            raise PlotcamError(f"{name}.{key} is missing; it takes {rule_of(spec.type)}")
     return kind(**values)
 
 
-def _rule(kind: object) -> str:
+def rule_of(kind: object) -> str:
     """The description in a key's annotation."""
     if isinstance(kind, Meta):
         return kind.description or ""
-    return next(filter(None, map(_rule, reversed(get_args(kind)))), "")
+    return next(filter(None, map(rule_of, reversed(get_args(kind)))), "")
 
 
 def _unknown(key: str, prefix: str, known: Collection[str]) -> PlotcamError:

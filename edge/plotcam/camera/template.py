@@ -1,10 +1,16 @@
-"""The commented config that `plotcam init` writes."""
+"""The commented config that `plotcam init` and `plotcam provision` write."""
 
 import json
 import tomllib
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from plotcam.camera.config import parse_config
+import msgspec
+from msgspec.structs import fields
+
+from plotcam.camera.config import TABLES, Config, parse_config, rule_of
 from plotcam.core.errors import PlotcamError
 
 _TEMPLATE = """\
@@ -12,22 +18,22 @@ _TEMPLATE = """\
 # Paths are relative to this file. After a change, run: plotcam check
 
 [station]
-{field}
+field = "field"
 # Left out, the name comes from the board, so that cloned cards differ.
-{camera}
+# camera = "cam-07"
 # The hub's dated assignment wins over this.
-{plot}
+# plot = "11-46"
 # Where the camera stands, which sets sunrise and sunset. North and east are positive.
-{latitude}
-{longitude}
-{timezone}
-{data_dir}
+latitude = 0
+longitude = 0
+timezone = "UTC"
+data_dir = "state"
 # "rtc" vouches for a clock that the kernel cannot see, such as a Witty Pi's.
 # clock = "auto"
 
 [capture]
 # "picamera2", "usb:0", an rtsp:// URL, or "replay:FOLDER"
-{source}
+source = "picamera2"
 interval_s = 900
 daylight_only = true
 # timeout_s = 60
@@ -40,7 +46,7 @@ daylight_only = true
 # Report the yellow and brown shares of the canopy too.
 # colour_shares = false
 # For several plots in one picture: each plot, and its part of the whole still.
-# views = [{{plot = "101", region = [0, 0, 0.5, 1]}}, {{plot = "102", region = [0.5, 0, 1, 1]}}]
+# views = [{plot = "101", region = [0, 0, 0.5, 1]}, {plot = "102", region = [0.5, 0, 1, 1]}]
 
 [model]
 # file = "my-model.onnx"
@@ -59,8 +65,8 @@ daylight_only = true
 # max_awake_s = 120
 
 # With no [mqtt] table, the camera runs with no network.
-{mqtt}
-{url}
+# [mqtt]
+# url = "mqtt://127.0.0.1:1883"
 # username = "cam-07"
 # password_file = "mqtt-password"
 # For mqtts://: the broker's certificate authority, and a client certificate if it asks for one.
@@ -70,19 +76,28 @@ daylight_only = true
 # protocol = "5"
 # home_assistant = false
 """
-_EXAMPLES = {"camera": "cam-07", "plot": "11-46", "url": "mqtt://127.0.0.1:1883"}
 
 
-def write_config(path: Path, values: dict[str, str | float | None]) -> None:
-    """Write a new config. A key whose value is None is shown as a comment."""
-    lines = {key: _line(key, value) for key, value in values.items()}
-    text = _TEMPLATE.format(mqtt="[mqtt]" if values["url"] else "# [mqtt]", **lines)
-    try:
-        parse_config(tomllib.loads(text), path.absolute().parent)
-    except tomllib.TOMLDecodeError as error:
-        raise PlotcamError(f"an option's value cannot go in a config: {error}") from error
+class Key(NamedTuple):
+    table: str
+    rule: str
+    is_switch: bool
+
+
+# No two tables have a key of the same name. A password is left out: typed, it would show in `ps`.
+KEYS = {
+    key.name: Key(table, rule_of(key.type), isinstance(key.default, bool))
+    for table, kind in TABLES.items()
+    for key in fields(kind)
+    if key.name != "password"
+}
+
+
+def write_config(path: Path, values: Mapping[str, object]) -> None:
+    """Write a new config."""
+    text = config_text(values, path.absolute().parent)
     path.parent.mkdir(parents=True, exist_ok=True)
-    has_password = any("@" in str(values[key]) for key in ("url", "source"))
+    has_password = any("@" in str(values.get(key)) for key in ("url", "source"))
     try:
         path.touch(0o600 if has_password else 0o666, exist_ok=False)
     except FileExistsError as error:
@@ -90,7 +105,37 @@ def write_config(path: Path, values: dict[str, str | float | None]) -> None:
     path.write_text(text, "utf-8")
 
 
-def _line(key: str, value: str | float | None) -> str:
-    if value is None:
-        return f"# {_line(key, _EXAMPLES[key])}"
-    return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+def checked_config(values: Mapping[str, object], folder: Path) -> Config:
+    """The config that has these values, by key. Numbers and switches may still be text."""
+    document: dict[str, dict[str, object]] = defaultdict(dict)
+    for key, value in values.items():
+        typed = str(value).split(",") if key == "region" else msgspec.to_builtins(value)
+        document[KEYS[key].table][key] = typed
+    return parse_config(document, folder)
+
+
+def config_text(values: Mapping[str, object], folder: Path) -> str:
+    """The template with those values filled in."""
+    config = checked_config(values, folder)
+    lines = {"[mqtt]": "[mqtt]"} if config.mqtt else {}
+    for key, given in values.items():
+        parsed = getattr(getattr(config, KEYS[key].table), key)
+        value = given if isinstance(parsed, str | Path) else parsed  # paths stay relative
+        lines[key] = f"{key} = {_toml(msgspec.to_builtins(value))}"
+    text = "".join(
+        lines.get(line.removeprefix("# ").partition(" = ")[0], line) + "\n"
+        for line in _TEMPLATE.splitlines()
+    )
+    try:
+        tomllib.loads(text.encode().decode())
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise PlotcamError(f"an option's value cannot go in a config: {error}") from error
+    return text
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)

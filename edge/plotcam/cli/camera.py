@@ -1,4 +1,4 @@
-"""The camera's commands: `init`, `check`, `run`, `once`, `schedule` and `readings`."""
+"""The camera's commands: `check`, `run`, `once`, `schedule` and `readings`."""
 
 import sys
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from plotcam.cli.console import PATH, Format, format_option, log_to_stderr, print_rows, say
+from plotcam.cli.console import PATH, Format, format_option, log_to_stderr, print_rows
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
@@ -20,11 +20,6 @@ if TYPE_CHECKING:
 _BRIEF_COLUMNS = (
     "seq", "slot", "taken_at", "clock", "quality", "wilt", "rating", "model", "until", "plot",
 )  # fmt: skip
-_EXAMPLE_PLACE: dict[str, str | float] = {
-    "latitude": 35.18,
-    "longitude": -79.68,
-    "timezone": "America/New_York",
-}
 
 _config_option = click.option(
     "--config",
@@ -33,33 +28,6 @@ _config_option = click.option(
     envvar="PLOTCAM_CONFIG",
     help="Default: camera.toml here, else in /etc/plotcam.",
 )
-
-
-@click.command()
-@click.option(
-    "--config", "path", type=PATH, envvar="PLOTCAM_CONFIG", default="camera.toml", help="To write."
-)
-@click.option("--field", default="field", help="The field's name, the same on all its cameras.")
-@click.option("--camera", help="Default: derived from the board.")
-@click.option("--plot", help="The plot in view.")
-@click.option("--latitude", type=float, help="Degrees; north is positive.")
-@click.option("--longitude", type=float, help="Degrees; east is positive.")
-@click.option("--timezone", help="Such as America/New_York.")
-@click.option("--data-dir", default="state", help="Relative to the config.")
-@click.option("--source", default="picamera2", help="Or usb:0, an rtsp:// URL, replay:FOLDER.")
-@click.option("--mqtt", "url", metavar="URL", help="The broker. Default: no network.")
-def init(path: Path, source: str, **values: str | float | None) -> None:
-    """Write a commented config for this camera. An existing file is never replaced."""
-    from plotcam.camera.template import write_config
-
-    examples = {key: value for key, value in _EXAMPLE_PLACE.items() if values[key] is None}
-    if source.startswith("replay:"):  # typed relative to here, but read relative to the config
-        source = f"replay:{Path(source.removeprefix('replay:')).absolute()}"
-    write_config(path, {**values, **examples, "source": source})
-    say(f"Wrote {path}.")
-    if examples:
-        say(f"It has only examples for {', '.join(examples)}. They set when it shoots: edit them.")
-    say(f"Next: plotcam check --config {path}")
 
 
 @click.command()

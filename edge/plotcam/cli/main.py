@@ -19,7 +19,7 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "demo": Command("demo", "run a field's day in about a minute", "hub"),
-    "init": Command("camera", "write a commented config for this camera"),
+    "init": Command("init", "write a commented config for this camera"),
     "check": Command("camera", "test the camera, clock, disk, model and broker"),
     "run": Command("camera", "shoot, score and publish, from sunrise to sunset"),
     "once": Command("camera", "do one slot, deliver it and exit"),
@@ -28,6 +28,7 @@ COMMANDS = {
     "score": Command("score", "rate wilt in pictures"),
     "idc": Command("idc", "rate iron deficiency chlorosis in photos"),
     "hub": Command("hub", "collect a field's readings and rank its genotypes", "hub"),
+    "provision": Command("provision", "make a list of cameras ready for their cards", "hub"),
     "train": Command("train", "fit, evaluate and export models", "train"),
 }
 

@@ -9,11 +9,11 @@ MQTT_PASSWORD = "mqtt-password"
 WEB_PASSWORD = "web-password"
 
 
-def read_password(file: Path | None, credential: str) -> str | None:
+def read_password(file: Path | None, credential: str = "") -> str | None:
     """The password in `file`, or with no file, in the systemd credential of that name."""
     if file is None:
         folder = os.environ.get("CREDENTIALS_DIRECTORY")
-        if not folder or not Path(folder, credential).exists():
+        if not (folder and credential) or not Path(folder, credential).exists():
             return None
         file = Path(folder, credential)
     try:

@@ -11,6 +11,7 @@ import click
 
 from plotcam.cli.console import PATH, from_name_option, pairs, say, with_progress
 from plotcam.cli.hub.options import data_dir_option, open_store, season_option, timezone_option
+from plotcam.cli.views import views_option
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ def card(**options: Any) -> None:
 @click.argument("paths", type=PATH, nargs=-1, required=True)
 @data_dir_option
 @click.option("--plot", help="Default: from each file's name, or its folder's.")
+@views_option
 @from_name_option
 @timezone_option
 @click.option("--model", type=PATH, help="A model other than the bundled one.")

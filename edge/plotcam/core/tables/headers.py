@@ -86,6 +86,18 @@ IDC_RATING_COLUMNS: Columns = {
     **dict.fromkeys(("yellow_pct", "brown_pct", "hue_deg", "file", "model"), ()),
 }
 
+# For `plotcam provision`, which also takes the keys of a camera's config.
+
+CAMERA_COLUMNS: Columns = {
+    "camera": ("camera", "camera_name", "camera_id", "cam", "hostname", "name"),
+    "plot": _PLOT,
+    "region": ("region", "view"),
+    "latitude": ("latitude", "lat"),
+    "longitude": ("longitude", "lon", "long", "lng"),
+    "timezone": ("timezone", "zone", "tz"),
+    "file": ("model",),
+}
+
 # For `plotcam train`.
 
 FRAME_LABEL_COLUMNS: Columns = {

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,13 +15,17 @@ from msgspec.structs import replace
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import NameFacts, NamePattern, printable
 from plotcam.core.images import (
+    RGB,
     UnreadablePictureError,
+    cut_frame,
     encode_jpeg,
     find_pictures,
+    fit_frame,
     picture_facts,
-    read_frame,
+    read_rgb,
 )
 from plotcam.core.parallel import map_in_order
+from plotcam.core.plot_views import View
 from plotcam.core.protocol.reading import ClockState, Reading
 from plotcam.core.wording import counted, some_of
 from plotcam.hub.analysis.refresh import refresh_days
@@ -60,6 +66,7 @@ def import_frames(
     model: WiltModel,
     *,
     plot: str | None = None,
+    views: Sequence[View] = (),
     pattern: NamePattern | None = None,
     with_frames: bool = True,
     terms: Terms = USUAL_TERMS,
@@ -68,18 +75,21 @@ def import_frames(
     """A file is known by its content, so importing it again adds only what the hub lacks.
 
     That may be its picture, another model's score, or a plot or time that corrects every score.
+    With `views`, the files are one camera's stills, and each becomes a frame for each view.
     """
+    if plot and views:
+        raise PlotcamError("give --plot or --view, not both")
     source, outcomes = some_of(list(map(str, paths)), 3), Counter[str]()
     with Batch(store, "frames", source, terms) as batch:
         known_plots = {one.id for one in plots(store)} | aliases(store).keys()
-        job = _Job(batch, model, batch.zone(), known_plots, plot, pattern, with_frames)
+        job = _Job(batch, model, batch.zone(), known_plots, plot, views, pattern, with_frames)
         seen: set[str | None] = set()
         pictures = find_pictures(paths, batch.receipt.notes.append)
-        for frame in progress(map_in_order(job.prepare, pictures)):
+        for frame in chain.from_iterable(progress(map_in_order(job.prepare, pictures))):
             is_copy = frame.capture is not None and frame.capture in seen
             seen.add(frame.capture)
             outcomes["passed over as copies" if is_copy else frame.outcome] += 1
-            batch.receipt.read = _summary(outcomes)
+            batch.receipt.read = _summary(outcomes, "view" if views else "picture")
             if not is_copy:
                 _record(batch, frame)
         if not outcomes:
@@ -97,17 +107,18 @@ class _Job:
     zone: tzinfo | None
     known_plots: set[str]
     plot: str | None
+    views: Sequence[View]
     pattern: NamePattern | None
     with_frames: bool
 
-    def prepare(self, path: Path) -> _Frame:
+    def prepare(self, path: Path) -> list[_Frame]:
         facts = picture_facts(path, self.known_plots, self.pattern)
         if facts.infrared:
-            return _Frame("infrared")
+            return [_Frame("infrared")]
         try:
             if facts.fault:
                 raise PlotcamError(facts.fault)
-            return self._frame(path, self._plot(path, facts), self._time(path, facts))
+            return self._frames(path, facts)
         except _NoZoneError:
             raise
         except UnreadablePictureError as error:
@@ -116,11 +127,28 @@ class _Job:
             cause = str(error.strerror)
         except PlotcamError as error:
             cause = str(error)
-        return _Frame("failed", problem=f"{printable(path)}: {cause}")
+        return [_Frame("failed", problem=f"{printable(path)}: {cause}")]
 
-    def _frame(self, path: Path, plot: str, taken_at: datetime) -> _Frame:
+    def _frames(self, path: Path, facts: NameFacts) -> list[_Frame]:
+        plot = "" if self.views else self._plot(path, facts)
+        taken_at, still = self._time(path, facts), cache(partial(read_rgb, path))
         with path.open("rb") as file:
-            capture = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+        if not self.views:
+            return [self._frame(digest, plot, taken_at, still)]
+        return [
+            self._frame(_capture_of_view(digest, view), view.plot, taken_at, still, view)
+            for view in self.views
+        ]
+
+    def _frame(
+        self,
+        capture: str,
+        plot: str,
+        taken_at: datetime,
+        still: Callable[[], RGB],
+        view: View | None = None,
+    ) -> _Frame:
         held = imported_readings(self.batch.store, capture)
         readings = [
             replace(one, plot=plot, taken_at=taken_at)
@@ -134,11 +162,12 @@ class _Job:
         )
         if not (needs_score or needs_picture):
             return _Frame(outcome, capture, readings)
-        pixels = read_frame(path)
+        pixels = cut_frame(still(), view) if view else fit_frame(still())
         if needs_score:
             # A rejected frame names the model too, so that importing with another judges it again.
             assessment = assess(pixels, self.model)
             fields = reading_fields(assessment, self.model) | {"model": self.model.id}
+            fields["view"] = view and view.region
             readings.append(_reading(plot, capture, taken_at, fields))
             outcome = "scored" if assessment.score else "rejected"
         jpeg = encode_jpeg(pixels, taken_at) if needs_picture else None
@@ -167,6 +196,11 @@ class _Job:
         if taken_at is None or epoch(taken_at) not in PLAUSIBLE_TIMES:
             raise PlotcamError(f"it cannot have been taken at {facts.taken_at}")
         return taken_at
+
+
+def _capture_of_view(digest: str, view: View) -> str:
+    """By its region and not its plot, so that importing it again can correct the plot."""
+    return hashlib.sha256(f"{digest} {view.region}".encode()).hexdigest()[: len(digest)]
 
 
 def _reading(plot: str, capture: str, taken_at: datetime, fields: dict[str, Any]) -> Reading:
@@ -199,6 +233,6 @@ def _record(batch: Batch, frame: _Frame) -> None:
             store_frame(batch.store, CAMERA, frame.capture, frame.jpeg, fetched=False)
 
 
-def _summary(outcomes: Counter[str]) -> str:
+def _summary(outcomes: Counter[str], noun: str) -> str:
     each = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common())
-    return f"{counted(outcomes.total(), 'picture')}: {each}"
+    return f"{counted(outcomes.total(), noun)}: {each}"

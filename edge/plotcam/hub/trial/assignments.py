@@ -4,8 +4,8 @@ from datetime import datetime
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.topics import checked_name
-from plotcam.hub.db.assignments import add_assignment, views_since
-from plotcam.hub.db.cameras import statuses
+from plotcam.hub.db.assignments import add_assignment, assignments, remove_assignment, views_since
+from plotcam.hub.db.cameras import cameras_called, statuses
 from plotcam.hub.db.plots import checked_plot
 from plotcam.hub.db.seasons import chosen_season_id, in_season_of, season_in_view
 from plotcam.hub.db.store import Store
@@ -38,6 +38,18 @@ def assign(
     if plot or view:
         _refuse_idle_assignment(store, camera, since, view)
     return add_assignment(store, camera, plot, since, board, view)
+
+
+def assign_new_card(store: Store, camera: str, plots: list[str], *, as_views: bool) -> None:
+    """Give a camera the plots of its new config. What it saw under an older one stays as it was."""
+    since = store.now() if cameras_called(store, camera) else None
+    store = in_season_since(store, since)
+    with store.writing():
+        if since is None and plots:  # those of an earlier config, which never ran
+            for earlier in assignments(store, camera):
+                remove_assignment(store, earlier.id)
+        for plot in plots:
+            add_assignment(store, camera, plot, since, None, plot if as_views else None)
 
 
 def in_season_since(store: Store, since: datetime | None) -> Store:
