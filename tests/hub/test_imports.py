@@ -153,7 +153,7 @@ def test_importing_again_corrects_a_wrong_time_and_spares_other_columns(store, t
     import_ratings(store, path, trait="wilt am", at="2026-08-10 09:15")
     import_ratings(store, path, trait="wilt pm", at="2026-08-10 12:15")
     import_ratings(store, path, trait="wilt pm", at="2026-08-10 13:15", rater="Bo")
-    assert not import_ratings(store, path, trait="wilt pm", at="2025-08-10 13:15").read
+    assert import_ratings(store, path, trait="wilt pm", at="2025-08-10 13:15").has_failed
     assert given(store) == [(timedelta(hours=-4), "unnamed", 3), (timedelta(), "Bo", 3)]
 
 
@@ -194,7 +194,7 @@ def test_other_notebooks(store, table, text, options):
         ("plot,wilt\np1,3\n", "--at '2026"),
         ("plot,date,wilt\np1,2026-08-10,3\n", "--at 14:30"),
         ("plot,wilt_am,wilt_pm\np1,1,3\n", "--trait one of plot, wilt_am, wilt_pm"),
-        (LONG.replace('"2"', '"7"'), "line 5: a rating of wilt is 0"),
+        (LONG.replace('"2"', '"7"'), "line 5: the rating 7 is not on the scale 0-4"),
         (LONG.replace("Wilting", "CW").replace("WILTING", "CW"), "--trait one of height, CW"),
         ("plot,trait,value,timestamp\np1,lodging,3,2026-08-10T17:15Z\n", "--trait one of lodging"),
     ],

@@ -12,6 +12,7 @@ import click
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import NamePattern
+from plotcam.core.scales import RaterScale
 from plotcam.core.tables.write import Row, cell_text, csv_chunks, json_chunks
 
 Item = TypeVar("Item")
@@ -42,6 +43,18 @@ from_name_option = click.option(
     metavar="REGEX",
     callback=_name_pattern,
     help="Read names by its groups: plot, genotype, date and time, or year, month and so on.",
+)
+
+
+def _rater_scale(_: click.Context, __: click.Parameter, text: str | None) -> RaterScale | None:
+    return None if text is None else RaterScale.parse(text)
+
+
+scale_option = click.option(
+    "--scale",
+    metavar="BEST-WORST",
+    callback=_rater_scale,
+    help="The rater's, such as 1-5, 1-9, 0-5 or 0-100. Default: the one that the header states.",
 )
 
 

@@ -24,7 +24,6 @@ WILT_SCALE = tuple(range(len(WILT_GRADES)))
 WORST_WILT = WILT_SCALE[-1]
 
 IDC_SCALE = (1, 2, 3, 4, 5)
-WORST_IDC_BY_EYE = 9  # some breeding programmes score from 1 to 9
 
 _TO = r"\s*(?:-|\N{EN DASH}|\N{EM DASH}|to|\.\.|_)\s*"
 _WRITTEN_SCALE = re.compile(rf"(\d{{1,3}}){_TO}(\d{{1,3}})", re.IGNORECASE)
@@ -63,6 +62,11 @@ class RaterScale(NamedTuple):
     def holds(self, value: float) -> bool:
         return min(self) <= value <= max(self)
 
+    def described(self, ours: "RaterScale") -> str:
+        if (self, ours) == (EXPERTS_WILT, OUR_WILT):
+            return f"{self}, with what is over {WORST_WILT} counted as {WORST_WILT}"
+        return str(self) if self == ours else f"{self}, converted in proportion to {ours}"
+
     def converted(self, value: float, ours: "RaterScale") -> float:
         """In proportion, except that wilt's 0-5 is our own scale with a step beyond the last."""
         if (self, ours) == (EXPERTS_WILT, OUR_WILT):
@@ -74,6 +78,11 @@ class RaterScale(NamedTuple):
 OUR_WILT = RaterScale(WILT_SCALE[0], WORST_WILT)
 EXPERTS_WILT = RaterScale(0, 5)
 OUR_IDC = RaterScale(IDC_SCALE[0], IDC_SCALE[-1])
+IDC_BY_EYE = RaterScale(1, 9)  # as some breeding programmes score
+
+
+def without_scale(header: str) -> str:
+    return _PERCENT.sub("", _SCALE_IN_HEADER.sub("", header))
 
 
 def nearest_grade(rating: float) -> int:

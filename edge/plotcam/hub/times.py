@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from typing import overload
+from zoneinfo import ZoneInfo
 
 HOUR_S = 3600
 DAY_S = 86_400
@@ -36,3 +37,10 @@ def epoch(at: None) -> None: ...
 
 def epoch(at: datetime | None) -> int | None:
     return None if at is None else int(at.timestamp())
+
+
+def as_written(at: datetime) -> str:
+    """ISO 8601, with an offset only if its writer gave one: a named zone was the hub's addition."""
+    if not isinstance(at.tzinfo, ZoneInfo):
+        return at.isoformat()
+    return at.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plotcam.cli.console import PATH, from_name_option, pairs, say, with_progress
+from plotcam.cli.console import PATH, from_name_option, pairs, say, scale_option, with_progress
 from plotcam.cli.hub.options import data_dir_option, open_store, season_option, timezone_option
 from plotcam.cli.views import views_option
 from plotcam.core.errors import PlotcamError
@@ -31,6 +31,13 @@ _columns_option = click.option(
 _sheet_option = click.option("--sheet", help="Which sheet of a workbook.")
 _day_first_option = click.option(
     "--day-first/--month-first", default=None, help="How to read a date such as 01/02/2026."
+)
+_rater_option = click.option("--rater", help="For rows that name nobody.")
+_replace_option = click.option(
+    "--replace", "intent", flag_value="replace", help="The file mends an earlier one."
+)
+_add_option = click.option(
+    "--add", "intent", flag_value="add", help="Its ratings count beside any earlier ones."
 )
 _frames_option = click.option(
     "--frames/--no-frames",
@@ -77,8 +84,7 @@ def card(**options: Any) -> None:
     """A mounted card or a camera's data folder, which is only read. Exit 1 if it is damaged."""
     from plotcam.hub.imports.card import import_card
 
-    if _run(import_card, **options).problems:
-        raise SystemExit(1)
+    _run(import_card, **options)
 
 
 @import_.command()
@@ -97,16 +103,18 @@ def frames(model: Path | None, **options: Any) -> None:
     from plotcam.wilt import WiltModel
 
     progress = partial(with_progress, label="Scoring")
-    if _run(import_frames, model=WiltModel.load(model), progress=progress, **options).problems:
-        raise SystemExit(1)
+    _run(import_frames, model=WiltModel.load(model), progress=progress, **options)
 
 
 @import_.command()
-@click.argument("path", metavar="FILE", type=PATH)
+@click.argument("file", type=PATH)
 @data_dir_option
 @click.option("--trait", help="Default: the one with 'wilt' in its name.")
 @click.option("--at", metavar="TIME", help="The time, or the date and time, if the file lacks it.")
-@click.option("--rater", help="For rows that name nobody.")
+@scale_option
+@_rater_option
+@_replace_option
+@_add_option
 @click.option(
     "--within-min", type=click.IntRange(1, 720), default=30, help="How far in time a frame may be."
 )
@@ -119,17 +127,22 @@ def ratings(**options: Any) -> None:
     """Wilt ratings, as Field Book exports them, each matched to the nearest frame in time."""
     from plotcam.hub.imports.ratings import import_ratings
 
-    if not _run(import_ratings, create=False, **options).read:
-        raise SystemExit(1)
+    _run(import_ratings, create=False, **options)
 
 
 @import_.command()
-@click.argument("path", metavar="FILE", type=PATH)
+@click.argument("file", type=PATH)
 @data_dir_option
 @click.option("--trait", help="Default: the one with 'IDC' or 'chlorosis' in its name.")
+@click.option("--at", metavar="DATE", help="The day of the ratings, if the file lacks it.")
+@scale_option
+@_rater_option
+@_replace_option
+@_add_option
 @_columns_option
 @_sheet_option
 @season_option
+@timezone_option
 @_day_first_option
 @_dry_run_option
 def idc(**options: Any) -> None:
@@ -192,7 +205,7 @@ def _run(
     season: str | None = None,
     create: bool = True,
     **arguments: Any,
-) -> "Receipt":
+) -> None:
     """Call an importer with the store, its terms and the command's other options, by name."""
     from plotcam.hub.imports.batch import Terms
 
@@ -207,7 +220,8 @@ def _run(
     _say_lines(receipt.lines())
     if receipt.overwritten and not dry_run:
         say(f"To take it back: plotcam hub undo {receipt.id}")
-    return receipt
+    if receipt.has_failed:
+        raise SystemExit(1)
 
 
 def _say_lines(lines: Iterable[tuple[str, str]]) -> None:

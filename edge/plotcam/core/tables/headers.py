@@ -68,21 +68,26 @@ LAYOUT_COLUMNS: Columns = {
     "study_db_id": ("studyDbId",),
 }
 
-WILT_RATING_COLUMNS: Columns = {
+_RATING_COLUMNS: Columns = {
     "plot": _PLOT,
-    "alias": PLOT_NUMBER,
+    "number": PLOT_NUMBER,
+    **_GROUPS,
     "trait": _TRAIT,
-    "rating": ("value", "rating", "wilt", "score"),
-    "date": ("date", "day"),
     "time": ("timestamp", "observationTimeStamp", "datetime", "taken_at", "time"),
     "rater": ("person", "rater", "collector", "observer", "scorer"),
 }
 
+WILT_RATING_COLUMNS: Columns = {
+    **_RATING_COLUMNS,
+    "rating": ("value", "rating", "wilt", "score"),
+    "date": ("date", "day"),
+}
+
 IDC_RATING_COLUMNS: Columns = {
-    "plot": _PLOT,
-    "trait": _TRAIT,
+    **_RATING_COLUMNS,
     "rating": ("idc", "idc_rating", "idc_score", "rating", "score", "field_visual_rating", "value"),
-    "time": ("taken_at", "timestamp", "datetime", "date"),
+    "date": (),
+    "unrounded": ("score",),
     **dict.fromkeys(("yellow_pct", "brown_pct", "hue_deg", "file", "model"), ()),
 }
 

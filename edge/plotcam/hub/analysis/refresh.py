@@ -16,7 +16,7 @@ from plotcam.hub.db.idc_photos import has_rated_photos
 from plotcam.hub.db.rankings import keep_fit, kept_fit, revision
 from plotcam.hub.db.seasons import in_season, seasons
 from plotcam.hub.db.store import Store
-from plotcam.hub.trial.location import observe_site, site_of
+from plotcam.hub.trial.location import observe_site, read_written_times, site_of
 from plotcam.hub.trial.seasons import settle_seasons
 
 PAGE_PATIENCE_S = 2  # how long a page may spend on rating photos again
@@ -40,6 +40,7 @@ def refresh_some_days(store: Store) -> bool:
         for view in _season_views(store):
             if (site := observe_site(view)) != site_of(view):
                 change_site(view, site)
+                read_written_times(store)
         stale, maker = stale_days(store, _DAYS_PER_COMMIT), DayMaker(store)
         local_days = {(plot, day) for plot, utc_day in stale for day in maker.local_days(utc_day)}
         replace_days(store, {key: list(maker.make(*key)) for key in sorted(local_days)}, stale)

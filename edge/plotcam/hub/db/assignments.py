@@ -7,7 +7,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.placement import place_readings
 from plotcam.hub.db.seasons import season_bounds, season_id
 from plotcam.hub.db.store import Store
-from plotcam.hub.times import epoch, moment
+from plotcam.hub.times import as_written, epoch, moment
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,10 @@ def add_assignment(
             key,
         )
         [(id,)] = store.write(
-            """INSERT INTO assignments (season_id, camera, since, board, view, plot, made_at)
-               VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id""",
-            (*key, plot, store.now_s()),
+            """INSERT INTO assignments (
+                   season_id, camera, since, board, view, plot, made_at, written_since
+               ) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
+            (*key, plot, store.now_s(), since and as_written(since)),
         )
         place_readings(store, camera)
     return int(id)

@@ -8,7 +8,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.outdated import discard_rankings, mark_period
 from plotcam.hub.db.seasons import in_season_of, season_bounds, season_id
 from plotcam.hub.db.store import Store
-from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
+from plotcam.hub.times import PLAUSIBLE_TIMES, as_written, epoch, moment
 
 # These take a plot and `season_bounds`. An event with no end is of the season of its start.
 _IN_SEASON = "start_at < ?4 AND coalesce(end_at > ?3, start_at >= ?3)"
@@ -97,7 +97,8 @@ def add_event(
         ):
             return int(same)
         [(id,)] = store.write(
-            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id", values
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            (*values, as_written(start), end and as_written(end)),
         )
         _outdate_exclusions(store, "id = ?", id)
     return int(id)

@@ -1,12 +1,11 @@
 """Iron chlorosis ratings by plot: from photos, or from a table."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.scales import IDC_SCALE, WORST_IDC_BY_EYE
+from plotcam.core.scales import IDC_BY_EYE
 from plotcam.hub.db.idc_photos import forget_photo_of
 from plotcam.hub.db.outdated import discard_rankings, outdate_rankings
 from plotcam.hub.db.pictures import drop_picture, keep_picture
@@ -35,6 +34,10 @@ class IdcRating:
     rating_high: int | None
     anchor: str | None  # what that white balance rests on
     detail: str | None
+    as_written: str | None  # in an imported table
+    scale: str | None  # that it was converted from
+    trait: str | None  # as that table calls it
+    rater: str | None
 
 
 def idc_ratings(store: Store, plot: str | None = None) -> list[IdcRating]:
@@ -87,9 +90,9 @@ def add_idc_rating(
     photo: bytes | None = None,
     score: float | None = None,
 ) -> int:
-    if not IDC_SCALE[0] <= rating <= WORST_IDC_BY_EYE:
+    if not IDC_BY_EYE.holds(rating):
         raise PlotcamError(
-            f"an IDC rating is between {IDC_SCALE[0]} and {WORST_IDC_BY_EYE}, not {rating:g}"
+            f"an IDC rating is between {IDC_BY_EYE.best} and {IDC_BY_EYE.worst}, not {rating:g}"
         )
     at = epoch(taken_at) if taken_at and epoch(taken_at) in PLAUSIBLE_TIMES else None
     checked_plot(plot)
@@ -115,16 +118,3 @@ def remove_idc_rating(store: Store, id: int) -> None:
         forget_photo_of(store, id)
         discard_rankings(store)
     drop_picture(store, removed[0][0])
-
-
-def remove_imported_idc_ratings(
-    store: Store, plots_times_and_files: Iterable[tuple[str, datetime | None, str]]
-) -> None:
-    with store.writing():
-        season = season_bounds(store)
-        store.write_many(
-            f"""DELETE FROM idc_ratings WHERE plot = ?4 AND taken_at IS ?5 AND file = ?6
-                AND photo IS NULL AND (taken_at NOT NULL OR {RATED_IN_SEASON})""",
-            [(*season, plot, epoch(at), file) for plot, at, file in plots_times_and_files],
-        )
-        discard_rankings(store)

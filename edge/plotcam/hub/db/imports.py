@@ -37,6 +37,10 @@ def save_import(store: Store, id: int | None, receipt: str, changes: Iterable[Ch
     return int(saved)
 
 
+def next_import_id(store: Store) -> int:
+    return int(store.value("SELECT coalesce(max(id), 0) + 1 FROM imports"))
+
+
 def changes_of(store: Store, id: int) -> list[Change]:
     query = "SELECT table_name, key, before, after FROM import_changes WHERE import_id = ?"
     return [

@@ -23,12 +23,23 @@ class Journalled(NamedTuple):
     is_append_only: bool = False  # so its keys are all that need noting
 
 
+_PROVENANCE = ("source", "origin", "trait")
 JOURNALLED = {
     "plots": Journalled("plot", ("season_id", "id"), "plot {id}", derived=("line", "alias")),
-    "assignments": Journalled("assignment", ("id",), "camera {camera}"),
-    "events": Journalled("event", ("id",), "event {id}"),
-    "ratings": Journalled("wilt rating", ("id",), "rating {id}"),
-    "idc_ratings": Journalled("IDC rating", ("id",), "plot {plot}"),
+    "assignments": Journalled("assignment", ("id",), "camera {camera}", derived=("since",)),
+    "events": Journalled("event", ("id",), "event {id}", derived=("start_at", "end_at")),
+    "ratings": Journalled(
+        "wilt rating",
+        ("id",),
+        "plot {plot}",
+        derived=(*_PROVENANCE, "rated_at", "reading_id", "within_s"),
+    ),
+    "idc_ratings": Journalled(
+        "IDC rating",
+        ("id",),
+        "plot {plot}",
+        derived=(*_PROVENANCE, "taken_at", "file", "season_id"),
+    ),
     "readings": Journalled("reading", ("id",), is_append_only=True),
     "clashes": Journalled(None, ("reading_id", "body"), is_append_only=True),
     "frames": Journalled("frame", ("camera", "capture"), only="{row}.file NOT NULL"),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.scales import WILT_SCALE
+from plotcam.core.scales import WILT_SCALE, nearest_grade
 from plotcam.hub.db.shots import shot
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import epoch, moment
@@ -22,11 +22,17 @@ class Rating:
     plot: str | None
     at: datetime  # of the frame
     rater: str
-    rating: int
+    rating: float  # from 0 to 4; not whole if it has half points, or was converted
     rated_at: datetime
-    source: str  # FROM_PAGE, or `import` and a mark of the file
+    source: str  # FROM_PAGE, or the import that gave it
     wilt: float | None  # the model's score of the same frame
     model: str | None
+    as_written: str | None  # in an imported table
+    scale: str | None  # the rater's own
+
+    @property
+    def grade(self) -> int:
+        return nearest_grade(self.rating)
 
 
 def stored_ratings(
@@ -41,7 +47,7 @@ def stored_ratings(
         for id, shot_id, camera, capture, plot, at, who, given, when, *rest in store.rows(
             """SELECT ratings.id, rated.id, camera, rated.capture,
                    coalesce(scored.plot, rated.plot), coalesce(scored.at, rated.at),
-                   rater, rating, rated_at, source, scored.wilt, scored.model
+                   rater, rating, rated_at, source, scored.wilt, scored.model, as_written, scale
                FROM ratings
                CROSS JOIN readings AS rated ON rated.id = reading_id
                CROSS JOIN streams ON streams.id = rated.stream_id
@@ -79,7 +85,8 @@ def add_rating(
     if shot(store, shot_id) is None:
         raise PlotcamError(f"there is no frame {shot_id} to rate")
     [(id,)] = store.write(
-        "INSERT INTO ratings VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id",
+        """INSERT INTO ratings (reading_id, rater, rating, rated_at, source)
+           VALUES (?, ?, ?, ?, ?) RETURNING id""",
         (shot_id, rater, int(rating), epoch(rated_at or store.now()), source),
     )
     return int(id)
@@ -88,18 +95,6 @@ def add_rating(
 def remove_rating(store: Store, id: int) -> None:
     if not store.write("DELETE FROM ratings WHERE id = ? RETURNING id", (id,)):
         raise PlotcamError(f"there is no rating {id}")
-
-
-def remove_ratings_from(store: Store, source: str) -> None:
-    store.write("DELETE FROM ratings WHERE source = ?", (source,))
-
-
-def remove_imported_rating(store: Store, plot: str, rater: str, rated_at: datetime) -> None:
-    store.write(
-        """DELETE FROM ratings WHERE rater = ? AND rated_at = ? AND source != ?
-           AND (SELECT plot FROM readings WHERE id = reading_id) = ?""",
-        (rater, epoch(rated_at), FROM_PAGE, plot),
-    )
 
 
 def raters(store: Store) -> list[str]:

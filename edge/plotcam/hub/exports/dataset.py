@@ -40,7 +40,7 @@ def write_dataset(store: Store, folder: Path) -> int:
         first, file = given[0], f"frames/{path.name}"
         shutil.copyfile(path, folder / file)
         raters = {rating.rater for rating in given}
-        label = median_low(median_low(r.rating for r in given if r.rater == who) for who in raters)
+        label = median_low(median_low(r.grade for r in given if r.rater == who) for who in raters)
         at = first.at.astimezone(zone)
         rows.append((file, label, first.plot, at, first.camera, first.capture, len(raters)))
     write_atomically(labels, "".join(csv_chunks(_COLUMNS, rows)).encode())

@@ -11,7 +11,7 @@ import msgspec
 from plotcam.core.protocol.reading import Reading
 from plotcam.core.protocol.weather import POSSIBLE
 from plotcam.core.tables.write import Row
-from plotcam.hub.analysis.refresh import refresh_photo_ratings
+from plotcam.hub.analysis.refresh import refresh_days, refresh_photo_ratings
 from plotcam.hub.db.assignments import Assignment, assignments
 from plotcam.hub.db.events import Event, events
 from plotcam.hub.db.idc_ratings import IdcRating, idc_ratings
@@ -103,6 +103,7 @@ def ratings_table(store: Store, options: ExportOptions) -> Table:
 
 
 def idc_table(store: Store, options: ExportOptions) -> Table:
+    refresh_days(store)  # which reads dates again if the zone has changed
     refresh_photo_ratings(store)
     return _table_of(store, IdcRating, idc_ratings(store, options.plot), omit="photo")
 

@@ -19,7 +19,7 @@ from typing import Self
 import msgspec
 
 from plotcam.core.filenames import printable
-from plotcam.hub.db.imports import save_import
+from plotcam.hub.db.imports import next_import_id, save_import
 from plotcam.hub.db.journal import Journal, transaction
 from plotcam.hub.db.store import Store
 from plotcam.hub.imports.receipt import Receipt
@@ -68,6 +68,10 @@ class Batch:
             if not self.terms.dry_run:
                 text = msgspec.json.encode(self.receipt).decode()
                 self.receipt.id = save_import(self.store, self.receipt.id, text, changes)
+
+    def name(self) -> str:
+        """By which users know it. Within a step."""
+        return f"import {self.receipt.id or next_import_id(self.store)}"
 
     def zone(self) -> tzinfo | None:
         """The one in which to read times that have no offset, which the receipt then states."""

@@ -53,6 +53,7 @@ def _readable(log: Path, captures: set[tuple[str, str]], receipt: Receipt) -> It
             yield reading
     except PlotcamError as error:
         receipt.note_problem(str(error))
+        receipt.has_failed = True
 
 
 def _copy_frames(batch: Batch, log: Path, captures: set[tuple[str, str]]) -> None:

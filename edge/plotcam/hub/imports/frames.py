@@ -221,6 +221,7 @@ def _reading(plot: str, capture: str, taken_at: datetime, fields: dict[str, Any]
 def _record(batch: Batch, frame: _Frame) -> None:
     if frame.problem:
         batch.receipt.note_problem(frame.problem)
+        batch.receipt.has_failed = True
     if not (frame.capture and (frame.readings or frame.jpeg)):
         return
     with batch.step():

@@ -38,6 +38,7 @@ class Receipt(Struct, kw_only=True):
     notes: list[str] = []
     problems: list[str] = []  # what could not be imported; the first few
     problem_count: int = 0
+    has_failed: bool = False  # so the command exits with status 1
 
     def note_columns(self, table: Table) -> None:
         """List the table's columns as used or ignored, and the rows that were no records."""

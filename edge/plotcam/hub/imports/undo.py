@@ -8,6 +8,7 @@ from plotcam.hub.db.pictures import drop_picture
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.undoing import revert
 from plotcam.hub.imports.receipt import Receipt, receipts
+from plotcam.hub.trial.location import read_written_times
 from plotcam.hub.trial.seasons import settle_seasons
 
 
@@ -22,6 +23,7 @@ def undo_import(store: Store, id: int | None = None, *, dry_run: bool = False) -
         changes = changes_of(store, id)
         left = revert(store, changes)
         mark_undone(store, id)
+        read_written_times(store)
         settle_seasons(store)
     receipt = Receipt(kind=undone.kind, source=undone.source, at=store.now(), id=id)
     stuck = {change[:2] for change in left}

@@ -45,7 +45,7 @@ def next_turn(store: Store, rater: str, skipped: Collection[int] = ()) -> Turn:
     ]
     restock(store, ready=len(fresh))
     shown = _repeat(here, skipped) or _most_useful(fresh, given)
-    last = LastRating(here[-1].id, here[-1].shot_id, here[-1].rating) if here else None
+    last = LastRating(here[-1].id, here[-1].shot_id, here[-1].grade) if here else None
     return Turn(shown, len(here), last, budget(store))
 
 

@@ -74,7 +74,7 @@ def _plot_review(plot: str, scored: Sequence[Rating]) -> PlotReview:
 
 
 def _with_model(scored: Sequence[Rating]) -> Agreement | None:
-    return agreement([rating.rating for rating in scored], _predicted(scored)) if scored else None
+    return agreement([rating.grade for rating in scored], _predicted(scored)) if scored else None
 
 
 def _predicted(scored: Sequence[Rating]) -> list[int]:
@@ -84,7 +84,7 @@ def _predicted(scored: Sequence[Rating]) -> list[int]:
 def _between(pairs: Sequence[tuple[Rating, Rating]]) -> Agreement | None:
     if not pairs:
         return None
-    return agreement([first.rating for first, _ in pairs], [second.rating for _, second in pairs])
+    return agreement([first.grade for first, _ in pairs], [second.grade for _, second in pairs])
 
 
 def _grouped(

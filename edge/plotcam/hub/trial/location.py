@@ -14,12 +14,15 @@ from plotcam.hub.db.cameras import usual_schedule
 from plotcam.hub.db.seasons import (
     Season,
     has_real_frames,
+    in_season,
     season_in_view,
+    seasons,
     set_season_place,
     shooting_span,
     stored_site,
 )
 from plotcam.hub.db.store import Store
+from plotcam.hub.db.written_times import read_written_times_in
 from plotcam.hub.times import DAY_S, HOUR_S, epoch, moment
 
 _PLAIN_HALF_DAY_S = 6 * HOUR_S  # with no place
@@ -142,7 +145,17 @@ def named_zone(name: str) -> tzinfo:
 def set_timezone(store: Store, name: str) -> None:
     """Use this zone, whatever the cameras say."""
     named_zone(name)
-    store.set_setting("timezone", name)
+    with store.writing():
+        store.set_setting("timezone", name)
+        read_written_times(store)
+
+
+def read_written_times(store: Store) -> None:
+    """Read what people typed again, in the zone that the field is now known to have."""
+    for season in seasons(store):
+        view = in_season(store, season.id)
+        if zone := known_zone(view):
+            read_written_times_in(view, zone)
 
 
 def set_place(store: Store, place: Place) -> None:

@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from plotcam.core.errors import PlotcamError
+from plotcam.core.wording import some_of
 from plotcam.hub.db.plots import Plot
 
 # What may tell apart plots that share a number, the widest first.
@@ -40,6 +42,19 @@ class PlotFinder:
             if group in PLACES or len(found) > 1:
                 found = [p for p in found if spelling_key(group_of(p, group) or wanted) == wanted]
         return found
+
+    def find(self, name: str, groups: Mapping[str, str | None]) -> Plot | None:
+        """An id beats another plot's number, unless it is only the same number at another site."""
+        found = self.matches(name, groups)
+        own = [plot for plot in found if plot.id == name]
+        if own and (own[0].number or len({plot.site for plot in found}) == 1):
+            return own[0]
+        if len(found) > 1:
+            raise PlotcamError(
+                f"plot {name} could be {some_of([plot.id for plot in found], 3)}: "
+                "add a column that tells them apart, such as the site"
+            )
+        return found[0] if found else None
 
 
 def group_of(plot: Plot, group: str) -> str | None:

@@ -6,7 +6,7 @@ from datetime import date
 from statistics import fmean
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.scales import IDC_SCALE, WORST_IDC_BY_EYE
+from plotcam.core.scales import IDC_BY_EYE, IDC_SCALE
 from plotcam.hub.analysis.ranking.evidence import Evidence, Scope
 from plotcam.hub.analysis.ranking.results import Measure, Observation, Omission
 from plotcam.hub.db.idc_ratings import idc_models, idc_values
@@ -44,7 +44,7 @@ def idc_evidence(store: Store, scope: Scope) -> Evidence:
     if scope.since or scope.until:
         omissions |= {key: "the rating has no date" for key in values if key[1] == UNDATED}
     best, worst = IDC_SCALE[0], IDC_SCALE[-1]
-    highest = worst if max(values.values()) <= worst else WORST_IDC_BY_EYE
+    highest = worst if max(values.values()) <= worst else IDC_BY_EYE.worst
     return Evidence(
         measure=Measure(best, highest, no_stress=best, min_stress=MIN_CHLOROSIS),
         absence=_ABSENCE,

@@ -28,12 +28,9 @@ def with_known_ids(plots: Sequence[Plot], known: Sequence[Plot], notes: list[str
     finder = PlotFinder(known)
     if _renames_a_place(plots, known):
         return list(plots)
-    by_own_id = [_known_as(plot.id, plot, finder) for plot in plots]
+    by_own_id = [_by_id(plot, finder) for plot in plots]
     # Ids may be longer than those by which the same trial was imported before, or be another's.
-    by_other_name = [
-        _known_as(plot.number, plot, finder) or _known_as(plot.unit_db_id, plot, finder)
-        for plot in plots
-    ]
+    by_other_name = [_by_other_name(plot, finder) for plot in plots]
     if not _is_same_trial(zip(plots, by_other_name, strict=True)):
         by_other_name = [None] * len(plots)
     found, taken = [], {plot.id for plot in known}
@@ -86,20 +83,23 @@ def near_twins(plots: Iterable[Plot]) -> list[str]:
     return [" / ".join(names) for names in alike.values() if len(names) > 1]
 
 
-def _known_as(name: str | None, plot: Plot, finder: PlotFinder) -> Plot | None:
-    if name is None:
-        return None
-    found = finder.matches(name, {group: group_of(plot, group) for group in GROUPS})
-    if plot.number and name == plot.id:  # it has a number besides, so this name is none
-        found = [one for one in found if one.number != name]
-    if len(found) > 1 and name == plot.id:
-        found = [one for one in found if one.id == name] or found
-        if len(found) > 1:
-            raise PlotcamError(
-                f"plot {name} could be {some_of([one.id for one in found], 3)}: "
-                "add a column that tells them apart, such as the site"
-            )
-    return found[0] if len(found) == 1 else None
+def _by_id(plot: Plot, finder: PlotFinder) -> Plot | None:
+    if plot.number is None:
+        return finder.find(plot.id, _groups_of(plot))
+    # It has a number besides, so its id is no other plot's number.
+    found = finder.matches(plot.id, _groups_of(plot))
+    return next((one for one in found if one.number != plot.id), None)
+
+
+def _by_other_name(plot: Plot, finder: PlotFinder) -> Plot | None:
+    for name in filter(None, (plot.number, plot.unit_db_id)):
+        if len(found := finder.matches(name, _groups_of(plot))) == 1:
+            return found[0]
+    return None
+
+
+def _groups_of(plot: Plot) -> dict[str, str | None]:
+    return {group: group_of(plot, group) for group in GROUPS}
 
 
 def _number_beside(id: str, plot: Plot) -> str | None:

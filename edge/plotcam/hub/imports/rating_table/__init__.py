@@ -1,0 +1,1 @@
+"""What importing wilt and IDC ratings share: finding the trait, reading rows, and revising."""
