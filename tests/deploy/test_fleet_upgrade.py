@@ -48,8 +48,12 @@ def upgrade(tmp_path):
             given = login | {"root": f"{tmp_path}/{{{{ inventory_hostname }}}}", "poll_s": 1}
             command = ["ansible-playbook", "-i", "cameras.txt", "-e", json.dumps(given), playbook]
             home = {"ANSIBLE_HOME": str(tmp_path / "ansible"), "LC_ALL": "C.UTF-8"}
-            status = subprocess.call(command, cwd=tmp_path, env=os.environ | home, stdin=subprocess.DEVNULL)
-        return status, {role.parent.name: role.read_text().strip() for role in tmp_path.glob("*/role")}
+            status = subprocess.call(
+                command, cwd=tmp_path, env=os.environ | home, stdin=subprocess.DEVNULL
+            )
+        return status, {
+            role.parent.name: role.read_text().strip() for role in tmp_path.glob("*/role")
+        }
 
     return run
 

@@ -22,4 +22,6 @@ def _build() -> str:
     record = metadata.distribution("plotcam").read_text("RECORD") or ""
     shipped = (line for line in record.splitlines() if line.startswith("plotcam/"))
     digests = sorted(line for line in shipped if "sha256=" in line)  # compiled files have none
+    if not digests:
+        return "editable"
     return hashlib.sha256("\n".join(digests).encode()).hexdigest()[:7]

@@ -59,6 +59,10 @@ def as_typed(settings: Settings) -> dict[str, str]:
     return typed
 
 
+def awake_until(settings: Settings, now: datetime) -> datetime | None:
+    return settings.awake_until if settings.keeps_awake_at(now) else None
+
+
 def progress(roster: Roster, status: Status) -> Progress:
     wanted, offer, report = (
         roster.settings_of(status.camera).serial,
@@ -110,7 +114,7 @@ def _parsed(key: str, text: str, now: datetime) -> tuple[str, object]:
         return key, () if word == NO_VIEWS else _views(text)
     try:
         if key == STAY_AWAKE:
-            return "awake_until", _awake_until(float(word), now)
+            return "awake_until", _hours_on(float(word), now)
         return key, getattr(msgspec.convert({key: _value(word)}, Settings), key)
     except (ValueError, OverflowError, msgspec.ValidationError) as error:
         raise PlotcamError(f"{key} takes {RULES[key]}, not {text!r:.80}") from error
@@ -121,7 +125,7 @@ def _value(word: str) -> object:
     return words[word] if word in words else int(word) if word.isdecimal() else float(word)
 
 
-def _awake_until(hours: float, now: datetime) -> datetime | None:
+def _hours_on(hours: float, now: datetime) -> datetime | None:
     if not timedelta(0) <= (span := timedelta(hours=hours)) <= LONGEST_AWAKE:
         raise ValueError
     return (now + span).replace(microsecond=0) if span else None

@@ -49,7 +49,7 @@ def settings(data_dir: Path, form: Format) -> None:
     """List what the hub has set on each camera, and whether the camera has taken it."""
     from plotcam.hub.db.cameras import statuses
     from plotcam.hub.rollout import Deployments
-    from plotcam.hub.settings import RULES, STAY_AWAKE, as_typed, progress
+    from plotcam.hub.settings import RULES, STAY_AWAKE, as_typed, awake_until, progress
     from plotcam.hub.trial.location import site_of
 
     keys = [key for key in RULES if key != STAY_AWAKE]
@@ -58,7 +58,7 @@ def settings(data_dir: Path, form: Format) -> None:
         roster, zone = Deployments(data_dir).roster(), site_of(store).zone
         for status in statuses(store):
             wanted = roster.settings_of(status.camera).settings
-            until = wanted.awake_until if wanted.keeps_awake_at(store.now()) else None
+            until = awake_until(wanted, store.now())
             values = *map(as_typed(wanted).get, keys), until and until.astimezone(zone)
             yield status.camera, *values, *progress(roster, status)
 

@@ -17,6 +17,7 @@ from plotcam.hub.web.guard import Guard
 from plotcam.hub.web.once import Once
 from plotcam.hub.web.pages import (
     camera,
+    camera_settings,
     field,
     idc_batch,
     morning,
@@ -30,7 +31,19 @@ from plotcam.hub.web.pages import (
 from plotcam.hub.web.pages import idc as idc_pages
 from plotcam.hub.web.sessions import Sessions
 
-_PAGES = (field, plot, morning, camera, ranking, rate, idc_pages, idc_batch, setup, reference)
+_PAGES = (
+    field,
+    plot,
+    morning,
+    camera,
+    camera_settings,
+    ranking,
+    rate,
+    idc_pages,
+    idc_batch,
+    setup,
+    reference,
+)
 _API = (results, trial, downloads, pictures, rating, idc)
 _UPLOAD_LIMITS_BYTES = setup.UPLOAD_LIMITS_BYTES | idc.UPLOAD_LIMITS_BYTES
 

@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from plotcam.core.wording import counted
+from plotcam.core.wording import counted, some_of
 from plotcam.hub.db.store import Store
 from plotcam.hub.trial.location import site_of
 from plotcam.hub.web.charts import short_date
@@ -116,6 +116,7 @@ _TEMPLATES.filters.update(
     percent=percent,
     period=period,
     sentence=sentence,
+    some_of=some_of,
     short_date=short_date,
     wilt_class=wilt_class,
     words=words,

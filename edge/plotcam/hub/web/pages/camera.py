@@ -11,6 +11,7 @@ from plotcam.hub.db.shots import latest_shot
 from plotcam.hub.morning import camera_check
 from plotcam.hub.web.fetching import fetching
 from plotcam.hub.web.forms import done
+from plotcam.hub.web.pages.camera_settings import settings_panel
 from plotcam.hub.web.parameters import TheLink, TheStore
 from plotcam.hub.web.rendering import link, render
 
@@ -30,6 +31,7 @@ def camera_page(store: TheStore, broker_link: TheLink, name: str) -> Response:
         store,
         camera=check,
         reported=known and known.status,
+        panel=known and known.status and settings_panel(store, known.status),
         shot=shot,
         fetching=shot and fetching(store, broker_link, name, shot.capture),
     )

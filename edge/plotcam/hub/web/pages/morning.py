@@ -5,8 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from plotcam.core.software import versions
 from plotcam.hub.db.cameras import statuses
 from plotcam.hub.morning import mark_checked, morning_list, unmark_checked
+from plotcam.hub.rollout import Deployments
+from plotcam.hub.settings import progress
 from plotcam.hub.trial.layout import natural_key
 from plotcam.hub.web.forms import done
 from plotcam.hub.web.pages.camera import CameraField
@@ -41,5 +44,17 @@ def uncheck_camera(store: TheStore, camera: CameraField) -> Response:
 def cameras_page(store: TheStore) -> Response:
     cameras = sorted(morning_list(store).cameras, key=lambda one: natural_key(one.camera))
     models = Counter(camera.model for camera in cameras)
-    rollouts = {status.camera: status.rollout for status in statuses(store)}
-    return render("cameras", store, cameras=cameras, models=models.most_common(), rollouts=rollouts)
+    heard, roster = statuses(store), Deployments(store.data_dir).roster()
+    software = {one.camera: one.health.get("versions", {}).get("plotcam") for one in cameras}
+    ours = versions().get("plotcam")
+    return render(
+        "cameras",
+        store,
+        cameras=cameras,
+        models=models.most_common(),
+        rollouts={status.camera: status.rollout for status in heard},
+        settings={status.camera: progress(roster, status).state for status in heard},
+        software=software,
+        hubs_software=ours,
+        lagging=[camera for camera, version in software.items() if version not in (None, ours)],
+    )
