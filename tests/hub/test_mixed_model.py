@@ -18,6 +18,7 @@ from tests.support.field_trials import (
     nebraska_site,
     ranked,
     simulated_field,
+    simulated_sites,
     spats_reference,
 )
 
@@ -74,6 +75,15 @@ def test_a_trend_is_found_and_taken_out():
     true = [truth[plot.genotype] for plot in plots]
     raw, adjusted = np.array([(one.value, one.adjusted) for one in corrected.plot_values]).T
     assert np.std(adjusted - true) < np.std(raw - true) / 2
+
+
+@pytest.mark.parametrize("sites", [2, 4])
+def test_each_site_has_a_trend_of_its_own_even_with_one_rep(sites):
+    plots, observed, truth = simulated_sites(1, sites, genotypes=48, reps=1, trend=1)
+    corrected, plain = ranked(plots, observed), ranked(unplaced(plots), observed)
+    assert correlation(estimates_of(corrected), truth) > 0.8
+    assert correlation(estimates_of(plain), truth) < 0.75
+    assert {one.site for one in corrected.variances} == {None, *map(str, range(sites))}
 
 
 def test_lines_that_are_sown_in_strips_keep_their_differences():

@@ -1,6 +1,7 @@
 """Field trials for the mixed model: simulated ones with a known truth, and published ones."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,6 +47,20 @@ def simulated_field(seed, genotypes, reps, *, trend=0.0, genetic=0.4, days=1, lo
     return plots, observations, {f"G{n}": value for n, value in enumerate(truth)}
 
 
+def simulated_sites(seed, sites, genotypes, reps, **options):
+    """The same, for the same genotypes in several fields."""
+    effects = np.random.default_rng([seed, sites]).normal(0, 0.4, genotypes)
+    plots, observations, means = [], [], []
+    for site in range(sites):
+        own, observed, truth = simulated_field([seed, site], genotypes, reps, genetic=0, **options)
+        means.append(truth["G0"])
+        for plot, one in zip(own, observed, strict=True):
+            plots.append(replace(plot, id=f"{site}-{plot.id}", site=str(site)))
+            value = one.value + effects[int(plot.genotype[1:])]
+            observations.append(one._replace(plot=plots[-1].id, value=value))
+    return plots, observations, {f"G{n}": one + np.mean(means) for n, one in enumerate(effects)}
+
+
 def ranked(plots, observations, *covariates):
     [ranking] = rank_treatments(observations, plots, Measure(), covariates).treatments
     return ranking
@@ -62,11 +77,11 @@ def correlation(one, other):
     ]
 
 
-def coverage(trials, *design, **options):
+def coverage(trials, *design, simulate=simulated_field, **options):
     """The share of intervals that hold the truth, among the trials that were ranked."""
     hits = []
     for seed in range(trials):
-        *trial, truth = simulated_field(seed, *design, **options)
+        *trial, truth = simulate(seed, *design, **options)
         hits += [g.low <= truth[g.genotype] <= g.high for g in ranked(*trial).genotypes if g.rank]
     return np.mean(hits)
 

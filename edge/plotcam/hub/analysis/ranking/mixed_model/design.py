@@ -9,10 +9,12 @@ from scipy.linalg import block_diag
 
 from plotcam.core.tables.values import parse_number
 from plotcam.hub.analysis.ranking.mixed_model.factors import (
+    Codes,
     Floats,
     basis_of,
     codes,
     indicators,
+    per_plot,
     within,
 )
 from plotcam.hub.analysis.ranking.mixed_model.surface import trend_terms
@@ -30,7 +32,14 @@ _MIN_SEPARABLE_SHARE = 0.2
 class Term(NamedTuple):
     name: str
     site: str | None
-    columns: Floats
+    rows: Codes  # the plots that it touches
+    columns: Floats  # for those alone
+
+    def over(self, plots: int) -> Floats:
+        """Its columns, with a row for each of the treatment's plots."""
+        columns = np.zeros((plots, self.columns.shape[1]))
+        columns[self.rows] = self.columns
+        return columns
 
 
 class Design:
@@ -49,16 +58,16 @@ class Design:
             self._note_ignored("reps" if self._has_reps else "blocks")
 
     def block_terms(self) -> list[Term]:
-        if not self._has_reps:
+        if not (self._has_reps and any(plot.block for plot in self._plots)):
             return []
         blocks = indicators(codes((plot.site, plot.rep, plot.block) for plot in self._plots))
-        term = self._scaled(blocks) if any(plot.block for plot in self._plots) else None
-        if term is None:
+        term = Term("block", None, np.arange(len(blocks)), blocks)
+        if not self._adds_to_fixed(term):
             return []
-        if blocks.shape[1] == len(self._plots) or not self._is_separable(term):
+        if blocks.shape[1] == len(blocks) or not self._is_separable(term):
             self._note_ignored("blocks")
             return []
-        return [Term("block", None, term)]
+        return [term]
 
     def trend_terms(self) -> list[Term]:
         """Each site has its own variances, which its areas share."""
@@ -76,7 +85,7 @@ class Design:
         for area in areas(placed):
             by_site[area[0].site].append(area)
         terms = [term for site, own in by_site.items() for term in self._site_terms(site, own)]
-        separable = [term for term in terms if self._is_separable(term.columns)]
+        separable = [term for term in terms if self._is_separable(term)]
         if len(separable) < len(terms):
             self.caveats.append(
                 "genotypes keep to the same rows or columns, so a trend across those "
@@ -86,16 +95,13 @@ class Design:
 
     def _site_terms(self, site: str | None, own_areas: list[list[Plot]]) -> Iterator[Term]:
         position = {plot.id: n for n, plot in enumerate(self._plots)}
-        rows = [position[plot.id] for area in own_areas for plot in area]
-        by_area = [
-            trend_terms(*np.array([(p.row, p.column) for p in area]).T) for area in own_areas
-        ]
+        rows = np.array([position[plot.id] for area in own_areas for plot in area])
+        places = (np.array([(plot.row, plot.column) for plot in area]).T for area in own_areas)
+        by_area = [trend_terms(*own, share=own.shape[1] / len(rows)) for own in places]
         for name in by_area[0]:
-            own = block_diag(*(terms[name] for terms in by_area))
-            columns = np.zeros((len(self._plots), own.shape[1]))
-            columns[rows] = own
-            if (scaled := self._scaled(columns)) is not None:
-                yield Term(name, site, scaled)
+            term = Term(name, site, rows, block_diag(*(terms[name] for terms in by_area)))
+            if self._adds_to_fixed(term):
+                yield term._replace(columns=per_plot(term.columns))
 
     def _fix(self, reps: Floats, covariates: list[Floats]) -> None:
         self.fixed = basis_of(np.hstack([reps, *covariates]))
@@ -104,15 +110,13 @@ class Design:
         # With none beyond the fixed ones, reps and genotypes cannot be told apart.
         self.error_df = int(len(reps) - parameters) if parameters > self.fixed.shape[1] else 0
 
-    def _scaled(self, columns: Floats) -> Floats | None:
-        """So that its variance is that of a plot. None if the fixed effects leave nothing of it."""
-        size = np.square(columns).sum()
-        if _squares_beside(self.fixed, columns) <= 1e-8 * size:
-            return None
-        return np.asarray(columns * np.sqrt(columns.any(axis=1).sum() / size))
+    def _adds_to_fixed(self, term: Term) -> bool:
+        size = float(np.square(term.columns).sum())
+        return _squares_beside(self.fixed[term.rows], term.columns) > 1e-8 * size
 
-    def _is_separable(self, columns: Floats) -> bool:
+    def _is_separable(self, term: Term) -> bool:
         """Whether replicates of a genotype differ in it. If not, it would take their effects."""
+        columns = term.over(len(self._plots))
         seen = _squares_beside(self._fixed_within, within(self.genotypes, columns))
         usual_share = self.error_df / int(len(columns) - self.fixed.shape[1])
         return seen >= _MIN_SEPARABLE_SHARE * usual_share * _squares_beside(self.fixed, columns)

@@ -36,3 +36,8 @@ def basis_of(columns: Floats) -> Floats:
     """Orthonormal columns with the same span, so that none is redundant."""
     vectors, lengths, _ = np.linalg.svd(columns, full_matrices=False)
     return np.asarray(vectors[:, lengths > 1e-8])
+
+
+def per_plot(columns: Floats) -> Floats:
+    """Scaled so that a term's variance is what it adds to an average plot's."""
+    return np.asarray(columns * np.sqrt(columns.any(axis=1).sum() / np.square(columns).sum()))

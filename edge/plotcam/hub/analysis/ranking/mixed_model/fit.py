@@ -1,18 +1,21 @@
 """From a treatment's plot-days to its genotypes: first each plot's mean, then the mixed model."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from plotcam.hub.analysis.ranking.mixed_model.design import MIN_ERROR_DF, Design, Term
-from plotcam.hub.analysis.ranking.mixed_model.factors import Floats, codes
+from plotcam.hub.analysis.ranking.mixed_model.factors import Floats, basis_of, codes, per_plot
 from plotcam.hub.analysis.ranking.mixed_model.plot_means import plot_means
 from plotcam.hub.analysis.ranking.mixed_model.reml import Equations, Fit, Genotypes, Model
 from plotcam.hub.analysis.ranking.results import Observation, Variance
 from plotcam.hub.db.plots import Plot
 
 _MIN_LASTING_SHARE = 0.05  # of the error: what is the plot's own, and not its days'
+_MOST_SITES_IN_FULL = 2
+_COLUMNS_FOR_MANY_SITES = 800
 
 
 class TrialFit(NamedTuple):
@@ -40,9 +43,13 @@ def fit_trial(
         return None
     values, day_variances = map(np.concatenate, zip(*map(_plot_means, groups), strict=True))
     blocks, trend = design.block_terms(), design.trend_terms()
-    terms = [*blocks, *trend]
     weights = np.ones(len(plots))
-    model = Model(values, weights, design.genotypes, design.fixed, [t.columns for t in terms])
+    model = Model(values, weights, design.genotypes, design.fixed, [])
+    if len(sites := dict.fromkeys(term.site for term in trend)) > _MOST_SITES_IN_FULL:
+        most = math.ceil(_COLUMNS_FOR_MANY_SITES / len(sites))
+        trend = [_as_one([t for t in trend if t.site == site], model, most) for site in sites]
+    terms = [*blocks, *trend]
+    model = model._replace(terms=[term.over(len(plots)) for term in terms])
     fit = (equations := Equations(model)).fit()
 
     # A plot with few days says less. By how much depends on the error, which is known only now.
@@ -65,6 +72,20 @@ def fit_trial(
         error_df=design.error_df,
         caveats=design.caveats,
     )
+
+
+def _as_one(terms: Sequence[Term], model: Model, most_columns: int) -> Term:
+    """A site's trend: its terms are weighed by a fit of that site alone, and the chief shapes kept.
+
+    With every term of every site, the time of a fit would grow as the cube of their number.
+    """
+    rows = terms[0].rows
+    genotypes, fixed = codes(model.genotypes[rows].tolist()), basis_of(model.fixed[rows])
+    columns = [term.columns for term in terms]
+    fit = Equations(Model(model.values[rows], model.weights[rows], genotypes, fixed, columns)).fit()
+    weighed = np.hstack([own * np.sqrt(r) for own, r in zip(columns, fit.ratios[1:], strict=True)])
+    shapes, sizes, _ = np.linalg.svd(weighed, full_matrices=False)
+    return Term("trend", terms[0].site, rows, per_plot((shapes * sizes)[:, :most_columns]))
 
 
 def _plot_means(group: Sequence[Observation]) -> tuple[Floats, Floats]:

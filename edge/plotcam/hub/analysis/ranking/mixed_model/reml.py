@@ -124,9 +124,10 @@ class Equations:
         log_chances -= (np.log1p(ratios * knowledge).sum(1) + self._df * np.log(squares))[1:] / 2
         chances = np.exp(log_chances - log_chances.max())
         squared_error = np.average((errors + (estimates - estimates[0]) ** 2)[1:], 0, chances)
-        # Each other variance that was fitted to these same values makes the error look smaller.
+        # Each other variance that was fitted to these same values adds to the error, and makes it
+        # look smaller by about as much again (Prasad and Rao 1990).
         df = max(self._df - fit.dimensions.sum(), 1)
-        squared_error *= 1 + fit.dimensions[1:].clip(max=1).sum() / df
+        squared_error *= 1 + 2 * fit.dimensions[1:].clip(max=1).sum() / df
         return Genotypes(
             mean=float(mean - pull_on_mean @ (variances[0] * evidence)),
             estimates=estimates[0],

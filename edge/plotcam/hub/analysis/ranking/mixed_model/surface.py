@@ -6,6 +6,8 @@ Patches that are too small for the surface make neighbours alike, as in the AR1 
 Gilmour, Cullis and Verbyla 1997.
 """
 
+import math
+
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
@@ -20,11 +22,13 @@ _NEIGHBOUR_CORRELATION = 0.7
 _MAX_PATCHES = 450
 
 
-def trend_terms(rows: Codes, columns: Codes) -> dict[str, Floats]:
-    """Of one area, in which a row and a column name one place."""
+def trend_terms(rows: Codes, columns: Codes, *, share: float) -> dict[str, Floats]:
+    """Of one area, in which a row and a column name one place. It has `share` of its site."""
     (down, row_curves), (across, column_curves) = _axis(rows), _axis(columns)
     products = (row_curves[:, :, None] * column_curves[:, None, :]).reshape(len(rows), -1)
-    smoothest = np.argsort(-np.square(products).sum(axis=0))[:_MAX_CURVE_PRODUCTS]
+    smoothest = np.argsort(-np.square(products).sum(axis=0))[
+        : math.ceil(share * _MAX_CURVE_PRODUCTS)
+    ]
     return {
         "plane": np.hstack([down, across, down * across]),
         "f(row)": row_curves,
@@ -34,14 +38,14 @@ def trend_terms(rows: Codes, columns: Codes) -> dict[str, Floats]:
         "f(row):f(column)": products[:, smoothest],
         "row": indicators(codes(rows.tolist())),
         "column": indicators(codes(columns.tolist())),
-        "patch": _patches(rows, columns),
+        "patch": _patches(rows, columns, math.ceil(share * _MAX_PATCHES)),
     }
 
 
-def _patches(rows: Codes, columns: Codes) -> Floats:
+def _patches(rows: Codes, columns: Codes, most: int) -> Floats:
     """A root of the plots' correlations. In a large field, of what evenly spread plots predict."""
     places = np.unique(np.c_[rows, columns], axis=0)
-    chosen = np.linspace(0, len(places) - 1, min(len(places), _MAX_PATCHES)).round().astype(int)
+    chosen = np.linspace(0, len(places) - 1, min(len(places), most)).round().astype(int)
     knot_rows, knot_columns = places[chosen].T
 
     def with_knots(rows: Codes, columns: Codes) -> Floats:
