@@ -71,7 +71,7 @@ def test_a_line_whose_cameras_could_not_rescore_is_named(store, command):
     assert f"Left out ({reason}): 2 plot-days of 2 plots. a1 (a; 2026-08-10), a2" in result.stderr
     *_, row = csv.DictReader(result.stdout.splitlines())
     assert (row["genotype"], row["rank"]) == ("a", "")
-    assert f"plot a1, 2026-08-10: {reason}" in row["left_out"]
+    assert f"Left out ({reason}): 2 plot-days" in row["left_out"]
 
 
 def test_every_other_loss_has_its_own_reason(store):

@@ -84,7 +84,9 @@ def test_a_receipt_says_what_was_used_and_what_was_overwritten(command, table):
     path = table("plot_id,line,rep,sown by\nU1,Davis,1,Ana\nU3,Lee,2,Bo\n")
     said = [
         " ".join(line.split())
-        for line in command("import", "plots", path, "--replace").stderr.splitlines()
+        for line in command(
+            "import", "plots", path, "--replace", "--season", 2026
+        ).stderr.splitlines()
     ]
     assert said[1:3] == ["Read 2 plots", "Columns plot=plot_id, genotype=line, rep=rep"]
     assert "sown by" in said[3]

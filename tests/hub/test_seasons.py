@@ -109,6 +109,28 @@ def test_a_layout_corrects_a_season_that_is_recent_or_named(store, sow):
     assert (names(store), order(store)) == (["2025"], LINES)
 
 
+def test_a_layout_that_is_drawn_up_in_winter_is_next_years(store, sow):
+    shoot(store, 2025)
+    sow(2025)
+    set_clock(store, 2025, 12, 1)
+    sow(2026)
+    set_clock(store, 2026, 8, 11)
+    shoot(store, 2026)
+    assert names(store) == ["2025", "2026"]
+    assert order(store) == order(store, "2025") == LINES
+
+
+def test_a_ranking_warns_of_a_layout_that_two_years_share(store, sow, command):
+    set_clock(store, 2028, 1, 1)
+    sow(2026)
+    for year in SOWN:
+        shoot(store, year)
+    warning = "Seasons 2026 and 2025 have the same layout"
+    assert warning in command("export", "ranking", "--season", 2025).stderr
+    sow(2025, in_named_season(store, "2025"))
+    assert warning not in command("export", "ranking", "--season", 2025).stderr
+
+
 def test_joining_takes_back_a_season_that_a_correction_started(store, sow):
     sow(2026)
     shoot(store, 2025)

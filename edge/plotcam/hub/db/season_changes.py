@@ -50,7 +50,7 @@ def divide_season(
 
 
 def join_seasons(store: Store, earlier: Season, later: Season, whole_until: int) -> None:
-    """Make one of two that follow each other. The later layout wins, if there is one."""
+    """Make one of two that follow each other. The later layout and place win, if there are any."""
     ids = earlier.id, later.id
     with store.writing():
         if store.value("SELECT 1 FROM plots WHERE season_id = ?", (later.id,)):
@@ -70,7 +70,11 @@ def join_seasons(store: Store, earlier: Season, later: Season, whole_until: int)
         )
         for table in ("plots", "assignments", "idc_ratings"):
             store.write(f"UPDATE {table} SET season_id = ? WHERE season_id = ?", ids)
-        store.write("UPDATE seasons SET whole_until = ? WHERE id = ?", (whole_until, earlier.id))
+        store.write(
+            """UPDATE seasons SET whole_until = ?, latitude = coalesce(?, latitude),
+               longitude = coalesce(?, longitude) WHERE id = ?""",
+            (whole_until, later.latitude, later.longitude, earlier.id),
+        )
         store.write("DELETE FROM seasons WHERE id = ?", (later.id,))
         _outdate(store, later)
 

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from plotcam.hub.analysis.model_choice import score_sets
 from plotcam.hub.analysis.ranking import IDC, TRAITS, ranking_of
-from plotcam.hub.analysis.ranking.account import left_out_notes, left_out_of, periods
+from plotcam.hub.analysis.ranking.account import left_out_notes, left_out_of
 from plotcam.hub.analysis.ranking.evidence import Scope, day_evidence
 from plotcam.hub.analysis.ranking.results import Contrast, GenotypeRank, LeftOut, Ranking, Variance
 from plotcam.hub.db.plots import DESIGN, design_of, layout
@@ -63,7 +63,7 @@ def ranking_table(store: Store, options: ExportOptions) -> Table:
                 one.is_spatial,
                 entry.check,
                 entry.plot_days,
-                _losses(lost.get((one.treatment, entry.genotype), [])),
+                " ".join(left_out_notes(lost.get((one.treatment, entry.genotype), []))) or None,
             )
             for entry in (*one.genotypes, *vanished)
         ]
@@ -137,11 +137,3 @@ def _ranking_notes(ranking: Ranking) -> list[str]:
             verdict = "Not ranked" if one.refusal else "Take care"
             notes.append(f"{verdict}{f' ({one.treatment})' if one.treatment else ''}: {why}.")
     return notes
-
-
-def _losses(left_out: list[LeftOut]) -> str | None:
-    losses = (
-        f"plot {one.plot}, {', '.join(periods(one.days)) or 'every day'}: {one.reason}"
-        for one in left_out
-    )
-    return "; ".join(losses) or None

@@ -30,6 +30,8 @@ MAX_NAME_CHARS = 64
 # A stray reading in winter halves the gap, so a season that outlasts any crop divides at less.
 _LONGEST_SEASON_DAYS = 300
 _SHORTEST_GAP_DAYS = 30
+# Next year's layout is drawn up in winter, well before a gap could show that a season has ended.
+_DAYS_UNTIL_NEXT_LAYOUT = 90
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,8 @@ def season_for_layout(store: Store, plots: Collection[Plot]) -> tuple[Store, str
         return store, None
     days = _days_in(season, active_days(store))
     last_at = days[-1] * DAY_S if days else season.layout_at
-    if last_at is None or (at := last_at + GAP_DAYS * DAY_S) > store.now_s():
+    wait_days = _DAYS_UNTIL_NEXT_LAYOUT if days else GAP_DAYS  # one not yet sown may be redrawn
+    if last_at is None or (at := last_at + wait_days * DAY_S) > store.now_s():
         return store, None
     id = divide_season(store, season, at, moment(at).date(), lambda _: Side.EARLIER)
     settle_seasons(store)
