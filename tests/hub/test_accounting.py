@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.analysis.days import CLAIMED_TWICE
+from plotcam.hub.analysis.counting import CLAIMED_TWICE
 from plotcam.hub.analysis.ranking import IDC, ranking_of
 from plotcam.hub.analysis.ranking.links import ALONE, UNLINKED
 from plotcam.hub.db.cameras import record_status

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.slots import Schedule
 from plotcam.hub import views
-from plotcam.hub.analysis.days import CLAIMED_TWICE
+from plotcam.hub.analysis.counting import CLAIMED_TWICE
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.alerts import active_alerts
 from plotcam.hub.db.assignments import assignments, remove_assignment

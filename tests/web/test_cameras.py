@@ -83,7 +83,7 @@ def test_aiming_says_whether_the_camera_can_answer_and_keeps_the_last_picture(vi
     frames.store_frame(store, "cam-1", frames.PREVIEW, jpeg())
     record_status(store, status(state="lost"))
     page = visit("/plot?id=p1")
-    page.locator("#frame").get_by_role("link", name="cam-1").tap()
+    page.get_by_role("link", name="cam-1").first.tap()
     page.get_by_role("link", name="Aim").tap()
     notice = page.locator("#preview .notice").last
     expect(notice).to_contain_text(re.compile(r"is lost.*Last heard 10 Aug, 13:15", re.DOTALL))

@@ -14,7 +14,7 @@ from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.events import events
 from plotcam.hub.db.idc_ratings import add_idc_rating
 from plotcam.hub.db.plots import layout
-from plotcam.hub.db.shots import latest_shot
+from plotcam.hub.db.shots import nearest_shot
 from plotcam.hub.exports import DOWNLOADS, TABLES
 from plotcam.wilt.maps import WILT_COLOURS
 from tests.support.pages import LAST_DAY, PAGES, jpeg, lay_out, record, text_of
@@ -91,12 +91,13 @@ def test_a_plots_curve_breaks_where_nothing_was_scored(client, store):
 
 
 def test_a_frame_and_its_heat_map_come_only_once_fetched(client, store, trial):
-    shot = latest_shot(store, "1")
+    shot = nearest_shot(store, "1", NOON, 0)
     assert client.get(f"/api/v1/shots/{shot.id}/frame.jpg").status_code == 404
     assert frames.waiting_frames(store) == 0
     assert "Waiting for cam-1" in text_of(client.post("/plot/fetch", data={"shot": shot.id}))
+    page = f"/plot?id=1&shot={shot.id}"
     frames.fail_frame(store, shot.camera, shot.capture, "it was thinned away")
-    assert "No picture from cam-1: it was thinned away" in text_of(client.get("/plot?id=1"))
+    assert "No picture from cam-1: it was thinned away" in text_of(client.get(page))
     frames.store_frame(store, shot.camera, shot.capture, jpeg())
     assert client.get(f"/api/v1/shots/{shot.id}/frame.jpg").content == jpeg()
 

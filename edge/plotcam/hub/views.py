@@ -1,27 +1,29 @@
 """What the pages ask of the store. Each answer takes a few index look-ups for a plot."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
 from plotcam.core.quality import OK
+from plotcam.hub.analysis.counting import ScoreCounter, Tally
 from plotcam.hub.analysis.model_choice import ranked_scores, score_sets
 from plotcam.hub.analysis.ranking import TRAITS, checked_trait
 from plotcam.hub.db.cameras import camera_count
 from plotcam.hub.db.days import Day, plot_days, scored_period, values_of_day
 from plotcam.hub.db.plots import Plot
-from plotcam.hub.db.readings import span_of_day
+from plotcam.hub.db.readings import has_several_streams, slot_rows, span_of_day
 from plotcam.hub.db.shots import Shot, newest_shots, shots_between
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import newest_shot_s, reading_count
 from plotcam.hub.live import NO_LINK, LinkState
 from plotcam.hub.times import HOUR_S, epoch, moment
 from plotcam.hub.trial.layout import plots
-from plotcam.hub.trial.location import site_of
+from plotcam.hub.trial.location import Site, site_of
 
 MAP_TRAITS = (*TRAITS, "morning_mean")
+MAP_MEMORY_S = HOUR_S
 
-_MAP_MEMORY_S = HOUR_S
 _MAX_STOPS = 288
 
 
@@ -48,7 +50,7 @@ class MapCell:
     wilt: float | None = None
     quality: str | None = None
     at: datetime | None = None
-    camera: str | None = None
+    camera: str | None = None  # several are joined by commas
     model: str | None = None
 
 
@@ -79,7 +81,10 @@ def overview(store: Store, link: LinkState = NO_LINK) -> Overview:
 
 
 def field_map(store: Store, at: datetime | None = None) -> FieldMap:
-    """Each plot's newest reading in the hour up to `at`, by the ranked model if it has one."""
+    """Each plot's newest reading in the hour up to `at`, by the ranked model if it has one.
+
+    As in the traits, cameras on one plot are averaged, and a score that does not count is withheld.
+    """
     at_s = epoch(at) if at else newest_shot_s(store)
     if at_s is None:
         return FieldMap(None, list(map(MapCell, plots(store))))
@@ -89,12 +94,30 @@ def field_map(store: Store, at: datetime | None = None) -> FieldMap:
         store,
         [plot.id for plot in all_plots],
         at_s,
-        _MAP_MEMORY_S,
+        MAP_MEMORY_S,
         model=scores.model if scores else None,
         simulated=scores is None or scores.simulated,
     )
-    seen = {s.plot: (s.wilt, s.quality, s.at, s.camera, s.model) for s in shots}
-    return FieldMap(moment(at_s), [MapCell(plot, *seen.get(plot.id, ())) for plot in all_plots])
+    counter, site, newest = ScoreCounter(store), site_of(store), {s.plot: s for s in shots}
+    cells = [
+        _cell(store, counter, site, plot, newest[plot.id]) if plot.id in newest else MapCell(plot)
+        for plot in all_plots
+    ]
+    return FieldMap(moment(at_s), cells)
+
+
+def _cell(store: Store, counter: ScoreCounter, site: Site, plot: Plot, shot: Shot) -> MapCell:
+    if shot.wilt is None:
+        return MapCell(plot, None, shot.quality, shot.at, shot.camera, shot.model)
+    at = epoch(shot.at)
+    day = site.bounds(site.day_of(at))
+    # Only the whole day shows whether two cameras are clones, but most plots have just one.
+    period = day if has_several_streams(store, plot.id, *day) else (at, at + 1)
+    tally = counter.tally(plot.id, slot_rows(store, plot.id, *period), shot.model, shot.simulated)
+    if at not in tally.wilts:
+        reason = tally.left_out.get((at, shot.camera))
+        return MapCell(plot, None, reason, shot.at, shot.camera, shot.model)
+    return MapCell(plot, tally.wilt(at), OK, shot.at, ", ".join(tally.wilts[at]), shot.model)
 
 
 def day_map(store: Store, day: date, trait: str = TRAITS[0]) -> FieldMap:
@@ -129,12 +152,22 @@ def plot_day(store: Store, plot: str, day: date, model: str | None = None) -> li
     return [s for s in shots if s.model == model or (s.wilt is None and s.capture not in own)]
 
 
+def tally_of(store: Store, shots: Sequence[Shot]) -> Tally:
+    """Which of the scores that `plot_day` gave count."""
+    if not (scored := [shot for shot in shots if shot.wilt is not None]):
+        return Tally([], {}, {})
+    first = scored[0]
+    rows = slot_rows(store, first.plot, epoch(first.at), epoch(scored[-1].at) + 1)
+    return ScoreCounter(store).tally(first.plot, rows, first.model, first.simulated)
+
+
 def plot_season(store: Store, plot: str, model: str | None = None) -> list[Day]:
     days = plot_days(store, plot, site_of(store).zone)
     simulated = all(day.simulated for day in days if day.usable) and any(d.simulated for d in days)
     days = [day for day in days if day.simulated == simulated]
     if model is None:
-        model = _usual_model(store, [day.model for day in days if day.usable])
+        scored = [day for day in days if day.usable] or [day for day in days if day.model]
+        model = _usual_model(store, [day.model for day in scored])
     return [day for day in days if day.model in (model, None)]
 
 

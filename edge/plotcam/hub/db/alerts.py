@@ -21,6 +21,11 @@ def raise_alert(store: Store, day: date, alert: Alert) -> None:
         )
 
 
+def withdraw_alert(store: Store, plot: str, day: date) -> None:
+    """For when the readings that raised it no longer count for the plot."""
+    store.write("DELETE FROM alerts WHERE plot = ? AND day = ?", (plot, day.isoformat()))
+
+
 def active_alerts(store: Store) -> list[Alert]:
     """Each plot's newest alert of the last 24 hours, the worst first."""
     newest = {alert.plot: alert for _, alert in _alerts(store, DAY_S, "1")}

@@ -152,6 +152,21 @@ def scored_period(store: Store) -> tuple[date | None, date | None]:
     return first and date.fromisoformat(first), last and date.fromisoformat(last)
 
 
+def days_with_readings(store: Store, *, simulated: bool) -> list[date]:
+    """In order. Those that have only simulated readings count if `simulated`."""
+    rows = store.rows(
+        """WITH RECURSIVE seen (day) AS (  -- hops along the index from each day to the next
+               SELECT date(?1, '-1 day') UNION ALL
+               SELECT (
+                   SELECT day FROM days WHERE day > seen.day AND day <= ?2 AND +simulated <= ?3
+                   ORDER BY day LIMIT 1
+               ) FROM seen WHERE day NOT NULL
+           ) SELECT day FROM seen WHERE day >= ?1""",
+        (*_period(store), simulated),
+    )
+    return [date.fromisoformat(day) for (day,) in rows]
+
+
 def counted_score_sets(
     store: Store, since: date | None = None, until: date | None = None
 ) -> list[ScoreSet]:

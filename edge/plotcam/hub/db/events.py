@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.outdated import discard_rankings, mark_period
-from plotcam.hub.db.seasons import in_season_of, season_bounds, season_id
+from plotcam.hub.db.seasons import Season, in_season_of, season_bounds, season_id
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import PLAUSIBLE_TIMES, as_written, epoch, moment
 
@@ -48,14 +48,14 @@ def events(store: Store, plot: str | None = None) -> list[Event]:
     ]
 
 
-def excluded_periods(store: Store, plot: str) -> list[range]:
+def excluded_periods(store: Store, plot: str, season: Season) -> list[range]:
     """Release 0.1.0 stored exclusions with no end, which last all season."""
     return [
         range(start, end or PLAUSIBLE_TIMES.stop)
         for start, end in store.rows(
             f"""SELECT start_at, end_at FROM events
                 WHERE kind = 'exclude' AND {_IN_SEASON} AND {_APPLIES_TO_PLOT}""",
-            (plot, *season_bounds(store)),
+            (plot, season.id, season.times.start, season.times.stop),
         )
     ]
 

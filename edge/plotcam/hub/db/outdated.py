@@ -47,3 +47,16 @@ def discard_rankings(store: Store) -> None:
     with store.writing():
         outdate_rankings(store)
         store.write("UPDATE rankings SET body = '', revision = ?", (revision(store),))
+
+
+def are_days_outdated(store: Store, plot: str | None = None) -> bool:
+    """Of one plot, or of any."""
+    return bool(
+        store.value("SELECT 1 FROM stale_days WHERE ?1 IS NULL OR plot = ?1 LIMIT 1", (plot,))
+    )
+
+
+def are_rankings_outdated(store: Store) -> bool:
+    """Whether a fit that a page would show has yet to take in the newest data."""
+    query = "SELECT 1 FROM rankings WHERE revision < ? AND body != ''"
+    return are_days_outdated(store) or bool(store.value(query, (revision(store),)))

@@ -57,6 +57,12 @@ def slot_rows(store: Store, plot: str, start: int, end: int) -> list[SlotRow]:
     return list(map(SlotRow._make, rows))
 
 
+def has_several_streams(store: Store, plot: str, start: int, end: int) -> bool:
+    query = """SELECT min(stream_id) != max(stream_id) FROM readings
+        WHERE current AND plot = ? AND at >= ? AND at < ?"""
+    return bool(store.value(query, (plot, start, end)))
+
+
 def span_of_day(store: Store, day: date, start: int, end: int) -> tuple[int, int] | None:
     """The times of the first and last reading of a day that runs from `start` up to `end`."""
     within = "FROM readings WHERE current AND plot = days.plot AND at >= ?2 AND at < ?3"

@@ -67,7 +67,7 @@ def newest_shots(
     condition = """id IN (SELECT (
         SELECT id FROM readings
         WHERE current AND plot = value AND at > ?2 - ?3 AND at <= ?2 AND simulated <= ?4
-        ORDER BY at DESC, missed, model IS ?5 DESC, seq DESC LIMIT 1
+        ORDER BY at DESC, missed, model IS ?5 DESC, wilt IS NULL, seq DESC LIMIT 1
     ) FROM json_each(?1))"""
     return _select(store, condition, json.dumps(plots), at, within_s, simulated, model)
 

@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 from plotcam.hub.db.store import Store
 from plotcam.hub.exports import ExportOptions
 from plotcam.hub.live import LinkState, LiveState
+from plotcam.hub.times import DAY_S
 from plotcam.hub.trial.seasons import in_named_season, in_season_until
 
 
@@ -39,6 +40,7 @@ Text = Annotated[str | None, MayBeBlank]
 RowId = Annotated[int, Field(ge=1, lt=2**63)]
 GivenDay = Annotated[date, Field(ge=date(1971, 1, 1), le=date(2200, 1, 1))]
 Day = Annotated[GivenDay | None, MayBeBlank]
+Second = Annotated[int | None, Query(ge=0, lt=DAY_S)]  # since local midnight
 Instant = Annotated[
     AwareDatetime, Field(ge=datetime(1971, 1, 1, tzinfo=UTC), le=datetime(2200, 1, 1, tzinfo=UTC))
 ]
@@ -46,6 +48,10 @@ Instant = Annotated[
 
 def _season_of(store: TheStore, season: Text = None, until: Day = None) -> Store:
     return in_season_until(in_named_season(store, season), until)
+
+
+def _days_season(store: TheStore, season: Text = None, day: Day = None) -> Store:
+    return in_season_until(store, day) if day else in_named_season(store, season)
 
 
 def _ranking_choice(
@@ -60,4 +66,5 @@ def _ranking_choice(
 
 
 TheSeason = Annotated[Store, Depends(_season_of)]  # the store, with the chosen season in view
+TheDaysSeason = Annotated[Store, Depends(_days_season)]  # a chosen day's, for that comes first
 RankingChoice = Annotated[ExportOptions, Depends(_ranking_choice)]  # all but the trait

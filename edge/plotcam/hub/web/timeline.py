@@ -1,10 +1,12 @@
 """The time controls: where they stand, and where they can go."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Self
 
+from plotcam.hub.db.days import days_with_readings
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import DAY_S, HOUR_S
 from plotcam.hub.trial.location import Site, site_of
@@ -16,23 +18,25 @@ class Calendar:
     first: date
     last: date
     day: date
+    before: date | None  # the nearest days that have readings
+    after: date | None
 
     @classmethod
-    def of_field(cls, overview: Overview, site: Site, day: date | None) -> Self | None:
+    def among(cls, days: Sequence[date], day: date | None) -> Self:
+        day = day or days[-1]
+        before = max((one for one in days if one < day), default=None)
+        after = min((one for one in days if one > day), default=None)
+        return cls(days[0], days[-1], day, before, after)
+
+    @classmethod
+    def of_field(cls, store: Store, overview: Overview, day: date | None) -> Self | None:
         """Opens on the last day with a score, though not one that a fast clock has made up."""
         if overview.latest_at is None:
             return None
-        newest = overview.latest_at.astimezone(site.zone).date()
-        opening = min(overview.last_day or newest, newest)
-        return cls(overview.first_day or newest, newest, day or opening)
-
-    @property
-    def before(self) -> date | None:
-        return min(self.day - timedelta(days=1), self.last) if self.day > self.first else None
-
-    @property
-    def after(self) -> date | None:
-        return max(self.day + timedelta(days=1), self.first) if self.day < self.last else None
+        newest = overview.latest_at.astimezone(site_of(store).zone).date()
+        days = days_with_readings(store, simulated=overview.simulated or not overview.last_day)
+        days = [one for one in days if one <= newest] or [newest]
+        return cls.among(days, day or min(overview.last_day or newest, days[-1]))
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Slider:
             return None
         step_s = min((late - early for early, late in pairwise(seconds)), default=1)
         stops = range(seconds[0], seconds[-1] + 1, step_s)
-        wanted = _opening_second(store, site, day) if second is None else second
+        wanted = opening_second(store, site, day) if second is None else second
         second = stops[min(max((wanted - stops.start) // step_s, 0), len(stops) - 1)]
         midnight = datetime.combine(day, time(), site.zone)
         return cls(stops, second, midnight + timedelta(seconds=second))
@@ -62,7 +66,7 @@ def second_of_day(at: datetime, site: Site) -> int:
     return local.hour * HOUR_S + local.minute * 60 + local.second
 
 
-def _opening_second(store: Store, site: Site, day: date) -> int:
+def opening_second(store: Store, site: Site, day: date) -> int:
     """The newest reading while the sun is up; after that midday, as dusk shows little wilt."""
     if site.bounds(day)[0] <= store.now_s() < site.daylight(day).end:
         return DAY_S

@@ -1,76 +1,90 @@
 """One plot: its day, its season, and a frame from its camera."""
 
-from collections.abc import Iterator, Sequence
-from datetime import date, datetime
-from itertools import pairwise
-from statistics import median
-from typing import Annotated, NamedTuple
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
 from plotcam.hub import views
 from plotcam.hub.db import frames
-from plotcam.hub.db.days import Day as PlotDay
-from plotcam.hub.db.events import Event, EventKind, events
+from plotcam.hub.db.assignments import assignments
+from plotcam.hub.db.cameras import find_camera
+from plotcam.hub.db.events import events
+from plotcam.hub.db.outdated import are_days_outdated
 from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.plots import Plot, find_plot
 from plotcam.hub.db.shots import Shot, latest_shot
+from plotcam.hub.db.shots import shot as find_shot
 from plotcam.hub.db.store import Store
-from plotcam.hub.times import HOUR_S
+from plotcam.hub.times import epoch
 from plotcam.hub.trial.location import Site, site_of
+from plotcam.hub.web import curves
 from plotcam.hub.web.api.pictures import existing_shot, fetch_frame
-from plotcam.hub.web.charts import WILT_AXIS, Chart, Point, day_axis, hour_axis
 from plotcam.hub.web.fetching import fetching
 from plotcam.hub.web.forms import done, our_page
-from plotcam.hub.web.parameters import Day, RowId, Text, TheLink, TheStore
+from plotcam.hub.web.parameters import Day, RowId, Second, Text, TheDaysSeason, TheLink, TheStore
 from plotcam.hub.web.rendering import link, render
-from plotcam.hub.web.timeline import Calendar, second_of_day
+from plotcam.hub.web.timeline import Calendar, opening_second, second_of_day
 
 router = APIRouter()
-
-_GAP_IN_STEPS = 2.5  # a curve breaks where its points are further apart than this
-
-
-class Curve(NamedTuple):
-    chart: Chart
-    points: list[Point]
-    spans: list[tuple[float, float, EventKind]]
 
 
 @router.get("/plot")
 def plot_page(
-    store: TheStore,
+    store: TheDaysSeason,
     broker_link: TheLink,
     id: str,
     day: Day = None,
+    second: Second = None,
     model: Text = None,
     shot: RowId | None = None,
 ) -> Response:
-    plot = _existing_plot(store, id)
-    site = site_of(store)
+    plot, site = _existing_plot(store, id), site_of(store)
+    is_outdated = are_days_outdated(store, plot.id)
+    # The reading may have gone to another plot since the link was made. Its time still holds.
+    if named := shot and find_shot(store, shot):
+        day, second = site.day_of(epoch(named.at)), second_of_day(named.at, site)
     season = views.plot_season(store, plot.id, model)
-    calendar = Calendar(season[0].day, season[-1].day, day or season[-1].day) if season else None
+    calendar = Calendar.among([one.day for one in season], day) if season else None
     day = calendar.day if calendar else None
     shots = views.plot_day(store, plot.id, day, model) if day else []
+    tally = views.tally_of(store, shots)
+    pictured = next((one for one in shots if one.id == shot), None)
+    if day and shots and not pictured:
+        wanted = opening_second(store, site, day) if second is None else second
+        pictured = _shot_at(shots, wanted, site)
+    left_out = {
+        one.id: reason
+        for one in shots
+        if one.wilt is not None and (reason := tally.left_out.get((epoch(one.at), one.camera)))
+    }
     diary = events(store, plot.id)
-    pictured = existing_shot(store, shot) if shot else latest_shot(store, plot.id)
     return render(
         "plot",
         store,
         plot=plot,
+        cameras=_cameras(store, plot, shots),
         model=model,
         models=views.overview(store).models,
         day=day,
         calendar=calendar,
+        is_outdated=is_outdated,
         traits=next((traits for traits in season if traits.day == day), None),
         shots=shots,
-        hour_of=lambda at: _hour(at, site),
-        day_curve=day and _day_curve(shots, diary, day, site),
+        left_out=left_out,
+        uncounted=[one for one in shots if one.id in left_out],
+        hour_of=partial(curves.hour_of, site=site),
+        link_at=partial(_link_at, plot, model, site),
+        targets=curves.slot_targets(shots, site),
+        day_curve=day and curves.day_curve(shots, tally, diary, day, site),
         season=season,
-        season_curve=season and _season_curve(season, diary, site),
-        worst_points=_broken([Point(traits.day.toordinal(), traits.p90) for traits in season], 1),
+        season_curve=season and curves.season_curve(season, diary, site),
+        worst_points=curves.season_points(season, "p90"),
         pictured=pictured,
-        is_latest=shot is None,
+        slot_cameras=pictured and tally.wilts.get(epoch(pictured.at), {}),
+        slot_wilt=pictured and tally.wilt(epoch(pictured.at)),
         fetching=pictured and fetching(store, broker_link, pictured.camera, pictured.capture),
     )
 
@@ -97,55 +111,25 @@ def _existing_plot(store: Store, id: str) -> Plot:
     raise HTTPException(404, f"There is no plot {id!r}.")
 
 
-def _day_curve(shots: Sequence[Shot], diary: list[Event], day: date, site: Site) -> Curve:
-    points = [Point(_hour(shot.at, site), shot.wilt, shot.low, shot.high) for shot in shots]
-    hours = [point.x for point in points]
-    step_h = median([late - early for early, late in pairwise(hours)] or [1])
-    chart = Chart(hour_axis(hours), WILT_AXIS)
-    spans = [
-        ((start - day.toordinal()) * 24, (end - day.toordinal()) * 24, kind)
-        for start, end, kind in _spans(diary, site, least_days=1 / 48)
-    ]
-    return Curve(chart, _broken(points, step_h * _GAP_IN_STEPS), _within(chart, spans))
+def _cameras(store: Store, plot: Plot, shots: Sequence[Shot]) -> list[str]:
+    """The day's, or else the last to report or be assigned. Imported frames have none."""
+    names = {shot.camera for shot in shots or filter(None, [latest_shot(store, plot.id)])}
+    heard = sorted(name for name in names if find_camera(store, name))
+    return heard or sorted({one.camera for one in assignments(store) if one.plot == plot.id})
 
 
-def _season_curve(season: Sequence[PlotDay], diary: list[Event], site: Site) -> Curve:
-    points = [Point(traits.day.toordinal(), traits.midday_mean) for traits in season]
-    chart = Chart(day_axis(season[0].day, season[-1].day), WILT_AXIS)
-    least_days = (chart.x.high - chart.x.low) / 100
-    # A day's point stands at its middle.
-    spans = [(start - 0.5, end - 0.5, kind) for start, end, kind in _spans(diary, site, least_days)]
-    return Curve(chart, _broken(points, 1), _within(chart, spans))
+def _shot_at(shots: Sequence[Shot], second: int, site: Site) -> Shot:
+    """The one that the map shows at that time; if it shows none, the nearest."""
+
+    def distance(shot: Shot) -> tuple[bool, int, bool]:
+        age_s = second - second_of_day(shot.at, site)
+        return not 0 <= age_s < views.MAP_MEMORY_S, abs(age_s), shot.wilt is None
+
+    return min(shots, key=distance)
 
 
-def _spans(
-    diary: list[Event], site: Site, least_days: float
-) -> Iterator[tuple[float, float, EventKind]]:
-    """Events in fractional ordinal days, widened until they can be seen."""
-
-    def ordinal(at: datetime) -> float:
-        return at.astimezone(site.zone).toordinal() + _hour(at, site) / 24
-
-    for event in diary:
-        if event.kind is not EventKind.NOTE:
-            start = ordinal(event.start)
-            open_end = date.max.toordinal() if event.kind is EventKind.EXCLUDE else start
-            end = ordinal(event.end) if event.end else open_end
-            yield start, max(end, start + least_days), event.kind
-
-
-def _within(
-    chart: Chart, spans: list[tuple[float, float, EventKind]]
-) -> list[tuple[float, float, EventKind]]:
-    return [span for span in spans if span[1] > chart.x.low and span[0] < chart.x.high]
-
-
-def _broken(points: list[Point], longest_step: float) -> list[Point]:
-    curve = points[:1]
-    for before, point in pairwise(points):
-        curve += [Point(point.x, None), point] if point.x - before.x > longest_step else [point]
-    return curve
-
-
-def _hour(at: datetime, site: Site) -> float:
-    return second_of_day(at, site) / HOUR_S
+def _link_at(
+    plot: Plot, model: str | None, site: Site, at: datetime, shot: int | None = None
+) -> str:
+    day, second = site.day_of(epoch(at)), second_of_day(at, site)
+    return link("/plot", id=plot.id, day=day, second=second, model=model, shot=shot)

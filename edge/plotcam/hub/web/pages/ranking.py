@@ -10,6 +10,7 @@ from plotcam.hub.analysis.ranking import IDC, Ranking
 from plotcam.hub.analysis.refresh import PAGE_PATIENCE_S, refresh_photo_ratings
 from plotcam.hub.db.idc_ratings import BY_PEOPLE
 from plotcam.hub.db.idc_waiting import waiting_counts
+from plotcam.hub.db.outdated import are_rankings_outdated
 from plotcam.hub.db.plots import extra_columns, layout
 from plotcam.hub.db.seasons import chosen_season_id
 from plotcam.hub.db.store import Store
@@ -68,10 +69,12 @@ def idc_ranking_page(store: TheSeason, choice: RankingChoice) -> Response:
 
 
 def _ranking_context(store: Store, choice: ExportOptions) -> dict[str, Any]:
+    is_outdated = are_rankings_outdated(store)  # first, or a refit could slip in between
     ranking, plots = chosen_ranking(store, choice, for_page=True), layout(store)
     sites = sorted({plot.site for plot in plots if plot.site})
     return {
         "ranking": ranking,
+        "is_outdated": is_outdated,
         "axis": _shared_axis(ranking),
         "trend_maps": list(trend_maps(ranking.treatments, plots)),
         "trial": _TrialChoices(

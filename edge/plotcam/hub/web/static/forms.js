@@ -1,6 +1,7 @@
 // Every form. One that changes something is sent from here, once, and stays as typed if refused.
 
 import { ask, explain } from "./hub.js";
+import { withPlace } from "./place.js";
 
 // The page stays this long after a tap, or a second tap would land on whatever comes next.
 export const DOUBLE_TAP_MS = 400;
@@ -41,7 +42,7 @@ async function send(form, button) {
     const sending = ask(action, { method: "POST", body, headers: { prefer: "return=minimal" } });
     const [response] = await Promise.all([sending, pause(DOUBLE_TAP_MS)]);
     form.reset();
-    go(new URL(response.headers.get("location"), location));
+    go(withPlace(response.headers.get("location")));
   } catch (error) {
     showRefusal(form, error);
     setBusy(form, false);
@@ -57,22 +58,23 @@ addEventListener("submit", (event) => {
   if (form.ariaBusy !== "true" && (!question || confirm(question))) send(form, event.submitter);
 });
 
-for (const form of document.querySelectorAll("form[data-submit-on-change]")) {
-  form.autocomplete = "off";
-  form.addEventListener("change", ({ target }) => {
-    // A date that is being typed changes with each digit, so it waits for Enter or for leaving.
-    const typed = target.type === "date" && target.dataset.typed;
-    if (typed) target.onblur = () => form.requestSubmit();
-    else if (target.type !== "range") form.requestSubmit();
-  });
-  form.addEventListener("keydown", ({ target, key }) => {
-    if (key === "Enter") form.requestSubmit();
-    else target.dataset.typed = "yes";
-  });
-}
+const choicesOf = (control) => control.closest("form[data-submit-on-change]");
+
+document.addEventListener("change", ({ target }) => {
+  const form = choicesOf(target);
+  // A date that is being typed changes with each digit, so it waits for Enter or for leaving.
+  if (target.type === "date" && target.dataset.typed) target.onblur = () => form?.requestSubmit();
+  else if (target.type !== "range") form?.requestSubmit();
+});
+
+document.addEventListener("keydown", ({ target, key }) => {
+  if (key === "Enter") choicesOf(target)?.requestSubmit();
+  else if (choicesOf(target)) target.dataset.typed = "yes";
+});
 
 // Back brings a page's controls as they were left, which is not what its figures show.
-addEventListener("pageshow", () => {
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted && performance.getEntriesByType("navigation")[0].type === "navigate") return;
   for (const form of document.querySelectorAll("form[aria-busy]")) setBusy(form, false);
   for (const form of document.querySelectorAll("form[data-submit-on-change]")) form.reset();
 });

@@ -7,9 +7,7 @@ let corrections = Promise.resolve();
 
 async function correct(url, body) {
   await ask(url, { method: "POST", body });
-  const focused = document.activeElement.id;
   await refresh();
-  document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 document.addEventListener("change", ({ target: { form } }) => {

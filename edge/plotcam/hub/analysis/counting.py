@@ -1,0 +1,100 @@
+"""Which of a plot's scores count, and for how much. Traits, maps and curves all ask here."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from plotcam.hub.db.events import excluded_periods
+from plotcam.hub.db.placement import Placement
+from plotcam.hub.db.readings import SlotRow
+from plotcam.hub.db.seasons import seasons
+from plotcam.hub.db.store import Store
+from plotcam.hub.db.streams import Stream, find_stream
+
+CLONED = "two boards sent this camera's readings"
+CLAIMED_TWICE = "two cameras claim the plot, and one may be a clone: assign both"
+EXCLUDED = "excluded"
+UNTIMED = "the clock was not synced"
+
+
+class Tally(NamedTuple):
+    """Slots are known by their times, and are in order."""
+
+    usable: list[SlotRow]
+    wilts: dict[int, dict[str, float]]  # by slot and camera
+    left_out: dict[tuple[int, str], str]  # why, by slot and camera
+
+    def wilt(self, at: int) -> float | None:
+        """Cameras on one plot are averaged."""
+        wilts = self.wilts.get(at)
+        return sum(wilts.values()) / len(wilts) if wilts else None
+
+
+class ScoreCounter:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._seasons = seasons(store)
+        self._placement = Placement(store)
+        self._streams: dict[int, Stream] = {}
+
+    def tally(
+        self, plot: str, rows: Sequence[SlotRow], model: str | None, simulated: bool
+    ) -> Tally:
+        """Of one score set, among a day's rows. Of a camera's frames in a slot the last counts."""
+        scored = [
+            row
+            for row in rows
+            if row.wilt is not None and row.model == model and row.simulated == simulated
+        ]
+        tally = Tally([], {}, {})
+        if not scored:
+            return tally
+        cloning = self._cloning([row for row in scored if row.timed])
+        season = next(one for one in self._seasons if scored[0].at < one.times.stop)
+        excluded = excluded_periods(self._store, plot, season)
+        for row in scored:
+            camera = self.stream(row.stream_id).camera
+            if reason := cloning or _fault(row, excluded):
+                tally.left_out[row.at, camera] = reason
+            else:
+                tally.usable.append(row)
+                tally.wilts.setdefault(row.at, {})[camera] = row.wilt or 0.0
+        return tally
+
+    def stream(self, id: int) -> Stream:
+        if id not in self._streams:
+            self._streams[id] = find_stream(self._store, id)
+        return self._streams[id]
+
+    def _cloning(self, rows: list[SlotRow]) -> str | None:
+        """Why boards that shot side by side, and not one after the other, cannot be averaged.
+
+        A cloned card names its original's plot wherever it stands, so only the user's word shows
+        that two cameras really share one.
+        """
+        if len({row.stream_id for row in rows}) < 2:
+            return None
+        times: dict[tuple[str, str], list[int]] = defaultdict(list)
+        unassigned = set()
+        for row in rows:
+            stream = self.stream(row.stream_id)
+            if not stream.from_folder:
+                times[stream.camera, stream.board or stream.name].append(row.at)
+                if not self._placement.is_assigned(stream, row.at):
+                    unassigned.add(stream.camera)
+        for one, other in combinations(times, 2):
+            if max(times[one][0], times[other][0]) < min(times[one][-1], times[other][-1]):
+                if one[0] == other[0]:
+                    return CLONED
+                if unassigned & {one[0], other[0]}:
+                    return CLAIMED_TWICE
+        return None
+
+
+def _fault(row: SlotRow, excluded: list[range]) -> str | None:
+    if not row.timed:
+        return UNTIMED
+    if row.disputed:
+        return CLONED
+    return EXCLUDED if any(row.at in period for period in excluded) else None
