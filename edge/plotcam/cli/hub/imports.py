@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from plotcam.cli.console import PATH, from_name_option, pairs, say, scale_option, with_progress
-from plotcam.cli.hub.options import data_dir_option, open_store, season_option, timezone_option
+from plotcam.cli.hub.options import (
+    data_dir_option,
+    open_store,
+    place_options,
+    season_option,
+    timezone_option,
+)
 from plotcam.cli.views import views_option
 from plotcam.core.errors import PlotcamError
 
@@ -94,6 +100,7 @@ def card(**options: Any) -> None:
 @views_option
 @from_name_option
 @timezone_option
+@place_options
 @click.option("--model", type=PATH, help="A model other than the bundled one.")
 @_frames_option
 @_dry_run_option

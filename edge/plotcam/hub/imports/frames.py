@@ -33,12 +33,15 @@ from plotcam.hub.db.frames import frame_state, store_frame
 from plotcam.hub.db.plots import aliases, checked_plot
 from plotcam.hub.db.readings import imported_readings
 from plotcam.hub.db.recording import record_readings
+from plotcam.hub.db.seasons import in_season_of
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import folder_stream
 from plotcam.hub.imports.batch import USUAL_TERMS, Batch, Terms
+from plotcam.hub.imports.moved_views import ViewWatch
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 from plotcam.hub.trial.layout import plots
+from plotcam.hub.trial.location import Place, checked_place, set_place
 from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess, reading_fields
 
@@ -58,6 +61,8 @@ class _Frame(NamedTuple):
     readings: Sequence[Reading] = ()  # to be logged, each under the stream's next `seq`
     jpeg: bytes | None = None
     problem: str | None = None
+    taken_at: datetime | None = None
+    pixels: RGB | None = None  # if it was scored just now, in its last reading
 
 
 def import_frames(
@@ -68,6 +73,7 @@ def import_frames(
     plot: str | None = None,
     views: Sequence[View] = (),
     pattern: NamePattern | None = None,
+    place: Place | None = None,
     with_frames: bool = True,
     terms: Terms = USUAL_TERMS,
     progress: Callable[[Iterator[Any]], Iterable[Any]] = iter,
@@ -76,6 +82,7 @@ def import_frames(
 
     That may be its picture, another model's score, or a plot or time that corrects every score.
     With `views`, the files are one camera's stills, and each becomes a frame for each view.
+    `place` becomes that of each season in which one was taken.
     """
     if plot and views:
         raise PlotcamError("give --plot or --view, not both")
@@ -83,19 +90,25 @@ def import_frames(
     with Batch(store, "frames", source, terms) as batch:
         known_plots = {one.id for one in plots(store)} | aliases(store).keys()
         job = _Job(batch, model, batch.zone(), known_plots, plot, views, pattern, with_frames)
-        seen: set[str | None] = set()
-        pictures = find_pictures(paths, batch.receipt.notes.append)
+        if place:
+            checked_place(place, job.zone)
+        seen: dict[str | None, datetime | None] = {}  # each capture's time
+        watch = ViewWatch(store)
+        pictures = job.in_time_order(find_pictures(paths, batch.receipt.notes.append))
         for frame in chain.from_iterable(progress(map_in_order(job.prepare, pictures))):
             is_copy = frame.capture is not None and frame.capture in seen
-            seen.add(frame.capture)
+            seen[frame.capture] = frame.taken_at
             outcomes["passed over as copies" if is_copy else frame.outcome] += 1
             batch.receipt.read = _summary(outcomes, "view" if views else "picture")
             if not is_copy:
-                _record(batch, frame)
+                _record(batch, _watched(frame, watch))
         if not outcomes:
             raise PlotcamError(f"there are no pictures in {source}")
         with batch.step():
             batch.receipt.assumed["Model"] = model.id
+            batch.receipt.notes += watch.notes()
+            if place:
+                _set_place(batch, place, filter(None, seen.values()))
     refresh_days(store)
     return batch.receipt
 
@@ -111,8 +124,13 @@ class _Job:
     pattern: NamePattern | None
     with_frames: bool
 
-    def prepare(self, path: Path) -> list[_Frame]:
-        facts = picture_facts(path, self.known_plots, self.pattern)
+    def in_time_order(self, paths: Iterable[Path]) -> list[tuple[Path, NameFacts]]:
+        """A moved view shows only in that order, and names may put the day first."""
+        pictures = [(path, picture_facts(path, self.known_plots, self.pattern)) for path in paths]
+        return sorted(pictures, key=lambda one: str(one[1].taken_at))
+
+    def prepare(self, picture: tuple[Path, NameFacts]) -> list[_Frame]:
+        path, facts = picture
         if facts.infrared:
             return [_Frame("infrared")]
         try:
@@ -161,7 +179,7 @@ class _Job:
             self.with_frames and frame_state(self.batch.store, CAMERA, capture).state != "held"
         )
         if not (needs_score or needs_picture):
-            return _Frame(outcome, capture, readings)
+            return _Frame(outcome, capture, readings, taken_at=taken_at)
         pixels = cut_frame(still(), view) if view else fit_frame(still())
         if needs_score:
             # A rejected frame names the model too, so that importing with another judges it again.
@@ -171,7 +189,8 @@ class _Job:
             readings.append(_reading(plot, capture, taken_at, fields))
             outcome = "scored" if assessment.score else "rejected"
         jpeg = encode_jpeg(pixels, taken_at) if needs_picture else None
-        return _Frame(outcome, capture, readings, jpeg)
+        sound = pixels if outcome == "scored" else None
+        return _Frame(outcome, capture, readings, jpeg, taken_at=taken_at, pixels=sound)
 
     def _plot(self, path: Path, facts: NameFacts) -> str:
         folders = (folder.name for folder in path.absolute().parents[:3])
@@ -216,6 +235,21 @@ def _reading(plot: str, capture: str, taken_at: datetime, fields: dict[str, Any]
         clock=ClockState.RTC,
         **fields,
     )
+
+
+def _watched(frame: _Frame, watch: ViewWatch) -> _Frame:
+    """With its new reading marked, if it confirms that the view has moved."""
+    if frame.pixels is None:
+        return frame
+    *corrected, new = frame.readings
+    moved = watch.has_moved(str(new.plot), new.taken_at, frame.pixels)
+    return frame._replace(readings=[*corrected, replace(new, moved=moved)])
+
+
+def _set_place(batch: Batch, place: Place, times: Iterable[datetime]) -> None:
+    for at in {at.date(): at for at in times}.values():
+        set_place(in_season_of(batch.store, epoch(at)), place)
+    batch.receipt.assumed["Place"] = f"{place.latitude:g}, {place.longitude:g}"
 
 
 def _record(batch: Batch, frame: _Frame) -> None:
