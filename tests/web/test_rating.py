@@ -1,19 +1,23 @@
+import csv
 import random
 from collections import Counter
 from datetime import timedelta
 
 import pytest
+from playwright.sync_api import expect
 
 from plotcam.core.metrics import agreement
 from plotcam.hub.db import frames
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.ratings import add_rating
 from plotcam.hub.db.shots import Shot
+from plotcam.hub.exports.dataset import write_dataset
 from plotcam.hub.rating.fetching import STOCK, budget, set_budget
 from plotcam.hub.rating.given import ratings
 from plotcam.hub.rating.next_frame import next_turn
 from plotcam.hub.rating.picking import Frame, pick
 from plotcam.hub.rating.review import review
+from tests.support.browser import double_tap, lose_one_reply
 from tests.support.pages import NOW, hold_frames, record
 from tests.support.trial import NOON, reading, status
 
@@ -125,6 +129,66 @@ def test_a_second_rater_gets_the_same_frames_and_a_skipped_one_is_passed_over(st
     assert set(rate_all(store, "Ana")) == set(rate_all(store, "Ben")) == held
     skipped = sorted(held)[1:]
     assert next_turn(store, "Cy", skipped).shot_id == min(held)
+
+
+def test_a_skip_does_not_send_two_raters_through_different_frames(store, trial):
+    set_budget(store, 0)
+    hold_frames(store, 60)
+    anas, skipped = set(rate_all(store, "Ana", most=20)), []
+    for turn in range(15):
+        shot_id = next_turn(store, "Ben", skipped).shot_id
+        assert shot_id in anas
+        if turn < 3:
+            skipped.append(shot_id)
+        else:
+            add_rating(store, shot_id, "Ben", 1)
+
+
+def test_a_rater_is_one_however_spelt_and_the_count_is_of_frames(client, store, trial):
+    set_budget(store, 0)
+    hold_frames(store, 20)
+    for name in ("Ána Li", "ána  li"):
+        rate_all(store, name, most=5)
+    turn = next_turn(store, "ÁNA LI")
+    assert (turn.rated, turn.last.was_repeat, review(store).overall.count) == (9, True, 9)
+    assert [one.rater for one in review(store).raters] == ["Ána Li"]
+    assert 'data-rater="Ána Li"' in client.get("/rate?rater=ána li").text
+
+
+def test_a_repeat_never_changes_a_label(store, trial, tmp_path):
+    [frame] = hold_frames(store, 1)
+    for rater, grade in [("Ana", 1), ("Ben", 2), ("Ana", 0)]:
+        add_rating(store, frame.id, rater, grade)
+    write_dataset(store, tmp_path)
+    [row] = csv.DictReader((tmp_path / "labels.csv").read_text().splitlines())
+    assert (row["rating"], row["raters"]) == ("1", "2")
+
+
+def test_a_rating_that_a_program_sends_twice_is_one(client, store, trial):
+    body = {"rater": "Ana", "shot_id": 1, "rating": 1}
+    assert len({client.post("/api/v1/ratings", json=body).json()["id"] for _ in range(2)}) == 1
+
+
+def test_a_thumb_a_lost_reply_and_enter_each_rate_one_frame(visit, store, trial):
+    set_budget(store, 0)
+    hold_frames(store, 5)
+    page = visit("/rate?rater=Ana")
+    grades, count = page.locator(".grades button"), page.locator("#rated")
+    expect(grades.first).to_be_enabled()
+    double_tap(grades.first)
+    expect(count).to_have_text("1")
+    lose_one_reply(page, "**/ratings")
+    grades.nth(1).tap()
+    expect(page.locator("#trouble")).to_contain_text("cannot be reached")
+    grades.nth(2).tap()
+    expect(count).to_have_text("2")
+    grades.nth(3).focus()
+    for total in ("3", "4"):
+        expect(grades.nth(3)).to_be_enabled()
+        page.keyboard.press("Enter")
+        expect(count).to_have_text(total)
+    assert [one.rating for one in ratings(store)] == [0, 2, 3, 3]
+    assert review(store).raters[0].with_self is None
 
 
 def test_a_turn_gives_away_nothing_about_the_frame(client, store, trial):

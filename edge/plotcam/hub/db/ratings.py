@@ -1,5 +1,7 @@
 """People's ratings of wilt, each tied to the frame that it is about."""
 
+import json
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -31,6 +33,10 @@ class Rating:
     scale: str | None  # the rater's own
 
     @property
+    def frame(self) -> tuple[str, str]:
+        return self.camera, self.capture
+
+    @property
     def grade(self) -> int:
         return nearest_grade(self.rating)
 
@@ -42,8 +48,21 @@ def stored_ratings(
 
     With no `model`, that is `preferred_model`'s score if the frame has one, or else its newest.
     """
+    names = _usual_spellings(store)
+    own = json.dumps([one for one in names if rater and _bare(one) == _bare(rater)])
     return [
-        Rating(id, shot_id, camera, capture, plot, moment(at), who, given, moment(when), *rest)
+        Rating(
+            id,
+            shot_id,
+            camera,
+            capture,
+            plot,
+            moment(at),
+            names.get(who, who),
+            given,
+            moment(when),
+            *rest,
+        )
         for id, shot_id, camera, capture, plot, at, who, given, when, *rest in store.rows(
             """SELECT ratings.id, rated.id, camera, rated.capture,
                    coalesce(scored.plot, rated.plot), coalesce(scored.at, rated.at),
@@ -61,8 +80,9 @@ def stored_ratings(
                    )
                    AND (?2 IS NULL OR model = ?2) ORDER BY model IS ?3 DESC, id DESC LIMIT 1
                )
-               WHERE ?1 IS NULL OR rater = ?1 ORDER BY ratings.id""",
-            (rater, model, preferred_model),
+               WHERE ?1 IS NULL OR rater IN (SELECT value FROM json_each(?1))
+               ORDER BY ratings.id""",
+            (rater and own, model, preferred_model),
         )
     ]
 
@@ -98,4 +118,19 @@ def remove_rating(store: Store, id: int) -> None:
 
 
 def raters(store: Store) -> list[str]:
-    return [name for (name,) in store.rows("SELECT DISTINCT rater FROM ratings ORDER BY 1")]
+    return sorted(set(_usual_spellings(store).values()))
+
+
+def usual_spelling(store: Store, rater: str) -> str:
+    return next((name for name in raters(store) if _bare(name) == _bare(rater)), rater)
+
+
+def _usual_spellings(store: Store) -> dict[str, str]:
+    """Names are stored as typed. "Ana" and "ana" are one rater, under the first that was used."""
+    typed = store.rows("SELECT rater FROM ratings GROUP BY rater ORDER BY min(id)")
+    firsts: dict[str, str] = {}
+    return {name: firsts.setdefault(_bare(name), name) for (name,) in typed}
+
+
+def _bare(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from plotcam.hub.db.ratings import FROM_PAGE, Rating
+from plotcam.hub.db.ratings import FROM_PAGE, Rating, usual_spelling
 from plotcam.hub.db.shots import Shot, shots_with_frames
 from plotcam.hub.db.store import Store
 from plotcam.hub.rating.fetching import Budget, admits_simulated, budget, restock
@@ -21,32 +21,40 @@ class LastRating:
     id: int
     shot_id: int
     rating: int
+    was_repeat: bool
 
 
 @dataclass(frozen=True)
 class Turn:
-    """Holds nothing that could sway the rater: no score, no plot, no sign of a repeat."""
+    """Holds nothing that could sway the rater: no score, no plot, no sign of a repeat to come."""
 
     shot_id: int | None  # None while there is nothing to show
-    rated: int
+    rated: int  # frames, so a repeat adds none
     last: LastRating | None
     budget: Budget
 
 
 def next_turn(store: Store, rater: str, skipped: Collection[int] = ()) -> Turn:
     """Also asks the cameras for more frames, if this rater is running short."""
-    given = ratings(store, rater)
+    everyones, rater = ratings(store), usual_spelling(store, rater)
+    given = [rating for rating in everyones if rating.rater == rater]
     here = [rating for rating in given if rating.source == FROM_PAGE]
-    seen = {(rating.camera, rating.capture) for rating in given}
+    seen = {rating.frame for rating in given}
     fresh = [
         shot
         for shot in shots_with_frames(store, _MAX_POOL, simulated=admits_simulated(store))
         if shot.id not in skipped and (shot.camera, shot.capture) not in seen
     ]
     restock(store, ready=len(fresh))
-    shown = _repeat(here, skipped) or _most_useful(fresh, given)
-    last = LastRating(here[-1].id, here[-1].shot_id, here[-1].grade) if here else None
-    return Turn(shown, len(here), last, budget(store))
+    shown = (
+        _repeat(here, skipped) or _rated_by_others(fresh, everyones) or _most_useful(fresh, given)
+    )
+    times_rated, last = Counter(rating.frame for rating in here), None
+    if here:
+        last = LastRating(
+            here[-1].id, here[-1].shot_id, here[-1].grade, times_rated[here[-1].frame] > 1
+        )
+    return Turn(shown, len(times_rated), last, budget(store))
 
 
 def _repeat(given: Sequence[Rating], skipped: Collection[int]) -> int | None:
@@ -56,6 +64,13 @@ def _repeat(given: Sequence[Rating], skipped: Collection[int]) -> int | None:
     times_rated = Counter(rating.shot_id for rating in given)
     old = (rating.shot_id for rating in given[:-_FORGOTTEN_AFTER])
     return next((id for id in old if times_rated[id] == 1 and id not in skipped), None)
+
+
+def _rated_by_others(fresh: Sequence[Shot], everyones: Sequence[Rating]) -> int | None:
+    """Raters can be compared only on the frames that they share."""
+    ids = {(shot.camera, shot.capture): shot.id for shot in fresh}
+    blind = (rating.frame for rating in everyones if rating.source == FROM_PAGE)
+    return next((ids[frame] for frame in blind if frame in ids), None)
 
 
 def _most_useful(fresh: Sequence[Shot], given: Sequence[Rating]) -> int | None:

@@ -10,7 +10,7 @@ from plotcam.core.metrics import Agreement, agreement, to_ratings
 from plotcam.hub.analysis.model_choice import ranked_scores
 from plotcam.hub.db.ratings import Rating
 from plotcam.hub.db.store import Store
-from plotcam.hub.rating.given import ratings
+from plotcam.hub.rating.given import first_looks, ratings
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,12 @@ class Review:
 
 
 def review(store: Store, model: str | None = None) -> Review:
-    """A rater's first look at a frame is what counts. A second measures only their consistency."""
     if model is None and (scores := ranked_scores(store)):
         model = scores.model  # never a mixture
-    looks = _grouped(ratings(store, model=model), lambda one: (one.rater, one.camera, one.capture))
-    firsts = [first for first, *_ in looks.values()]
+    given = ratings(store, model=model)
+    looks, firsts = _grouped(given, lambda one: (one.rater, *one.frame)), first_looks(given)
     scored = [rating for rating in firsts if rating.wilt is not None]
-    by_frame = _grouped(firsts, lambda rating: (rating.camera, rating.capture))
+    by_frame = _grouped(firsts, lambda rating: rating.frame)
     by_plot = _grouped(scored, lambda rating: (rating.plot or rating.camera,))
     plots = [_plot_review(plot, group) for (plot,), group in by_plot.items()]
     repeats = [(first, again[0]) for first, *again in looks.values() if again]

@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 
 from plotcam.core.scales import WORST_WILT
 from plotcam.hub.db import ratings
+from plotcam.hub.rating.given import rate_blind
 from plotcam.hub.rating.next_frame import Turn, next_turn
 from plotcam.hub.rating.review import Review, review
 from plotcam.hub.web.api.trial import Created
@@ -26,6 +27,7 @@ class NewRating(Body):
     rater: RaterName
     shot_id: RowId
     rating: Annotated[int, Field(ge=0, le=WORST_WILT, strict=True)]
+    after: int | None = None  # the id of the turn's `last` rating, or 0 if it had none
 
 
 @router.post("/rating/turns")
@@ -36,8 +38,8 @@ def take_turn(store: TheStore, request: TurnRequest) -> Turn:
 
 @router.post("/ratings", status_code=201)
 def add_rating(store: TheStore, new: NewRating) -> Created:
-    """Record a person's rating of a frame."""
-    return Created(id=ratings.add_rating(store, new.shot_id, new.rater, new.rating))
+    """Record a person's rating of a frame. Sent twice in a row, it counts once."""
+    return Created(id=rate_blind(store, new.rater, new.shot_id, new.rating, new.after))
 
 
 @router.delete("/ratings/{id}", status_code=204)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Response
 
 from plotcam.core.scales import WILT_GRADES
 from plotcam.hub import views
-from plotcam.hub.db.ratings import raters
+from plotcam.hub.db.ratings import raters, usual_spelling
 from plotcam.hub.rating.fetching import budget, set_budget
 from plotcam.hub.rating.review import review
 from plotcam.hub.web.charts import number_axis
@@ -21,6 +21,7 @@ FEWEST_RATINGS = 40  # with which a model can be adapted
 
 @router.get("/rate")
 def rate_page(store: TheStore, rater: Text = None) -> Response:
+    rater = rater and usual_spelling(store, rater)
     return render(
         "rate", store, rater=rater, raters=raters(store), grades=WILT_GRADES, budget=budget(store)
     )

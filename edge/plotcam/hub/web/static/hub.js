@@ -2,7 +2,7 @@
 
 const PAGE_PATIENCE_MS = 30_000;
 
-const unansweredKeys = new Map();
+const unanswered = new Map(); // by URL: the last change that was sent there, and its key
 
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
@@ -19,10 +19,10 @@ function fingerprint(body) {
 /** Like fetch, but a failure throws an Error that the user can read. */
 export async function ask(url, { method = "GET", body, headers } = {}) {
   const isChange = method !== "GET";
-  const action = `${method} ${url} ${fingerprint(body)}`;
   if (isChange) {
-    if (!unansweredKeys.has(action)) unansweredKeys.set(action, newKey());
-    headers = { ...headers, "idempotency-key": unansweredKeys.get(action) };
+    const change = `${method} ${fingerprint(body)}`;
+    if (unanswered.get(url)?.change !== change) unanswered.set(url, { change, key: newKey() });
+    headers = { ...headers, "idempotency-key": unanswered.get(url).key };
   }
   const signal = isChange ? null : AbortSignal.timeout(PAGE_PATIENCE_MS);
   const response = await fetch(url, { method, body, headers, signal }).catch(() => {
@@ -30,7 +30,7 @@ export async function ask(url, { method = "GET", body, headers } = {}) {
     throw new Error(`The hub cannot be reached. Check the network, then try again${advice}.`);
   });
   if (response.ok) {
-    unansweredKeys.delete(action);
+    if (isChange) unanswered.delete(url);
     return response;
   }
   if (response.status === 401) {

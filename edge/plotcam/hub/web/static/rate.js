@@ -1,5 +1,6 @@
-// Blind rating. A key or tap counts only while its frame is on the screen.
+// Blind rating. A key or tap counts only once its frame has been on the screen for a moment.
 
+import { DOUBLE_TAP_MS, pause } from "./forms.js";
 import { $, ask, post, reporting } from "./plotcam.js";
 
 const POLL_MS = 2000;
@@ -23,9 +24,10 @@ async function act(action) {
   if (!turn?.shot_id) timer = setTimeout(() => act(advance), POLL_MS);
 }
 
+/** Unlike `disabled`, this leaves a button its focus. */
 function enableButtons() {
-  for (const button of [...grades, $("#skip")]) button.disabled = isBusy || !turn?.shot_id;
-  $("#undo").disabled = isBusy || !turn?.last;
+  for (const button of [...grades, $("#skip")]) button.ariaDisabled = isBusy || !turn?.shot_id;
+  $("#undo").ariaDisabled = isBusy || !turn?.last;
 }
 
 /** Show the hub's choice of frame, or else `shotId`. */
@@ -43,6 +45,7 @@ async function advance(shotId) {
   }
   turn = next;
   show();
+  await pause(DOUBLE_TAP_MS);
 }
 
 function show() {
@@ -52,11 +55,11 @@ function show() {
   $("#idle").hidden = Boolean(shot_id);
   for (const message of $("#idle").children) message.hidden = message.dataset.when !== reason;
   $("#rated").textContent = rated;
-  $("#last").textContent = last ? ` · last: ${last.rating}` : "";
+  $("#last").textContent = last ? ` · last: ${last.rating}${last.was_repeat ? ", a repeat" : ""}` : "";
 }
 
 async function rate(rating) {
-  await post("/api/v1/ratings", { rater, shot_id: turn.shot_id, rating });
+  await post("/api/v1/ratings", { rater, shot_id: turn.shot_id, rating, after: turn.last?.id ?? 0 });
   await advance();
 }
 
@@ -70,16 +73,21 @@ async function skip() {
   await advance();
 }
 
+function onPress(button, action) {
+  button.addEventListener("click", () => button.ariaDisabled === "true" || act(action));
+}
+
 function onKey(event) {
+  if (event.repeat && event.key === "Enter") event.preventDefault(); // or it would rate on and on
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   $(`[aria-keyshortcuts="${CSS.escape(event.key.toUpperCase())}"]`)?.click();
 }
 
 if (rater) {
   localStorage.rater = rater;
-  for (const button of grades) button.onclick = () => act(() => rate(Number(button.value)));
-  $("#undo").onclick = () => act(undo);
-  $("#skip").onclick = () => act(skip);
+  for (const button of grades) onPress(button, () => rate(Number(button.value)));
+  onPress($("#undo"), undo);
+  onPress($("#skip"), skip);
   document.addEventListener("keydown", onKey);
   act(advance);
 } else {
