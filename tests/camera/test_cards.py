@@ -66,7 +66,9 @@ def test_importing_a_card_gets_past_a_bad_page(rig, tmp_path):
     rows = rig.rows
     spoil_page_of(rig.data_dir / LOG_NAME, rows[7])
     with Store(tmp_path / "hub") as store:
-        assert "cannot read all" in import_card(store, rig.data_dir).problems[0]
+        damage, advice = import_card(store, rig.data_dir).problems
+        assert "cannot read all" in damage
+        assert f"no reading is left for {14 - len(scores_at(store))} frames" in advice
         assert {rows[0].capture, rows[-1].capture} < scores_at(store).keys()
         rig.start().settle()  # the camera rebuilds the rest at its next boot
         import_card(store, rig.data_dir)

@@ -165,6 +165,17 @@ def test_a_script_that_sets_the_clock_later_still_repairs_the_row(rig, error, cl
     assert rig.rows[-1].slot == MORNING
 
 
+@pytest.mark.parametrize("off_at", [MORNING + SLOT / 4, MORNING + SLOT * 3 / 4])
+def test_a_repair_gives_back_the_slot_that_the_wrong_time_took(rig, off_at):
+    rig.shoot().clock.reboot(off_at, ClockState.RTC)
+    rig.restart().daemon.shoot_now()
+    rig.clock.set(MORNING + 4 * SLOT, ClockState.RTC)
+    rig.daemon.repair()
+
+    assert rig.rows[-1].slot == MORNING + 4 * SLOT
+    assert_unbroken(rig.rows, rig.config.schedule)
+
+
 def test_once_waits_for_the_network_to_set_the_clock(online, monkeypatch):
     online.clock.set(MORNING - 99 * SLOT, ClockState.UNSYNCED)
     wait = online.daemon.bell.wait

@@ -11,9 +11,7 @@ from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.store import DATABASE_NAME, StoreError
 from plotcam.hub.morning import morning_list
 from plotcam.hub.web import create_app
-from tests.support.trial import (
-    day_of_readings,
-)
+from tests.support.trial import day_of_readings, exported
 
 
 def client_of(store):
@@ -34,6 +32,18 @@ def test_a_damaged_database_is_not_backed_up(store, tmp_path):
     with pytest.raises(StoreError, match=r"no backup was made: .* is damaged"):
         back_up(store, tmp_path / "backup")
     assert list(tmp_path.iterdir()) == [store.data_dir]
+
+
+def test_damage_within_one_reading_is_named_and_not_backed_up(store, tmp_path):
+    record_readings(store, day_of_readings())
+    store.close()
+    path = store.data_dir / DATABASE_NAME
+    path.write_bytes(path.read_bytes().replace(b'"capture":"c7"', b"\xff" * 14))
+
+    with pytest.raises(StoreError, match="reading 7 is garbled"):
+        back_up(store, tmp_path / "backup")
+    with pytest.raises(StoreError, match="restore a backup"):
+        exported(store, "readings")
 
 
 def test_a_command_names_the_damage(store, plotcam):

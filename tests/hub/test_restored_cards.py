@@ -46,9 +46,24 @@ def test_the_rows_from_before_and_after_each_restore_all_count(store):
 def test_reused_numbers_hide_no_gap_and_are_corrected_like_any_other(store):
     unsynced = reading(3, NOON + HOUR, capture="x", slot=None, clock=ClockState.UNSYNCED)
     repair = reading(4, NOON + 2 * HOUR, capture="x", clock=ClockState.REPAIRED)
-    record_readings(store, [reading(1), reading(3), unsynced, repair])
+    record_readings(store, [reading(1), reading(3)])
+    record_readings(store, [reading(1), unsynced, repair])
     assert want_of(store, (FIELD, "cam-1")).streams["s1"].missing == [(2, 2)]
     assert [r["clock"] for r in exported(store, "readings") if not r["current"]] == ["unsynced"]
+
+
+def test_a_reused_number_that_the_broker_drops_is_asked_for(store):
+    def missing():
+        return want_of(store, (FIELD, "cam-1")).streams["s1"].missing
+
+    before, after = day_of_readings()[:8], after_a_restore()[3:10]  # the image had three rows
+    record_readings(store, before)
+    record_readings(store, [after[1], after[2], *after[5:]])
+    assert missing() == [(1, 4), (7, 8)]
+
+    record_readings(store, before[:3] + after)
+
+    assert (missing(), len(exported(store, "readings"))) == ([], 15)
 
 
 @pytest.mark.parametrize("twin", [{"at": NOON + HOUR, "board": "b"}, {"board": "a"}])

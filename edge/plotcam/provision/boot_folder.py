@@ -117,7 +117,7 @@ def _user_data(card: Card, access: Access) -> dict[str, object]:
         "user": user,
         "ssh_pwauth": False,
         # Only these two repeat at each boot. Anything else that a power cut stops is never retried.
-        "updates": {"network": {"when": ["boot"]}},
+        "updates": {"network": {"when": ["boot-new-instance", "boot"]}},
         "bootcmd": [f"if [ -e {_SCRIPT} ]; then bash {_SCRIPT} arm; fi"],
     }
 

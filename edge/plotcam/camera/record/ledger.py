@@ -31,6 +31,7 @@ class Ledger:
         self._steps = StepDetector(clock)
         self.simulated = clock.simulated or config.capture.replay_folder is not None
         self._may_need_repair = True
+        self._accounted_at_start = store.progress.accounted
         last = store.newest()
         left_unsynced = (
             last and last.boot != clock.boot and last.reading.clock == ClockState.UNSYNCED
@@ -149,6 +150,9 @@ class Ledger:
             if row.reading.clock == ClockState.UNSYNCED
             or abs(true_time(row) - row.reading.taken_at) > _WORTH_REPAIRING
         ]
+        if rows and (wrong_slot := rows[0].reading.slot) and self._accounted_at_start:
+            # That slot was not shot after all, unless an earlier run shot it.
+            self._store.progress.accounted = max(self._accounted_at_start, wrong_slot - _INSTANT)
         for taken_at, of_capture in groupby(rows, true_time):
             times = {"taken_at": taken_at, "slot": self.slot_near(taken_at)}
             newest = {(row.reading.capture, row.reading.model): row for row in of_capture}

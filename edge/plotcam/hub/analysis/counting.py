@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 from plotcam.hub.db.events import excluded_periods
@@ -83,12 +82,15 @@ class ScoreCounter:
                 times[stream.camera, stream.board or stream.name].append(row.at)
                 if not self._placement.is_assigned(stream, row.at):
                     unassigned.add(stream.camera)
-        for one, other in combinations(times, 2):
-            if max(times[one][0], times[other][0]) < min(times[one][-1], times[other][-1]):
-                if one[0] == other[0]:
+        at_work: dict[str, int] = {}  # by camera, until when
+        for (camera, _), shot_at in times.items():  # in the order of their first frames
+            if shot_at[0] < shot_at[-1]:
+                at_work = {name: until for name, until in at_work.items() if until > shot_at[0]}
+                if camera in at_work:
                     return CLONED
-                if unassigned & {one[0], other[0]}:
+                if at_work and unassigned & {camera, *at_work}:
                     return CLAIMED_TWICE
+                at_work[camera] = shot_at[-1]
         return None
 
 

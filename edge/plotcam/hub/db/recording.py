@@ -5,7 +5,7 @@ whose `seq` is taken for that reason is stored under that `seq` less a multiple 
 zero, where no camera's numbers are. `seq & MAX_SEQ` gives the camera's number back.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +17,7 @@ from plotcam.core.protocol.reading import MAX_SEQ, ClockState, Reading
 from plotcam.hub.db.outdated import mark_days
 from plotcam.hub.db.placement import Placement, set_field
 from plotcam.hub.db.store import Store
-from plotcam.hub.db.streams import Stream, extend_streams, stream_of
+from plotcam.hub.db.streams import Stream, extend_streams, note_heard_again, stream_of
 from plotcam.hub.times import epoch
 
 BATCH_READINGS = 2000
@@ -113,13 +113,20 @@ def _record_batch(store: Store, batch: list[Reading], tally: Tally) -> None:
     placement, now_s = Placement(store), store.now_s()
     last_id = store.value("SELECT coalesce(max(id), 0) FROM readings")
     new: list[tuple[Reading, _Row]] = []
+    heard_again: dict[int, list[int]] = defaultdict(list)  # seqs, by stream
+    reused: dict[int, list[int]] = defaultdict(list)
     database = store.connection()
     for reading, stream in zip(batch, streams, strict=True):
         row = _row_of(reading, stream, placement, now_s)
         if database.execute(_INSERT, row).rowcount:
             new.append((reading, row))
-        elif reused := _record_again(store, reading, row, tally):
-            new.append((reading, reused))
+            continue
+        heard_again[stream.id].append(reading.seq)
+        if renumbered := _record_again(store, reading, row, tally):
+            new.append((reading, renumbered))
+            reused[stream.id].append(reading.seq)
+    for id, seqs in heard_again.items():
+        note_heard_again(store, id, seqs, reused[id])
     tally.new += len(new)
     mark_days(store, [(row.plot, row.at) for _, row in new] + store.write(_SUPERSEDE, (last_id,)))
     extend_streams(store, last_id)

@@ -30,6 +30,7 @@ _FAULT_SHOWS_S = 15  # a running hub tries again sooner, so a lasting fault neve
 _LOCK_POLL_S = 0.005
 _CACHE_KIB = 16_384
 _CHECKPOINT_PAGES = 8000  # a batch from 500 cameras dirties more than the default 1,000
+_GARBLED_READING = "SELECT id FROM readings WHERE NOT json_valid(body)"
 _ADVICE = {
     sqlite3.SQLITE_BUSY: "close the other program that has it open",
     sqlite3.SQLITE_FULL: "make room on its disk",
@@ -161,6 +162,8 @@ class Store:
                 # A backup copies pages as they are, damaged ones too.
                 if (verdict := copy.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                     raise sqlite3.DatabaseError(" ".join(verdict.split()))
+                if garbled := copy.execute(_GARBLED_READING).fetchone():  # which that does not see
+                    raise sqlite3.DatabaseError(f"reading {garbled[0]} is garbled")
                 with copy:  # two hubs with one MQTT client id would evict each other
                     copy.execute("DELETE FROM settings WHERE name LIKE 'client_id %'")
                     # A restored hub must not let in a browser that has signed out since.
@@ -202,7 +205,9 @@ class Store:
         try:
             yield
         except sqlite3.OperationalError as error:
-            if not (advice := _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)):
+            if not hasattr(error, "sqlite_errorcode"):  # Python's own, for text that is not UTF-8
+                raise self._noted(self._damage("garbled text"), shows_s=float("inf")) from error
+            if not (advice := _ADVICE.get(error.sqlite_errorcode & 0xFF)):
                 raise
             raise self._noted(f"cannot use {self._path} ({error}): {advice}") from error
         except sqlite3.DatabaseError as error:
@@ -210,7 +215,7 @@ class Store:
                 raise
             raise self._noted(self._damage(error), shows_s=float("inf")) from error
 
-    def _damage(self, error: Exception) -> str:
+    def _damage(self, error: Exception | str) -> str:
         return (
             f"{self._path} is damaged ({error}): restore a backup, "
             "or move it aside and let the cameras send their readings again"

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from plotcam.core.plot_views import MAX_VIEWS
 from plotcam.core.protocol.messages import Status
-from plotcam.core.protocol.ranges import merged
+from plotcam.core.protocol.ranges import merged, without
 from plotcam.core.protocol.reading import Reading
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import HOUR_S
 
+_DOUBTED_BEFORE_REUSE = 1000  # rows: about three weeks' worth
 # A card in a new board may score the old board's frames. That does not make it a clone.
 _RESCORES = """EXISTS (
     SELECT 1 FROM readings AS old WHERE old.current AND old.plot = readings.plot
@@ -56,7 +57,7 @@ class Holding(NamedTuple):
     name: str
     last_seq: int
     claimed_seq: int  # the last seq, by the camera's word
-    gaps: list[tuple[int, int]]  # below `last_seq`
+    gaps: list[tuple[int, int]]  # below `last_seq`, with the numbers that may stand for two rows
     gone: list[tuple[int, int]]  # what the camera no longer has
 
 
@@ -115,13 +116,14 @@ def streams(store: Store, camera: str | None = None) -> list[Stream]:
 def holdings(store: Store, field: str, camera: str) -> list[Holding]:
     """The streams on one camera's card, the newest first."""
     found = []
-    for id, name, held, last_seq, claimed_seq, gone in store.rows(
-        """SELECT id, name, held, last_seq, claimed_seq, gone FROM streams
+    for id, name, held, last_seq, claimed_seq, gone, doubted in store.rows(
+        """SELECT id, name, held, last_seq, claimed_seq, gone, doubted FROM streams
            WHERE field = ?1 AND (camera = ?2 OR heir = ?2) AND NOT from_folder
            ORDER BY camera != ?2, last_at DESC, id DESC""",
         (field, camera),
     ):
         gaps = store.rows(_GAPS, (id,)) if held < last_seq else []
+        gaps = merged([*gaps, *json.loads(doubted)])
         found.append(Holding(name, last_seq, claimed_seq, gaps, json.loads(gone)))
     return found
 
@@ -220,6 +222,21 @@ def _record_inheritance(store: Store, heir: Status, camera: str, claims: dict[st
 def extend_streams(store: Store, after_reading_id: int) -> None:
     """Add the readings that were just stored to their streams' counts and times."""
     store.write(_EXTEND_STREAMS, (after_reading_id,))
+
+
+def note_heard_again(store: Store, id: int, seqs: list[int], reused: list[int]) -> None:
+    """Settle the numbers that came a second time, of which `reused` came with another row.
+
+    A reused number leaves no gap if the broker drops its row. So one that is seen casts doubt on
+    those around it, until the camera has sent each of them again.
+    """
+    [(text, last_seq)] = store.rows("SELECT doubted, last_seq FROM streams WHERE id = ?", (id,))
+    doubted = merged(json.loads(text))
+    if unexpected := next(without(merged((seq, seq) for seq in reused), doubted), None):
+        doubted = merged([*doubted, (max(unexpected[0] - _DOUBTED_BEFORE_REUSE, 1), last_seq)])
+    if doubted:
+        left = list(without(doubted, merged((seq, seq) for seq in seqs)))
+        store.write("UPDATE streams SET doubted = ? WHERE id = ?", (json.dumps(left), id))
 
 
 def retime_stream(store: Store, id: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from plotcam.core.camera_folder import LOG_NAME, find_logs, frame_path, read_log
+from plotcam.core.camera_folder import FRAMES_FOLDER, LOG_NAME, find_logs, frame_path, read_log
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.messages import MAX_FRAME_BYTES
 from plotcam.core.protocol.reading import Reading
@@ -53,6 +53,13 @@ def _readable(log: Path, captures: set[tuple[str, str]], receipt: Receipt) -> It
             yield reading
     except PlotcamError as error:
         receipt.note_problem(str(error))
+        known = {capture for _, capture in captures}
+        frames = log.parent.glob(f"{FRAMES_FOLDER}/*/*.jpg")
+        if orphans := sum(frame.stem not in known for frame in frames):
+            receipt.note_problem(
+                f"no reading is left for {counted(orphans, 'frame')}: start the camera with this "
+                "card, which rebuilds them, and import it again"
+            )
         receipt.has_failed = True
 
 
