@@ -145,7 +145,6 @@ def test_other_programs_files(store, command, tmp_path):
     observations = json.loads(command("export", "brapi", *ids).stdout)
     assert len(observations) == 24
     assert observations[0] == {
-        "observationUnitDbId": "1",
         "observationUnitName": "1",
         "germplasmName": days[0]["genotype"],
         "studyDbId": "77",

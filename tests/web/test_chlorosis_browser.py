@@ -74,7 +74,7 @@ def test_a_chlorosis_walk_from_a_phone_over_plain_http(visit, store):
     page.get_by_role("link", name="Table").tap()
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").tap()
-    [row] = csv.DictReader(download.value.path().read_text().splitlines())
+    [row] = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
     assert (row["plot"], float(row["rating"])) == ("11", 1)
 
 

@@ -139,7 +139,7 @@ def test_each_cameras_model_is_shown(client, store):
 def test_the_ranking_page_agrees_with_its_download_and_the_api(client, trial):
     [treatment] = client.get("/api/v1/ranking").json()["treatments"]
     ranked = [one["genotype"] for one in treatment["genotypes"]]
-    rows = csv.DictReader(io.StringIO(client.get("/api/v1/downloads/ranking").text))
+    rows = csv.DictReader(io.StringIO(client.get("/api/v1/downloads/ranking").text[1:]))
     text = text_of(client.get("/ranking"))
     assert re.findall(r"\bG\d\b", text) == ranked == [row["genotype"] for row in rows]
     assert trial.effects[ranked[0]] < 0 < trial.effects[ranked[-1]]

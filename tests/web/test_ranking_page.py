@@ -40,7 +40,7 @@ def test_the_page_says_what_it_rests_on_and_maps_the_trend_that_it_exports(clien
     assert "Left out (not rated): 1 plot." in text
     assert "G0 check" in text
     link = re.search(r'href="(\S*plot-values\S*)"', page.text)[1].replace("&amp;", "&")
-    rows = csv.DictReader(client.get(link).text.splitlines())
+    rows = csv.DictReader(client.get(link).content.decode("utf-8-sig").splitlines())
     trends = {row["plot"]: float(row["trend"]) for row in rows}
     drawn = re.findall(r'<rect x="(\d+)" y="(\d+)".*?<title>(\d+): (.*?)</title>', page.text)
     assert [(int(x), int(y)) for x, y, *_ in drawn] == [(p.column, p.row) for p in rated[1:]]

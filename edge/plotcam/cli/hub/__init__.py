@@ -2,12 +2,13 @@
 
 import click
 
-from plotcam.cli.hub import backup, export, imports, rollout, run, season, settings, trial
+from plotcam.cli.hub import backup, brapi, export, imports, rollout, run, season, settings, trial
 
 
 @click.group(
     commands=[
         backup.backup,
+        brapi.brapi,
         export.export,
         imports.import_,
         imports.undo,

@@ -26,7 +26,7 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 @click.option("--out", type=PATH, help="A file instead of stdout; for dataset, a folder.")
 @click.option("--format", "form", type=click.Choice(Format, case_sensitive=False), default="csv")
 @click.option("--trait", default="midday_mean", help="To rank on; or p90, hours_wilted or idc.")
-@click.option("--site", help="Rank one of the layout's sites alone.")
+@click.option("--site", help="Rank one of the layout's sites alone, or export it for statgenHTP.")
 @click.option(
     "--covariate",
     "covariates",
@@ -87,8 +87,7 @@ def export(
 
 
 def _print(store: "Store", what: str, options: "ExportOptions", form: Format) -> None:
-    from plotcam.hub.exports import DOWNLOADS, TABLES, export_table
-    from plotcam.hub.exports.rankings import export_notes
+    from plotcam.hub.exports import DOWNLOADS, TABLES, export_table, notes_on
 
     if what in TABLES:
         print_rows(*export_table(store, what, options), form)
@@ -97,7 +96,7 @@ def _print(store: "Store", what: str, options: "ExportOptions", form: Format) ->
     else:
         for chunk in DOWNLOADS[what].chunks(store, options):
             sys.stdout.buffer.write(chunk.encode() if isinstance(chunk, str) else chunk)
-    for note in export_notes(store, what, options):
+    for note in notes_on(store, what, options):
         say(note)
 
 

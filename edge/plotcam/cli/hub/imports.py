@@ -23,7 +23,7 @@ from plotcam.core.errors import PlotcamError
 if TYPE_CHECKING:
     from plotcam.hub.imports.receipt import Receipt
 
-_dry_run_option = click.option(
+dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Print the receipt, and change nothing."
 )
 _columns_option = click.option(
@@ -68,14 +68,14 @@ def import_() -> None:
 @click.option(
     "--id-from-place", is_flag=True, help="For a file with no ids: call plots [REP-]ROW-COLUMN."
 )
-@_dry_run_option
+@dry_run_option
 def plots(**options: Any) -> None:
     """The trial's layout: plot, and any of genotype, treatment, site, rep, block, row, column."""
     from plotcam.core.tables.read import MissingColumnError
     from plotcam.hub.imports.plots import import_layout
 
     try:
-        _run(import_layout, **options)
+        run_import(import_layout, **options)
     except MissingColumnError as error:
         no_ids = ", or if plots have no ids, give --id-from-place" * (not options["id_from_place"])
         raise PlotcamError(f"{error}. Name it with --column NAME=HEADER{no_ids}") from error
@@ -85,12 +85,12 @@ def plots(**options: Any) -> None:
 @click.argument("path", type=PATH)
 @data_dir_option
 @_frames_option
-@_dry_run_option
+@dry_run_option
 def card(**options: Any) -> None:
     """A mounted card or a camera's data folder, which is only read. Exit 1 if it is damaged."""
     from plotcam.hub.imports.card import import_card
 
-    _run(import_card, **options)
+    run_import(import_card, **options)
 
 
 @import_.command()
@@ -103,14 +103,14 @@ def card(**options: Any) -> None:
 @place_options
 @click.option("--model", type=PATH, help="A model other than the bundled one.")
 @_frames_option
-@_dry_run_option
+@dry_run_option
 def frames(model: Path | None, **options: Any) -> None:
     """Score old frames, timed by their names or EXIF. Exit 1 if any could not be imported."""
     from plotcam.hub.imports.frames import import_frames
     from plotcam.wilt import WiltModel
 
     progress = partial(with_progress, label="Scoring")
-    _run(import_frames, model=WiltModel.load(model), progress=progress, **options)
+    run_import(import_frames, model=WiltModel.load(model), progress=progress, **options)
 
 
 @import_.command()
@@ -129,12 +129,12 @@ def frames(model: Path | None, **options: Any) -> None:
 @_sheet_option
 @timezone_option
 @_day_first_option
-@_dry_run_option
+@dry_run_option
 def ratings(**options: Any) -> None:
     """Wilt ratings, as Field Book exports them, each matched to the nearest frame in time."""
     from plotcam.hub.imports.ratings import import_ratings
 
-    _run(import_ratings, create=False, **options)
+    run_import(import_ratings, create=False, **options)
 
 
 @import_.command()
@@ -151,12 +151,12 @@ def ratings(**options: Any) -> None:
 @season_option
 @timezone_option
 @_day_first_option
-@_dry_run_option
+@dry_run_option
 def idc(**options: Any) -> None:
     """Iron chlorosis ratings by plot, from 'plotcam idc' or given by eye."""
     from plotcam.hub.imports.idc import import_idc_ratings
 
-    _run(import_idc_ratings, **options)
+    run_import(import_idc_ratings, **options)
 
 
 @import_.command()
@@ -181,18 +181,18 @@ def idc(**options: Any) -> None:
     help="For dates such as 01/02/26, if the rows do not show it.",
 )
 @_sheet_option
-@_dry_run_option
+@dry_run_option
 def weather(**options: Any) -> None:
     """A logger's or a weather service's file: TOA5, HOBO, Open-Meteo, ASOS, POWER or a table."""
     from plotcam.hub.imports.weather import import_weather
 
-    _run(import_weather, **options)
+    run_import(import_weather, **options)
 
 
 @click.command()
 @click.argument("number", type=click.IntRange(1, 2**62), required=False)
 @data_dir_option
-@_dry_run_option
+@dry_run_option
 def undo(number: int | None, data_dir: Path, dry_run: bool) -> None:
     """Take back the latest import, or the one with that NUMBER on its receipt."""
     from plotcam.hub.imports.undo import undo_import
@@ -204,7 +204,7 @@ def undo(number: int | None, data_dir: Path, dry_run: bool) -> None:
     _say_lines(receipt.lines())
 
 
-def _run(
+def run_import(
     importer: Callable[..., "Receipt"],
     data_dir: Path,
     dry_run: bool,

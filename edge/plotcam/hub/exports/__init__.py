@@ -1,7 +1,7 @@
 """Everything that leaves the hub as a file."""
 
 from plotcam.hub.exports.dataset import write_dataset
-from plotcam.hub.exports.files import DOWNLOADS, Download, brapi_chunks, write_workbook
+from plotcam.hub.exports.files import DOWNLOADS, Download, notes_on, write_workbook
 from plotcam.hub.exports.options import ExportOptions
 from plotcam.hub.exports.tables import TABLES, export_table
 
@@ -10,8 +10,8 @@ __all__ = [
     "TABLES",
     "Download",
     "ExportOptions",
-    "brapi_chunks",
     "export_table",
+    "notes_on",
     "write_dataset",
     "write_workbook",
 ]

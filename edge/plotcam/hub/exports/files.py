@@ -4,21 +4,20 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.tables.write import Row, cell_text, csv_chunks, json_array
-from plotcam.hub.analysis.ranking import checked_trait
-from plotcam.hub.db.days import Day
-from plotcam.hub.db.plots import Plot
+from plotcam.core.tables.write import Row, cell_text, csv_chunks
+from plotcam.hub.analysis.ranking import IDC
 from plotcam.hub.db.store import Store
+from plotcam.hub.exports.fieldbook import fieldbook_notes
+from plotcam.hub.exports.observations import brapi_chunks, brapi_notes
 from plotcam.hub.exports.options import ExportOptions
 from plotcam.hub.exports.rankings import export_notes
-from plotcam.hub.exports.results import DAY_TRAITS, ranked_days
+from plotcam.hub.exports.statgenhtp import statgenhtp_notes
 from plotcam.hub.exports.tables import TABLES, export_table
-from plotcam.hub.times import moment
-from plotcam.hub.trial.location import Site, site_of
 
 WORKBOOK_SHEETS = (
     "ranking", "days", "plots", "idc-ranking", "idc",
@@ -30,49 +29,6 @@ _RANKINGS = "ranking", "idc-ranking"
 _MAX_SHEET_ROWS = 1_048_575
 
 
-def brapi_chunks(store: Store, options: ExportOptions | None = None) -> Iterator[str]:
-    """The body of a BrAPI 2.1 `POST /observations`: each trait of each plot and day."""
-    options = (options or ExportOptions()).resolved(store)
-    for trait in options.variable_ids:
-        checked_trait(trait, DAY_TRAITS)
-    site = site_of(store)
-    observations = (
-        observation
-        for plot, day in ranked_days(store, options)
-        for observation in _observations(plot, day, site, options)
-    )
-    return json_array(observations)
-
-
-def _observations(
-    plot: Plot, day: Day, site: Site, options: ExportOptions
-) -> Iterator[dict[str, object]]:
-    details = {"model": day.model, "frames_used": day.usable, "simulated": day.simulated}
-    shared = {
-        "observationUnitDbId": plot.id,
-        "observationUnitName": plot.id,
-        "germplasmName": plot.genotype,
-        "studyDbId": options.study_id,
-        "observationTimeStamp": moment(round(site.noon(day.day) / 60) * 60),
-        "collector": "plotcam",
-        "additionalInfo": {name: cell_text(value) for name, value in details.items()},
-    }
-    for trait in options.variable_ids or DAY_TRAITS:
-        if (value := getattr(day, trait)) is not None:
-            reference = {
-                "referenceId": f"{plot.id}/{day.day}/{trait}",
-                "referenceSource": "plotcam",
-            }
-            observation = {
-                **shared,
-                "observationVariableDbId": options.variable_ids.get(trait),
-                "observationVariableName": f"wilt_{trait}",
-                "value": str(value),
-                "externalReferences": [reference],
-            }
-            yield {key: value for key, value in observation.items() if value is not None}
-
-
 def write_workbook(
     store: Store, target: Path | IO[bytes], options: ExportOptions | None = None
 ) -> None:
@@ -80,8 +36,10 @@ def write_workbook(
     from xlsxwriter import Workbook
 
     options = options or ExportOptions()
-    tables = {name: export_table(store, name, options) for name in WORKBOOK_SHEETS}
-    notes = [(note, sheet) for sheet in _RANKINGS for note in export_notes(store, sheet, options)]
+    wilt = options if options.trait == IDC else options.for_wilt(store)
+    own = {name: options if name == "idc-ranking" else wilt for name in WORKBOOK_SHEETS}
+    tables = {name: export_table(store, name, own[name]) for name in WORKBOOK_SHEETS}
+    notes = [(note, name) for name in _RANKINGS for note in export_notes(store, name, own[name])]
     with Workbook(target, {"constant_memory": True}) as workbook:
         styles = {
             "header": workbook.add_format({"bold": True}),
@@ -120,7 +78,16 @@ class Download(NamedTuple):
 
 
 def _csv_chunks(what: str, store: Store, options: ExportOptions) -> Iterator[str]:
-    return csv_chunks(*export_table(store, what, options))
+    """With a byte order mark, without which Excel takes UTF-8 for another encoding."""
+    chunks = csv_chunks(*export_table(store, what, options))
+    return chain(["\ufeff" + next(chunks)], chunks)
+
+
+def notes_on(store: Store, what: str, options: ExportOptions) -> list[str]:
+    """What a reader of the download `what` must be told."""
+    own = {"statgenhtp": statgenhtp_notes, "fieldbook": fieldbook_notes, "brapi": brapi_notes}
+    options = options.resolved(store)
+    return own[what](store, options) if what in own else export_notes(store, what, options)
 
 
 def _workbook_chunks(store: Store, options: ExportOptions) -> Iterator[bytes]:
@@ -143,7 +110,7 @@ DOWNLOADS = {
     "brapi": Download(
         "observations.json",
         "application/json",
-        "Daily traits as BrAPI 2.1 observations",
+        "Daily traits and IDC as BrAPI 2.1 observations",
         brapi_chunks,
     ),
     "workbook": Download(

@@ -7,7 +7,9 @@ from typing import Self
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
+from plotcam.hub.analysis.model_choice import score_sets
 from plotcam.hub.analysis.ranking import TRAITS
+from plotcam.hub.db.idc_ratings import idc_models
 from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.store import Store
 
@@ -33,3 +35,11 @@ class ExportOptions:
     def resolved(self, store: Store) -> Self:
         """With the layout's id for a plot that is named by its number."""
         return replace(self, plot=self.plot and Placement(store).resolve(self.plot))
+
+    def for_wilt(self, store: Store) -> Self:
+        """One `model` serves an export that has both wilt and IDC, and can be of only one."""
+        return replace(self, model=None) if self.model in idc_models(store) else self
+
+    def for_idc(self, store: Store) -> Self:
+        is_of_wilt = any(one.model == self.model for one in score_sets(store))
+        return replace(self, model=None) if is_of_wilt else self

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import astuple, replace
 from operator import attrgetter
 
-from plotcam.hub.analysis.model_choice import score_sets
 from plotcam.hub.analysis.ranking import IDC, TRAITS, ranking_of
 from plotcam.hub.analysis.ranking.account import left_out_notes, left_out_of
 from plotcam.hub.analysis.ranking.evidence import Scope, day_evidence
@@ -14,8 +13,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.trial.location import site_of
 
-_FROM_RANKING = ("ranking", "contrasts", "variances", "plot-values", "left-out", "fieldbook")
-_FROM_RANKED_DAYS = ("statgenhtp", "brapi")
+_FROM_RANKING = ("ranking", "contrasts", "variances", "plot-values", "left-out")
 _RANK = ("rank", "genotype", "estimate", "low", "high", "plots", "raw_mean")
 _PLOT_VALUE = ("value", "trend", "adjusted", "weight", "days")
 _SUBJECT = ("trait", "model", "simulated", "season")
@@ -23,13 +21,11 @@ _subject_of = attrgetter(*_SUBJECT)
 
 
 def chosen_ranking(store: Store, options: ExportOptions, *, for_page: bool = False) -> Ranking:
-    model = options.model
-    if options.trait == IDC and any(one.model == model for one in score_sets(store)):
-        model = None  # one set of options serves a whole workbook, and that is a wilt model
+    options = options.for_idc(store) if options.trait == IDC else options
     return ranking_of(
         store,
         options.trait,
-        model=model,
+        model=options.model,
         since=options.since,
         until=options.until,
         site=options.site,
@@ -119,18 +115,21 @@ def left_out_table(store: Store, options: ExportOptions) -> Table:
 def export_notes(store: Store, what: str, options: ExportOptions) -> list[str]:
     """What a reader of the export `what` must be told, even if it has no rows."""
     if what == "idc-ranking":
-        return _ranking_notes(chosen_ranking(store, replace(options, trait=IDC)))
+        return ranking_notes(store, replace(options, trait=IDC))
     if what in _FROM_RANKING:
-        return _ranking_notes(chosen_ranking(store, options))
-    if what in _FROM_RANKED_DAYS:
-        scope = Scope(options.model, options.since, options.until)
-        evidence = day_evidence(TRAITS[0], store, scope)
-        omissions = [one for one in evidence.omissions if options.plot in (None, one.plot)]
-        return [*evidence.notes, *left_out_notes(left_out_of(omissions, layout(store)))]
+        return ranking_notes(store, options)
     return list(filter(None, [site_of(store).caveat])) if what == "days" else []
 
 
-def _ranking_notes(ranking: Ranking) -> list[str]:
+def day_notes(store: Store, options: ExportOptions) -> list[str]:
+    """For an export that has one model's days, and only those with a value."""
+    evidence = day_evidence(TRAITS[0], store, Scope(options.model, options.since, options.until))
+    omissions = [one for one in evidence.omissions if options.plot in (None, one.plot)]
+    return [*evidence.notes, *left_out_notes(left_out_of(omissions, layout(store)))]
+
+
+def ranking_notes(store: Store, options: ExportOptions) -> list[str]:
+    ranking = chosen_ranking(store, options)
     notes = [*filter(None, [ranking.basis]), *ranking.notes]
     for one in ranking.treatments:
         if why := one.refusal or one.caveat:

@@ -1,9 +1,7 @@
-"""Tables of the layout and the days, also as other programs take them."""
+"""Tables of the layout and the days."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
-from statistics import fmean
 
 from plotcam.hub.analysis.model_choice import ranked_scores
 from plotcam.hub.analysis.refresh import refresh_days
@@ -11,7 +9,6 @@ from plotcam.hub.db.days import Day, stream_days
 from plotcam.hub.db.plots import DESIGN, Plot, design_of, layout, layout_table
 from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions, Table
-from plotcam.hub.exports.rankings import chosen_ranking
 from plotcam.hub.trial.layout import plots
 from plotcam.hub.trial.location import site_of
 
@@ -49,52 +46,6 @@ def ranked_days(store: Store, options: ExportOptions) -> Iterator[tuple[Plot, Da
         for plot, day in _days(store, options, scores.model)
         if day.simulated == scores.simulated and day.midday_mean is not None
     )
-
-
-def statgenhtp_table(store: Store, options: ExportOptions) -> Table:
-    traits = attrgetter(*DAY_TRAITS)
-    columns = "genotype", "plotId", "timePoint", "repId", "rowNum", "colNum"
-    return (*columns, *DAY_TRAITS, "treatment", "block", "model", "simulated"), (
-        (
-            plot.genotype,
-            plot.id,
-            day.day,
-            plot.rep or plot.block,
-            plot.row,
-            plot.column,
-            *traits(day),
-            plot.treatment,
-            plot.block,
-            day.model,
-            day.simulated,
-        )
-        for plot, day in ranked_days(store, options)
-    )
-
-
-def fieldbook_table(store: Store, options: ExportOptions) -> Table:
-    """Field Book imports no observations, so the scores ride along as columns of the field."""
-    means: dict[str, list[float]] = defaultdict(list)
-    last: dict[str, tuple[object, ...]] = {}
-    for plot, day in ranked_days(store, options):
-        means[plot.id].append(day.midday_mean or 0)
-        last[plot.id] = day.midday_mean, day.day, day.simulated
-    ranks = {
-        (treatment.treatment, entry.genotype): entry.rank
-        for treatment in chosen_ranking(store, options).treatments
-        for entry in treatment.genotypes
-    }
-    columns = "wilt_rank", "wilt_season_mean", "wilt_last", "wilt_last_day", "wilt_simulated"
-    return ("plot_id", *DESIGN, *columns), [
-        (
-            plot.id,
-            *design_of(plot),
-            ranks.get((plot.treatment, plot.genotype or "")),
-            round(fmean(means[plot.id]), 2) if plot.id in last else None,
-            *last.get(plot.id, (None, None, None)),
-        )
-        for plot in plots(store)
-    ]
 
 
 def _days(store: Store, options: ExportOptions, model: str | None) -> Iterator[tuple[Plot, Day]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 from plotcam.hub.db.store import Store
-from plotcam.hub.exports import rankings, records, results
+from plotcam.hub.exports import fieldbook, rankings, records, results, statgenhtp
 from plotcam.hub.exports.options import ExportOptions, Table
 
 
@@ -20,8 +20,8 @@ TABLES = {
     "days": Export(results.days_table, "Each plot's traits, day by day"),
     "readings": Export(records.readings_table, "Every reading, once"),
     "plots": Export(results.plots_table, "The trial's layout"),
-    "statgenhtp": Export(results.statgenhtp_table, "The long table that statgenHTP takes"),
-    "fieldbook": Export(results.fieldbook_table, "A Field Book field file, with wilt as columns"),
+    "statgenhtp": Export(statgenhtp.statgenhtp_table, "The long table that statgenHTP takes"),
+    "fieldbook": Export(fieldbook.fieldbook_table, "A Field Book field file, with the results"),
     "cameras": Export(records.cameras_table, "The morning list, then the cameras that are fine"),
     "assignments": Export(records.assignments_table, "Which camera stood on which plot, and when"),
     "events": Export(records.events_table, "Irrigation, rain, notes and excluded periods"),

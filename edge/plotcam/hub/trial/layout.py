@@ -43,14 +43,14 @@ def in_walking_order(plots: Iterable[Plot]) -> list[Plot]:
 
 def areas(plots: list[Plot]) -> list[list[Plot]]:
     """The parts of a trial within which rows and columns name places, in their natural order."""
-    area_of = attrgetter(*_area_factors(plots))
+    area_of = attrgetter(*area_factors(plots))
     found: dict[str, list[Plot]] = defaultdict(list)
     for plot in plots:
         found[str(area_of(plot))].append(plot)
     return [found[name] for name in sorted(found, key=natural_key)]
 
 
-def _area_factors(plots: list[Plot]) -> tuple[str, ...]:
+def area_factors(plots: list[Plot]) -> tuple[str, ...]:
     gridded = [plot for plot in plots if plot.column is not None]
     for factors in _AREAS:
         places = set(map(attrgetter(*factors, "row", "column"), gridded))
