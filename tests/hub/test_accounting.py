@@ -97,6 +97,7 @@ def test_every_other_loss_has_its_own_reason(store):
 
 def test_a_ranking_names_the_field_that_it_does_not_analyse(store):
     set_field(store, "bench")
+    assert len(ranking_of(store).notes) == 1
     shoot(store, PLOTS)
     assert "Readings from the field sandhills are left out" in ranking_of(store).notes[1]
 
@@ -122,7 +123,7 @@ def test_checks_are_marked_and_a_plot_that_lacks_its_covariate_is_named(store, c
     shoot(store, PLOTS)
     assert [row["check"] for row in exported(store, "ranking")] == [False, True, False]
     said = command("export", "ranking", "--covariate", "stand").stderr
-    assert "too little replication" in said
+    assert "too little replication to correct for Stand" in said
     assert "Left out (the layout gives no Stand): 1 plot-day of 1 plot. c2 (c;" in said
     with pytest.raises(PlotcamError, match="no other column 'MG'; it has: Stand"):
         command("export", "ranking", "--covariate", "MG")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 
 from plotcam.core.protocol.reading import MAX_SEQ, ClockState, Reading
-from plotcam.hub.db.outdated import mark_days
+from plotcam.hub.db.outdated import mark_days, outdate_rankings
 from plotcam.hub.db.placement import Placement, set_field
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import Stream, extend_streams, note_heard_again, stream_of
@@ -110,7 +110,7 @@ def review_clashes(store: Store) -> None:
 def _record_batch(store: Store, batch: list[Reading], tally: Tally) -> None:
     streams = _streams_of(store, batch)
     _adopt_field(store, [r for r, s in zip(batch, streams, strict=True) if not s.from_folder])
-    placement, now_s = Placement(store), store.now_s()
+    placement, now_s, field = Placement(store), store.now_s(), store.field
     last_id = store.value("SELECT coalesce(max(id), 0) FROM readings")
     new: list[tuple[Reading, _Row]] = []
     heard_again: dict[int, list[int]] = defaultdict(list)  # seqs, by stream
@@ -130,6 +130,8 @@ def _record_batch(store: Store, batch: list[Reading], tally: Tally) -> None:
     tally.new += len(new)
     mark_days(store, [(row.plot, row.at) for _, row in new] + store.write(_SUPERSEDE, (last_id,)))
     extend_streams(store, last_id)
+    if any(not stream.last_seq and stream.field != field for stream in streams):
+        outdate_rankings(store)  # they name the other fields, whose readings outdate no day
     _note_utc_offset(store, (r for r, row in new if row.plot and row.timed and not row.simulated))
 
 

@@ -44,7 +44,7 @@ def ranking_table(store: Store, options: ExportOptions) -> Table:
     for one in ranking.treatments:
         listed = {entry.genotype for entry in one.genotypes}
         vanished = [
-            GenotypeRank(None, name, None, None, None, 0, None)
+            GenotypeRank(genotype=name)
             for (treatment, name), own in lost.items()
             if treatment == one.treatment and name and name not in listed
             if any(omitted.days for omitted in own)

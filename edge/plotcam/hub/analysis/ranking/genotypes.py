@@ -30,7 +30,7 @@ MIN_HERITABILITY = 0.01
 # With less, a heritability of 0.9 is often chance.
 MIN_ERROR_DF_FOR_HERITABILITY = 8
 MIN_GENOTYPES_FOR_HERITABILITY = 5
-CALM_DAY_WEIGHT = 0.01
+MIN_DAY_WEIGHT = 0.01
 
 
 class Ranked(NamedTuple):
@@ -95,15 +95,13 @@ class _Treatment:
         self.omissions = omissions
         used = [one for group in groups for one in group]
         ranking = self._raw(used, None)
-        unlinked = self._raw(self.observed, None).genotypes if omissions else []
         has_heritability = (
             fit.error_df >= MIN_ERROR_DF_FOR_HERITABILITY
             and len(self.estimates) >= MIN_GENOTYPES_FOR_HERITABILITY
         )
         return replace(
             ranking,
-            genotypes=self._in_order(ranking.genotypes)
-            + [one for one in unlinked if one.genotype not in self.estimates],
+            genotypes=[*self._in_order(ranking.genotypes), *self._unlinked()],
             heritability=round(fit.genotypes.heritability, 3) if has_heritability else None,
             mean=round(fit.genotypes.mean, 3),
             is_spatial=fit.trend is not None,
@@ -111,6 +109,11 @@ class _Treatment:
             variances=fit.variances,
             plot_values=_plot_values(fit, used),
         )
+
+    def _unlinked(self) -> list[GenotypeRank]:
+        """The genotypes that have values, but none that the fit could use."""
+        unused = [o for o in self.observed if self.plots[o.plot].genotype not in self.estimates]
+        return self._raw(unused, None).genotypes
 
     def _fit(self, groups: list[list[Observation]]) -> "TrialFit | None":
         ids = {one.plot for group in groups for one in group}
@@ -121,20 +124,19 @@ class _Treatment:
         fit = fit_trial([self._weighted(group) for group in groups], self.plots, self.covariates)
         if fit:
             names = dict.fromkeys(str(plot.genotype) for plot in fit.plots)
-            estimates = map(
-                _Estimate, fit.genotypes.estimates.tolist(), fit.genotypes.margins.tolist()
-            )
-            self.estimates = dict(zip(names, estimates, strict=True))
+            values, margins = fit.genotypes.estimates.tolist(), fit.genotypes.margins.tolist()
+            self.estimates = dict(zip(names, map(_Estimate, values, margins), strict=True))
         return fit
 
     def _weighted(self, group: list[Observation]) -> list[Observation]:
         """A calm day shows little of how lines differ, so it counts for little."""
-        no_stress, enough = self.measure.no_stress, self.measure.min_stress - self.measure.no_stress
+        no_stress = self.measure.no_stress
+        enough = self.measure.min_stress - no_stress
         stresses: dict[str, list[float]] = defaultdict(list)
         for one in group:
             stresses[one.day].append(one.stress - no_stress)
         calm = {
-            day: max((max(stress, 0) / enough) ** 2, CALM_DAY_WEIGHT)
+            day: max((max(stress, 0) / enough) ** 2, MIN_DAY_WEIGHT)
             for day, values in stresses.items()
             if enough and (stress := percentile(values, 0.9)) < enough
         }
@@ -148,8 +150,9 @@ class _Treatment:
         if not groups:
             return "no two plots have values on the same day"
         if fit is None:
+            purpose = f" to correct for {' and '.join(self.covariates)}" if self.covariates else ""
             return (
-                "too little replication: several genotypes need two plots or more, "
+                f"too little replication{purpose}: several genotypes need two plots or more, "
                 "with values on days that other plots share"
             )
         if max(one.stress for group in groups for one in group) < self.measure.min_stress:
@@ -168,7 +171,7 @@ class _Treatment:
             by_genotype[str(self.plots[id].genotype)].append(id)
         genotypes = [
             GenotypeRank(
-                *(None, name, None, None, None),
+                genotype=name,
                 plots=len(ids),
                 raw_mean=round(fmean([fmean(values[id]) for id in ids]), 3),
                 check=any(self.plots[id].is_check for id in ids),
@@ -202,12 +205,17 @@ class _Treatment:
 
 def _plot_values(fit: "TrialFit", used: list[Observation]) -> list[PlotValue]:
     days = Counter(one.plot for one in used)
-    trend = [None] * len(fit.plots) if fit.trend is None else fit.trend.round(3).tolist()
-    values, adjusted, weights = (
-        a.round(3).tolist() for a in (fit.values, fit.adjusted, fit.weights)
-    )
-    ids = [plot.id for plot in fit.plots]
-    return list(map(PlotValue, ids, values, trend, adjusted, weights, map(days.__getitem__, ids)))
+    return [
+        PlotValue(
+            plot=plot.id,
+            value=round(float(fit.values[n]), 3),
+            trend=None if fit.trend is None else round(float(fit.trend[n]), 3),
+            adjusted=round(float(fit.adjusted[n]), 3),
+            weight=round(float(fit.weights[n]), 3),
+            days=days[plot.id],
+        )
+        for n, plot in enumerate(fit.plots)
+    ]
 
 
 def _contrasts(treatments: list[_Treatment], measure: Measure) -> list[Contrast]:

@@ -46,15 +46,15 @@ class LeftOut:
     days: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GenotypeRank:
-    rank: int | None  # 1 is the best, and equal estimates share one
+    rank: int | None = None  # 1 is the best, and equal estimates share one
     genotype: str
-    estimate: float | None
-    low: float | None
-    high: float | None
-    plots: int
-    raw_mean: float | None
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    plots: int = 0
+    raw_mean: float | None = None
     check: bool = False
     plot_days: int = 0
 
