@@ -90,7 +90,7 @@ def test_users_text_stays_text(visit, store):
         )
     page = visit("/setup")
     page.get_by_label("Layout file").set_input_files(file.name)
-    page.get_by_role("button", name="Import").tap()
+    page.locator("#layout").get_by_role("button", name="Import").tap()
     expect(page.get_by_text("Saved.")).to_be_visible()
     page.goto("/")
     assert page.locator("#map .plot span").all_text_contents() == ids

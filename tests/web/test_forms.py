@@ -31,10 +31,13 @@ def test_a_double_tap_sends_once_and_a_reload_sends_nothing(visit, store, trial)
     file = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"plot,genotype\n1,Other\n"}
     page.get_by_label("Layout file").set_input_files(file)
     page.locator("#layout").get_by_role("button", name="Import").tap()
-    expect(page.locator("#layout")).to_contain_text("Saved.")
+    expect(page.locator("#imports")).to_contain_text("Nothing is stored yet")
+    double_tap(page.get_by_role("button", name="Go ahead"))
+    expect(page.locator("#imports")).to_contain_text("Saved.")
+    page.wait_for_load_state()
     assert page.reload().ok
     expect(page.get_by_text("Saved.")).to_have_count(0)
-    assert (len(posts), len(events(store)), layout(store)[0].genotype) == (2, 1, "Other")
+    assert (len(posts), len(events(store)), layout(store)[0].genotype) == (3, 1, "Other")
     assert page.goto("/setup/layout").url.endswith("/setup")
 
 

@@ -207,16 +207,6 @@ def test_a_layout_is_uploaded_as_people_keep_it(client, store, data):
     assert "Plot 23TRN010_0101" in text_of(client.get("/plot?id=0101 "))
 
 
-def test_a_layout_with_unknown_headers_is_refused_until_they_are_named(client, store, trial):
-    content = "Ruta;Sort\n007;Benning\n"
-    refusal = text_of(upload(client, content, replace="on"), 400)
-    assert "my trial.csv" in refusal.lower()
-    assert len(layout(store)) == 24
-    said = text_of(upload(client, content, plot="Ruta", genotype="Sort", replace="on"))
-    assert "24 plots" in said
-    assert [(plot.id, plot.genotype) for plot in layout(store)] == [("007", "Benning")]
-
-
 def test_a_dated_assignment_moves_readings_and_can_be_taken_back(client, store, trial):
     def days_of(plot):
         return len(client.get("/api/v1/days", params={"plot": plot}).json())

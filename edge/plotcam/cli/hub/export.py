@@ -61,7 +61,7 @@ def export(
 
     \b
     Tables:  readings, plots, days, ranking, statgenhtp, fieldbook, cameras,
-             assignments, events, ratings, idc, idc-ranking, clashes
+             assignments, events, ratings, idc, idc-ranking, imports, clashes
     Behind a ranking:  left-out, plot-values, variances, contrasts
     Others:  brapi (JSON), workbook (Excel), dataset (rated frames, to train on)
     """

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from datetime import datetime
 from operator import attrgetter
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -21,6 +21,7 @@ from plotcam.hub.db.seasons import chosen_season_id, season_in_view
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.weather import stream_weather
 from plotcam.hub.exports.options import ExportOptions, Table
+from plotcam.hub.imports.receipt import Verb, receipts
 from plotcam.hub.morning import morning_list
 from plotcam.hub.rating.given import ratings
 from plotcam.hub.times import PLAUSIBLE_TIMES, moment
@@ -94,6 +95,17 @@ def assignments_table(store: Store, _: ExportOptions) -> Table:
 
 def events_table(store: Store, options: ExportOptions) -> Table:
     return _table_of(store, Event, events(store, options.plot))
+
+
+def imports_table(store: Store, _: ExportOptions) -> Table:
+    zone, verbs = observe_site(store).zone, get_args(Verb)
+    return ("id", "at", "kind", "source", "read", *verbs, "undone"), [
+        (
+            *(one.id, one.at.astimezone(zone).replace(microsecond=0), one.kind, one.source),
+            *(one.read, *map(one.counted, verbs), one.is_undone),
+        )
+        for one in reversed(receipts(store))
+    ]
 
 
 def ratings_table(store: Store, options: ExportOptions) -> Table:

@@ -33,6 +33,7 @@ TABLES = {
     "plot-values": Export(rankings.plot_values_table, "Each plot's mean, trend and adjusted value"),
     "variances": Export(rankings.variances_table, "The ranking's variance components"),
     "contrasts": Export(rankings.contrasts_table, "Each genotype's dry less its watered estimate"),
+    "imports": Export(records.imports_table, "What each import read and changed"),
     "clashes": Export(records.clashes_table, "Readings whose key already had other content"),
 }
 

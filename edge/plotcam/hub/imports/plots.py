@@ -50,7 +50,7 @@ def import_layout(
         receipt = batch.receipt
         receipt.note_columns(table)
         if kept := [header for header in receipt.ignored if header in extra_columns(table)]:
-            receipt.notes.append(f"Of the ignored columns, the hub keeps {some_of(kept)} as text.")
+            receipt.notes.append(f"Ignored, but kept as text with the plots: {some_of(kept)}.")
         if recalled := [f"{n}={h}" for n, h in remembered.items() if table.places([h])]:
             receipt.assumed["As before"] = ", ".join(recalled)
         if groups:

@@ -79,16 +79,14 @@ class Receipt(Struct, kw_only=True):
         ignored = some_of(self.ignored, _HEADERS_SHOWN)
         facts = {"Read": self.read, "Columns": columns, "Ignored": ignored, **self.assumed}
         yield from ((label, text) for label, text in facts.items() if text)
-        yield from self.change_lines()
+        yield from ((verb.capitalize(), self.counted(verb)) for verb in get_args(Verb))
+        yield from _labelled("Overwritten", self.examples, self.overwritten if self.examples else 0)
         yield from _labelled("Note", self.notes, len(self.notes))
         yield from _labelled("Left out", self.problems, self.problem_count)
 
-    def change_lines(self) -> Iterator[tuple[str, str]]:
-        for verb in get_args(Verb):
-            counts = sorted(self.counts.get(verb, {}).items())
-            yield verb.capitalize(), ", ".join(counted(n, noun) for noun, n in counts) or "nothing"
-        if self.examples:
-            yield from _labelled("Overwritten", self.examples, self.overwritten)
+    def counted(self, verb: Verb) -> str:
+        counts = sorted(self.counts.get(verb, {}).items())
+        return ", ".join(counted(count, noun) for noun, count in counts) or "nothing"
 
     def _note_loss(self, example: str) -> None:
         self.overwritten += 1

@@ -20,6 +20,7 @@ from plotcam.hub.web.pages import (
     camera_settings,
     field,
     idc_batch,
+    imports,
     morning,
     plot,
     ranking,
@@ -42,10 +43,11 @@ _PAGES = (
     idc_pages,
     idc_batch,
     setup,
+    imports,
     reference,
 )
 _API = (results, trial, downloads, pictures, rating, idc)
-_UPLOAD_LIMITS_BYTES = setup.UPLOAD_LIMITS_BYTES | idc.UPLOAD_LIMITS_BYTES
+_UPLOAD_LIMITS_BYTES = imports.UPLOAD_LIMITS_BYTES | idc.UPLOAD_LIMITS_BYTES
 
 
 def create_app(
@@ -58,6 +60,7 @@ def create_app(
     app.state.live = live or LiveState()
     app.state.decoder = asyncio.Lock()
     app.state.outcomes = Outcomes()
+    app.state.waiting_imports = imports.WaitingImports()
     app.state.sessions = Sessions(store, access.password) if access.password else None
     for page in (*_PAGES, sign_in) if access.password else _PAGES:
         app.include_router(page.router, include_in_schema=False)

@@ -5,46 +5,33 @@ from functools import cache
 from typing import Annotated
 from zoneinfo import available_timezones
 
-from fastapi import APIRouter, File, Form, Response, UploadFile
+from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, NaiveDatetime, StringConstraints
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.tables.read import Upload
+from plotcam.core.tables.headers import LAYOUT_COLUMNS
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db import assignments, events
 from plotcam.hub.db.cameras import every_camera_name
-from plotcam.hub.db.plots import layout
+from plotcam.hub.db.plots import layout, remembered_columns
 from plotcam.hub.db.store import Store
-from plotcam.hub.imports.plots import import_layout
+from plotcam.hub.imports.receipt import receipts
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.events import exclusion_warning, log_event
 from plotcam.hub.trial.location import known_zone, set_timezone
 from plotcam.hub.trial.names import UnknownNameError, check_names, is_known_camera
+from plotcam.hub.trial.seasons import season_names
 from plotcam.hub.web.forms import done
+from plotcam.hub.web.pages.imports import waiting_imports
 from plotcam.hub.web.parameters import Day, GivenDay, MayBeBlank, RowId, Text, TheStore
 from plotcam.hub.web.rendering import render
 
 router = APIRouter(prefix="/setup")
 
-MAX_LAYOUT_BYTES = 20_000_000
-UPLOAD_LIMITS_BYTES = {f"{router.prefix}/layout": MAX_LAYOUT_BYTES}
+_RECEIPTS_SHOWN = 10
 
 TimeOfDay = Annotated[time | None, MayBeBlank]
-
-
-class LayoutForm(BaseModel):
-    file: UploadFile
-    replace: bool = False
-    sheet: Text = None
-    # The headers of columns that are not recognised:
-    plot: Text = None
-    genotype: Text = None
-    treatment: Text = None
-    rep: Text = None
-    block: Text = None
-    row: Text = None
-    column: Text = None
 
 
 class AssignmentForm(BaseModel):
@@ -69,7 +56,7 @@ class EventForm(BaseModel):
 
 
 @router.get("")
-def setup_page(store: TheStore) -> Response:
+def setup_page(store: TheStore, waiting: Text = None) -> Response:
     plots = layout(store)
     return render(
         "setup",
@@ -80,12 +67,12 @@ def setup_page(store: TheStore) -> Response:
         assignments=assignments.assignments(store),
         events=events.events(store)[::-1],
         zones=_zones(),
+        seasons=season_names(store),
+        layout_columns=[name for name in LAYOUT_COLUMNS if name != "range"],
+        remembered=remembered_columns(store),
+        receipts=receipts(store, _RECEIPTS_SHOWN),
+        waiting=waiting_imports().get(waiting or ""),
     )
-
-
-@router.post("/layout")
-def upload_layout(store: TheStore, form: Annotated[LayoutForm, File()]) -> Response:
-    return done("/setup#layout", " ".join(["Saved.", *_import_layout(store, form)]))
 
 
 @router.post("/cameras")
@@ -140,13 +127,6 @@ def change_zone(store: TheStore, zone: Annotated[str, Form()]) -> Response:
 @cache
 def _zones() -> list[str]:
     return sorted(available_timezones())
-
-
-def _import_layout(store: Store, form: LayoutForm) -> list[str]:
-    headers = form.model_dump(exclude={"file", "replace", "sheet"}, exclude_none=True)
-    file = Upload(form.file.filename or "the file", form.file.file.read())
-    receipt = import_layout(store, file, headers, form.sheet, replace=form.replace)
-    return [f"{label}: {text}." for label, text in receipt.lines()]
 
 
 def _in_field(store: Store, at: datetime) -> datetime:
