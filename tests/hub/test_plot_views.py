@@ -4,16 +4,22 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import encode_jpeg, read_rgb
+from plotcam.core.protocol.link import Received
+from plotcam.core.protocol.messages import FrameHeader, encode_frame
+from plotcam.hub.analysis.counting import CLAIMED_TWICE
 from plotcam.hub.db.cameras import record_status
-from plotcam.hub.db.frames import frame_state
+from plotcam.hub.db.frames import frame_state, request_preview
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.morning import morning_list
+from plotcam.hub.mqtt.inbox import take_messages
 from plotcam.hub.trial.assignments import assign
+from plotcam.hub.web import create_app
 from tests.support.rig import NIGHT, canopy
-from tests.support.trial import NOON, exported, reading, status
+from tests.support.trial import FIELD, NOON, day_of_readings, exported, reading, status
 
 HOUR = timedelta(hours=1)
 REGIONS = {"101": (0, 0, 0.5, 1), "102": (0.5, 0, 1, 1)}
@@ -101,3 +107,38 @@ def test_stills_are_imported_view_by_view_and_can_be_corrected(store, command, t
         ("101", first["capture"]),
         ("202", second["capture"]),
     ]
+
+
+def test_stills_of_several_cameras_are_not_pooled_unsaid(command, tmp_path):
+    (tmp_path / "in").mkdir()
+    for number, name in enumerate(("11-46", "4-228")):
+        (tmp_path / f"in/{name}_13_08_2019_11_31_06.jpg").write_bytes(encode_jpeg(canopy(number)))
+    options = "--view=101=0,0,1,1", "--timezone=America/New_York"
+    assert "named for 11-46, 4-228" in command("import", "frames", tmp_path / "in", *options).output
+
+
+def test_one_views_assignment_does_not_vouch_for_anothers_plot(store):
+    record_status(store, status())
+    assign(store, "cam-1", "205", view="102")
+    assign(store, "cam-2", "101")
+    record_readings(store, day_of_readings(plot="101", view=REGIONS["101"]))
+    record_readings(store, day_of_readings(camera="cam-2"))
+    [day] = exported(store, "days")
+    assert (day["midday_mean"], day["note"]) == (None, CLAIMED_TWICE)
+
+
+def test_the_aim_page_outlines_each_view(store):
+    record_status(store, status())
+    request_preview(store, "cam-1")
+    header = FrameHeader(request="r", capture=None, views={"<b>": (0.25, 0, 0.75, 0.5)})
+    message = encode_frame(header, encode_jpeg(NIGHT))
+    take_messages(
+        store, [Received(f"plotcam/{FIELD}/cam-1/frame", message, False, 1, 1)], are_prompt=True
+    )
+    client = TestClient(create_app(store), "http://127.0.0.1")
+
+    for _ in range(2):  # the last picture stays while another is asked for
+        page = client.get("/aim?camera=cam-1").text
+        assert '<rect x="25.00%" y="0.00%" width="50.00%" height="50.00%"/>' in page
+        assert ">&lt;b&gt;</text>" in page
+        request_preview(store, "cam-1")

@@ -49,7 +49,7 @@ class ScoreCounter:
         tally = Tally([], {}, {})
         if not scored:
             return tally
-        cloning = self._cloning([row for row in scored if row.timed])
+        cloning = self._cloning(plot, [row for row in scored if row.timed])
         season = next(one for one in self._seasons if scored[0].at < one.times.stop)
         excluded = excluded_periods(self._store, plot, season)
         for row in scored:
@@ -66,7 +66,7 @@ class ScoreCounter:
             self._streams[id] = find_stream(self._store, id)
         return self._streams[id]
 
-    def _cloning(self, rows: list[SlotRow]) -> str | None:
+    def _cloning(self, plot: str, rows: list[SlotRow]) -> str | None:
         """Why boards that shot side by side, and not one after the other, cannot be averaged.
 
         A cloned card names its original's plot wherever it stands, so only the user's word shows
@@ -80,7 +80,7 @@ class ScoreCounter:
             stream = self.stream(row.stream_id)
             if not stream.from_folder:
                 times[stream.camera, stream.board or stream.name].append(row.at)
-                if not self._placement.is_assigned(stream, row.at):
+                if not self._placement.is_assigned(stream, row.at, plot):
                     unassigned.add(stream.camera)
         at_work: dict[str, int] = {}  # by camera, until when
         for (camera, _), shot_at in times.items():  # in the order of their first frames

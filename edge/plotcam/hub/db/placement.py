@@ -63,10 +63,14 @@ class Placement:
                 is_up = True
         return self.resolve(declared_plot or camera, at)
 
-    def is_assigned(self, stream: Stream, at: int) -> bool:
-        """Whether the user has said where it stood then."""
+    def is_assigned(self, stream: Stream, at: int, plot: str) -> bool:
+        """Whether the user has put it, or one of its views, on that plot by then."""
         stays = self._by_season_and_camera.get((self._season_at(at), stream.camera), ())
-        return any(stay.since <= at and stay.board in (None, stream.board) for stay in stays)
+        return any(
+            stay.plot and self.resolve(stay.plot, at) == plot
+            for stay in stays
+            if stay.since <= at and stay.board in (None, stream.board)
+        )
 
     def resolve(self, plot: str, at: int | None = None) -> str:
         """The layout's id for a plot that may be named by its number, then or in this season."""

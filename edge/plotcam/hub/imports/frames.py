@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import cache, partial
 from itertools import chain
@@ -102,6 +102,11 @@ def import_frames(
             batch.receipt.read = _summary(outcomes, "view" if views else "picture")
             if not is_copy:
                 _record(batch, _watched(frame, watch))
+        if len(job.named) > 1:
+            batch.receipt.notes.append(
+                f"the files are named for {some_of(sorted(job.named))}, but all got the same "
+                "views: if they are of several cameras, undo this and import each camera's apart"
+            )
         if not outcomes:
             raise PlotcamError(f"there are no pictures in {source}")
         with batch.step():
@@ -123,6 +128,7 @@ class _Job:
     views: Sequence[View]
     pattern: NamePattern | None
     with_frames: bool
+    named: set[str] = field(default_factory=set)  # the plots in the names of stills with views
 
     def in_time_order(self, paths: Iterable[Path]) -> list[tuple[Path, NameFacts]]:
         """A moved view shows only in that order, and names may put the day first."""
@@ -154,6 +160,7 @@ class _Job:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:24]
         if not self.views:
             return [self._frame(digest, plot, taken_at, still)]
+        self.named.update(filter(None, [facts.plot]))
         return [
             self._frame(_capture_of_view(digest, view), view.plot, taken_at, still, view)
             for view in self.views
