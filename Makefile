@@ -21,11 +21,14 @@ lint: $(VENV)/.dev
 
 setup: $(VENV)/.dev
 
-# Retrains the bundled wilt model from the frames in $PLOTCAM_DATA.
+# Rebuilds both bundled wilt models from the frames and soil photos in $PLOTCAM_DATA. The trunks
+# never see two plots of soybean and one of wheat, on which they are measured.
 model: $(VENV)/.dev
-	$(BIN)/plotcam train wilt "$(PLOTCAM_DATA)/wilt/labels.csv" --split folds $(ARGS) \
-		--credit "Banerjee et al., NC State University and USDA-ARS, doi:10.5281/zenodo.8256382" \
-		--out edge/plotcam/wilt/wilt.onnx
+	$(BIN)/plotcam train bundle "$(PLOTCAM_DATA)/wilt/labels-ten-plots.csv" \
+		--unrated "$(PLOTCAM_DATA)/wilt" --ground "$(PLOTCAM_DATA)/soil" \
+		--leave-out 7-130 --leave-out 14-198 --leave-out FPWW0180367 \
+		--credit "Banerjee et al., NC State University and USDA-ARS, doi:10.5281/zenodo.8256382; \
+		soil: Zenkl et al. 2022" --out edge/plotcam/wilt $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

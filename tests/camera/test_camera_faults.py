@@ -39,7 +39,7 @@ def test_each_slot_is_one_row_and_one_jpeg_with_its_time(rig):
     assert exif_time(rig.frames[0]).utcoffset() == timedelta(hours=-4)
     assert (rows[0].field, rows[0].camera, rows[0].plot) == ("sandhills", "cam-07", "11-46")
     assert np.shape(rows[0].patches) == (7, 6)
-    assert rows[0].wilt == pytest.approx(np.mean(rows[0].patches), abs=0.01)
+    assert np.min(rows[0].patches) <= rows[0].wilt <= np.max(rows[0].patches)
     assert rows[0].wilt_low <= rows[0].wilt <= rows[0].wilt_high
     assert rows[0].cover_pct > 20
     assert rows[0].gcc > 0.34

@@ -8,6 +8,7 @@ from plotcam.camera.worker import local
 from plotcam.camera.worker.jobs import JobError
 from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
+from plotcam.core.images import read_frame
 from plotcam.core.protocol.messages import Status, decode
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.quality import Reason
@@ -68,9 +69,10 @@ def test_a_deployed_model_rescores_what_can_be_and_a_rollback_fills_in(make_rig,
     rig.shoot()
 
     assert rig.rows[:4] == old
-    assert [(row.capture, row.slot, row.wilt, row.patches, row.model) for row in rig.rows[4:6]] == [
-        (row.capture, row.slot, row.wilt, row.patches, new_id) for row in (old[0], old[3])
+    assert [(row.capture, row.slot, row.model) for row in rig.rows[4:6]] == [
+        (row.capture, row.slot, new_id) for row in (old[0], old[3])
     ]
+    assert rig.rows[4].wilt == WiltModel.load(new_model).score(read_frame(rig.frames[0])).wilt
     assert [(row.slot, row.model) for row in rig.rows[6:]] == [(MORNING + 4 * SLOT, new_id)]
 
     hub.roll_back()

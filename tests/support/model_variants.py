@@ -1,15 +1,16 @@
-"""Copies of the bundled model: sound ones with another id, and ones that a camera must refuse."""
+"""Copies of the `fast` model: sound ones with another id, and ones that a camera must refuse."""
 
 import json
 from functools import cache
 
 import onnx
 
-from plotcam.wilt.model import BUNDLED, MANIFEST_KEY, checksum_field, without_checksum
+from plotcam.wilt.bundled import FAST, model_path
+from plotcam.wilt.model import MANIFEST_KEY, checksum_field, without_checksum
 
 
 def _edited(edit):
-    model = onnx.load_from_string(without_checksum(BUNDLED.read_bytes()))
+    model = onnx.load_from_string(without_checksum(model_path(FAST).read_bytes()))
     entry = next(entry for entry in model.metadata_props if entry.key == MANIFEST_KEY)
     manifest = json.loads(entry.value)
     edit(model, manifest)
@@ -33,6 +34,7 @@ def too_new():
 
 def failing_its_self_test():
     def expect_other_scores(_, manifest):
-        manifest["self_test"]["patches"][0] += 1
+        self_test = manifest["self_test"]
+        self_test["patches"] = [score + 1 for score in self_test["patches"]]
 
     return _edited(expect_other_scores)

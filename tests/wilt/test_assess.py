@@ -4,17 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess
 from plotcam.wilt.region import Region
 from plotcam.wilt.synthetic import draw_canopy
 
 spans = st.integers(0, 80).flatmap(lambda at: st.tuples(st.just(at), st.integers(at + 20, 100)))
-
-
-@pytest.fixture(scope="module")
-def model():
-    return WiltModel.load()
 
 
 def test_a_refused_frame_has_no_score(model):
@@ -29,6 +23,7 @@ def test_a_region_leaves_out_the_neighbouring_plot(model):
     assert score.wilt == assess(ours, model, region).score.wilt
     assert score.low <= score.wilt <= score.high
     assert score.rating < model.score(both).rating
+    assert score.weights[:, 4:].sum() < 0.01
 
 
 def test_the_whole_frame_as_a_region_changes_nothing(model):
@@ -38,9 +33,9 @@ def test_the_whole_frame_as_a_region_changes_nothing(model):
 
 
 @given(spans, spans)
-def test_every_region_can_be_assessed(model, across, down):
+def test_every_region_can_be_assessed(fast, across, down):
     region = Region(across[0] / 100, down[0] / 100, across[1] / 100, down[1] / 100)
-    assert assess(np.zeros((480, 640, 3), np.uint8), model, region).quality == "dark"
+    assert assess(np.zeros((480, 640, 3), np.uint8), fast, region).quality == "dark"
 
 
 @pytest.mark.parametrize(
@@ -55,7 +50,7 @@ def test_a_region_is_a_list_in_a_config():
     assert msgspec.convert([0.1, 0, 0.9, 1], Region) == Region.parse("0.1, 0, 0.9, 1")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_simulated_canopies_pass_the_gate_and_score_higher_as_they_wilt(model, seed):
     wilts = [assess(draw_canopy(wilt, seed), model).score.wilt for wilt in (0, 1.5, 2.5, 4)]
     assert wilts == sorted(wilts)

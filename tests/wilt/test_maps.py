@@ -2,11 +2,21 @@ import numpy as np
 import pytest
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.images import read_frame
 from plotcam.wilt.grid import PatchGrid
 from plotcam.wilt.maps import WILT_COLOURS, attention_map, heat_map, wilt_colours, wilt_field
 from plotcam.wilt.region import Region
+from tests.support.not_wilt import unseen_grounds
 
-GREY = np.full((480, 640, 3), 120, np.uint8)
+
+@pytest.fixture(scope="module")
+def canopy(data):
+    """A real frame that shows leaves all over."""
+    return read_frame(data / "wilt/frames/16-60_22_08_2019_09_00_51.jpg")
+
+
+def is_tinted(picture):
+    return np.ptp(picture[:480], axis=2) > 10
 
 
 def one_hot_patch():
@@ -24,34 +34,49 @@ def test_the_field_is_bilinear_between_patch_centres():
     assert field[220, 330] == field[160, 420] == 0
 
 
-def test_the_scale_is_fixed_and_darkens_with_wilt():
+def test_the_scale_is_fixed_and_darkens_with_wilt(canopy):
     assert np.abs(wilt_colours(range(5)) - np.array(WILT_COLOURS)).max() <= 1
-    tints = [heat_map(GREY, np.full((7, 6), wilt))[200, 300] for wilt in np.linspace(0, 4, 9)]
+    tints = [heat_map(canopy, np.full((7, 6), wilt)).mean((0, 1)) for wilt in np.linspace(0, 4, 9)]
     assert (np.diff(np.dot(tints, (0.3, 0.59, 0.11))) < 0).all()
 
 
-def test_the_legend_runs_through_the_whole_scale():
-    bar = heat_map(GREY, one_hot_patch())[495].tolist()
+def test_the_legend_runs_through_the_whole_scale(canopy):
+    bar = heat_map(canopy, one_hot_patch())[495].tolist()
     assert bar.index(list(WILT_COLOURS[0])) < bar.index(list(WILT_COLOURS[4]))
 
 
-def test_only_what_counted_is_tinted():
-    def tinted_box(picture):
-        rows, columns = np.nonzero((picture[:480] != GREY).any(axis=2))
-        return rows.min(), rows.max() + 1, columns.min(), columns.max() + 1
-
-    assert tinted_box(heat_map(GREY, one_hot_patch())) == (0, 440, 0, 570)
-    assert tinted_box(heat_map(GREY, one_hot_patch(), Region(0.5, 0, 1, 0.5))) == (0, 240, 320, 570)
+def test_only_the_region_is_tinted(canopy):
+    assert is_tinted(heat_map(canopy, one_hot_patch())).mean() > 0.9
+    tinted = is_tinted(heat_map(canopy, one_hot_patch(), Region(0.5, 0, 1, 0.5)))
+    assert tinted[:240, 320:].mean() > 0.9
+    assert tinted.sum() == tinted[:240, 320:].sum()
 
 
-def test_attention_is_each_patch_times_its_score():
-    lit = attention_map(GREY, one_hot_patch())[..., 0]
-    assert (lit[160, 330], lit[130, 330], lit[130, 280]) == (120, 60, 30)
-    assert np.count_nonzero(lit) == 80 * 120
+def test_the_ground_stays_grey(data, canopy):
+    for ground in unseen_grounds(data).values():
+        frame = np.hstack([canopy[:, :400], ground[:, 400:]])
+        tinted = is_tinted(heat_map(frame, np.full((7, 6), 2)))
+        assert tinted[:, :380].mean() > 0.9
+        assert tinted[:, 420:].mean() < 0.05
 
 
-def test_another_grid_must_be_named():
-    patches = np.full((2, 2), 2.0)
+def test_attention_is_each_patch_times_its_score(canopy):
+    lit, full = (
+        attention_map(canopy, patches) for patches in (one_hot_patch(), np.full((7, 6), 4))
+    )
+    alone, shared_by_two, by_four = (
+        np.s_[140:180, 300:360],
+        np.s_[120:140, 300:360],
+        np.s_[120:140, 270:300],
+    )
+    shares = [lit[part].sum() / full[part].sum() for part in (alone, shared_by_two, by_four)]
+    assert shares == pytest.approx([1, 1 / 2, 1 / 4], abs=0.01)
+    assert lit.sum() == lit[120:200, 270:390].sum()
+
+
+def test_another_grid_must_be_named(canopy):
+    patches, grid = np.full((2, 2), 2.0), PatchGrid(240, 320, 0)
     with pytest.raises(PlotcamError, match=r"\(7, 6\)"):
-        heat_map(GREY, patches)
-    assert (attention_map(GREY, patches, grid=PatchGrid(240, 320, 0)) == 60).all()
+        heat_map(canopy, patches)
+    half, full = (attention_map(canopy, scores, grid=grid) for scores in (patches, 2 * patches))
+    assert half.sum() / full.sum() == pytest.approx(0.5, abs=0.01)

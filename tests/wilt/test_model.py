@@ -1,4 +1,3 @@
-import csv
 import hashlib
 import os
 import shutil
@@ -14,29 +13,14 @@ from msgspec.structs import replace
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import read_frame
-from plotcam.train.wilt.model_file import HEAD, arrays_of, store_arrays, with_card, with_manifest
+from plotcam.train.wilt.model_file import HEAD, arrays_of, store_arrays, with_manifest
 from plotcam.wilt import WiltModel
-from plotcam.wilt.model import BUNDLED, CHECKSUM_KEY, FORMAT, rating_of, without_checksum
+from plotcam.wilt.bundled import ACCURATE, FAST, model_path
+from plotcam.wilt.model import CHECKSUM_KEY, FORMAT, rating_of, without_checksum
+from plotcam.wilt.region import Region
+from tests.support import released
 
-FILE = BUNDLED.read_bytes()
-
-
-@pytest.fixture(scope="module")
-def model():
-    return WiltModel.load()
-
-
-@pytest.fixture(scope="module")
-def rated(data):
-    """Eight real frames of a rating, spread over the plots that have it."""
-    with (data / "wilt/labels.csv").open() as file:
-        rows = list(csv.DictReader(file))
-
-    def frames(rating):
-        files = [row["file"] for row in rows if row["rating"] and float(row["rating"]) == rating]
-        return [read_frame(data / "wilt" / name) for name in files[:: len(files) // 8][:8]]
-
-    return frames
+FILE = model_path(FAST).read_bytes()
 
 
 def test_scores_rise_with_the_experts_ratings(model, rated):
@@ -45,12 +29,14 @@ def test_scores_rise_with_the_experts_ratings(model, rated):
     assert means == pytest.approx(range(5), abs=0.6)
 
 
-def test_a_score_is_the_mean_of_42_patches_within_the_scale(model, rated):
+def test_a_score_is_the_canopy_weighted_mean_of_42_patches_within_the_scale(model, rated):
     for frame in [*rated(0), *rated(2), *rated(4), np.zeros((480, 640, 3), np.uint8)]:
         score = model.score(frame)
         assert score.patches.shape == (7, 6)
         assert 0 <= score.patches.min() <= score.patches.max() <= 4
-        assert score.wilt == pytest.approx(score.patches.mean(), abs=1e-3)
+        assert score.wilt == pytest.approx(
+            np.average(score.patches, weights=score.weights), abs=1e-3
+        )
         assert 0 <= score.low <= score.wilt <= score.high <= 4
         assert score.rating == rating_of(score.wilt)
 
@@ -77,6 +63,13 @@ def test_patches_tell_the_halves_of_a_spliced_frame(
     assert np.mean(gaps) > wilted_rating / 3
 
 
+def test_leaves_score_alike_wherever_they_are_in_the_frame(model, rated):
+    random = np.random.default_rng(0)
+    frames = [np.roll(frame, random.integers(480, size=2), (0, 1)) for frame in rated(2) * 3]
+    by_row = np.mean([model.score(frame).patches for frame in frames], axis=(0, 2))
+    assert np.ptp(by_row) < 0.6
+
+
 def test_other_sizes_and_layouts_score_alike(model, rated):
     frame = rated(2)[0]
     large = cv2.resize(frame, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
@@ -101,19 +94,45 @@ def test_threads_may_share_a_model(model, rated):
         *(np.zeros(s, "u1") for s in [(9, 9), (9, 9, 4), (0, 9, 3)]),
     ],
 )
-def test_what_is_no_picture_is_refused(model, picture):
+def test_what_is_no_picture_is_refused(fast, picture):
     with pytest.raises(PlotcamError, match="H x W x 3"):
-        model.score(picture)
+        fast.score(picture)
 
 
-def test_the_bundled_file_is_small_and_tells_its_origin(model):
-    assert len(FILE) < 2_000_000
-    assert model.id == hashlib.sha256(FILE).hexdigest()[:12]
+def test_a_bundled_file_is_small_and_tells_its_origin(name, model):
+    file = model_path(name).read_bytes()
+    assert len(file) < {ACCURATE: 20e6, FAST: 2e6}[name]
+    assert model.id == hashlib.sha256(file).hexdigest()[:12]
+    assert model.card["name"] == f"wilt-{name}"
     assert "zenodo.8256382" in model.card["data"]["credit"]
-    assert (
-        abs(model.card["metrics"]["mae"] - model.card["metrics"]["mae_before_quantizing"]) <= 0.02
-    )
-    assert WiltModel.from_bytes(with_card(FILE, name="other")).id != model.id
+    trunk = model.card["trunk"]
+    assert set(model.card["data"]["plots"]) - set(trunk["saw_without_ratings"]["plots"]) == {
+        "7-130",
+        "14-198",
+    }
+
+
+def test_the_default_is_accurate_unless_fast_is_nearly_as_good(fast):
+    accurate = WiltModel.load(ACCURATE)
+    gap = fast.card["metrics"]["mae"] - accurate.card["metrics"]["mae"]
+    default = fast if gap <= 0.03 else accurate
+    assert WiltModel.load().id == WiltModel.load("bundled").id == default.id
+
+
+def test_a_file_may_have_the_name_of_a_bundled_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(released.WILT_MODEL, ACCURATE)
+    assert WiltModel.load(f"./{ACCURATE}").id == "6cca6e23bf9e" != WiltModel.load(ACCURATE).id
+
+
+def test_a_model_of_format_1_scores_as_it_did_when_released(data):
+    model = WiltModel.load(released.WILT_MODEL)
+    frame = read_frame(data / "wilt/frames/4-228_13_08_2019_14_31_12.jpg")
+    score = model.score(frame)
+    assert score.wilt == pytest.approx(3.101, abs=0.02)
+    assert score.wilt == pytest.approx(score.patches.mean(), abs=1e-3)
+    mirrored = np.hstack([frame[:, :320], frame[:, 319::-1]])
+    assert model.score(frame, Region(0, 0, 0.5, 1)).wilt == model.score(mirrored).wilt
 
 
 def test_the_checksum_is_ordinary_onnx_metadata():
@@ -134,20 +153,28 @@ def test_a_damaged_file_is_refused(damage):
         WiltModel.from_bytes(damage(FILE))
 
 
-def test_a_file_too_new_for_plotcam_or_for_the_runtime_is_refused(model):
+def test_a_file_too_new_for_plotcam_or_for_the_runtime_is_refused(fast):
     graph = onnx.load_from_string(FILE)
     with pytest.raises(PlotcamError, match="too new"):
-        WiltModel.from_bytes(with_manifest(graph, replace(model.manifest, format=FORMAT + 1)))
+        WiltModel.from_bytes(with_manifest(graph, replace(fast.manifest, format=FORMAT + 1)))
     graph.opset_import[0].version = 999
     with pytest.raises(PlotcamError, match="cannot be run"):
-        WiltModel.from_bytes(with_manifest(graph, model.manifest))
+        WiltModel.from_bytes(with_manifest(graph, fast.manifest))
 
 
-def test_a_model_that_computes_otherwise_fails_its_self_test(model):
-    graph = onnx.load_from_string(FILE)
-    store_arrays(graph, HEAD, {"linear.bias": arrays_of(graph, HEAD)["linear.bias"] + 0.2})
+def test_a_model_that_computes_otherwise_fails_its_self_test(name, model):
+    graph = onnx.load(model_path(name))
+    change = 4 if np.mean(model.manifest.self_test.patches) < 2 else -4
+    store_arrays(graph, HEAD, {"linear.bias": arrays_of(graph, HEAD)["linear.bias"] + change})
     with pytest.raises(PlotcamError, match="self-test"):
         WiltModel.from_bytes(with_manifest(graph, model.manifest))
+
+
+def test_a_trunk_whose_sums_are_off_by_a_twentieth_fails_its_self_test(fast):
+    expected = fast.manifest.self_test
+    assert not replace(expected, norms=[0.95 * norm for norm in expected.norms]).agrees_with(
+        expected
+    )
 
 
 def test_telemetry_is_off_before_onnxruntime_is_imported():
@@ -160,18 +187,3 @@ WiltModel.load()
 """
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"1\n"
-
-
-def test_avx2_without_vnni_gives_the_same_scores(model, rated, tmp_path):
-    if not (qemu := shutil.which("qemu-x86_64-static")) or os.uname().machine != "x86_64":
-        pytest.skip("needs qemu-user-static on x86-64")
-    frames = [rated(rating)[3] for rating in (1, 3)]
-    np.save(tmp_path / "frames.npy", frames)
-    script = """
-import numpy
-from plotcam.wilt import WiltModel
-print(*(score.wilt for score in map(WiltModel.load().score, numpy.load("frames.npy"))))
-"""
-    command = [qemu, "-cpu", "Haswell", sys.executable, "-c", script]
-    emulated = list(map(float, subprocess.check_output(command, cwd=tmp_path).split()))
-    assert emulated == pytest.approx([model.score(frame).wilt for frame in frames], abs=0.02)

@@ -1,4 +1,3 @@
-import csv
 from collections import Counter
 
 import cv2
@@ -10,13 +9,8 @@ from plotcam.wilt.quality import inspect
 from plotcam.wilt.region import Region
 from plotcam.wilt.synthetic import draw_canopy
 from tests.support import spoilings
-from tests.support.spoilings import SPOILINGS, VARIATIONS, apply
-
-
-@pytest.fixture(scope="module")
-def labels(data):
-    with (data / "wilt/labels.csv").open() as file:
-        return list(csv.DictReader(file))
+from tests.support.not_wilt import distance, unseen_grounds
+from tests.support.spoilings import SPOILINGS, VARIATIONS, X, Y, apply
 
 
 @pytest.fixture(scope="module")
@@ -91,32 +85,53 @@ def test_plain_pictures_of_any_size_are_refused(colour, size):
 def test_scenes_without_a_crop_are_refused(data):
     folders = [data / name for name in ("not-soybean", "idc/renderings", "idc/leaves")]
     passed = [path for path in find_pictures(folders) if inspect(read_frame(path)).quality == "ok"]
-    assert len(passed) <= 1  # a spotted leaflet that fills the frame
+    assert passed == []
 
 
-def test_bare_soil_is_refused_and_cover_follows_the_masks(data):
-    true_pct, measured_pct = [], []
+def test_wheat_and_bare_soil_are_refused_and_cover_follows_the_masks(data):
+    errors_pct = []
     for path in find_pictures([data / "soil/img"]):
         plant_pct = 100 * np.mean(read_frame(data / "soil/mask" / path.name) > 127)
         quality, cover_pct, _ = inspect(read_frame(path))
-        if plant_pct < 15:
+        assert quality != "ok", path.name
+        if plant_pct < 10:
             assert quality == "no_canopy", path.name
         if cover_pct is not None:
-            true_pct.append(plant_pct)
-            measured_pct.append(cover_pct)
-    assert len(true_pct) >= 20
-    assert np.corrcoef(true_pct, measured_pct)[0, 1] > 0.9
+            errors_pct.append(cover_pct - plant_pct)
+    assert len(errors_pct) >= 20
+    assert np.abs(errors_pct).mean() < 10
 
 
-def test_cover_and_greenness_of_a_known_scene():
+@pytest.mark.parametrize(
+    ("quarters", "reason"), [(1, "sideways"), (2, "upside_down"), (3, "sideways")]
+)
+def test_a_turned_frame_is_refused(frames, quarters, reason):
+    assert {inspect(np.rot90(frame, quarters).copy()).quality for frame in frames} == {reason}
+
+
+@pytest.mark.parametrize(("factor", "reason"), [(3.5, "too_far"), (0.3, "too_near")])
+def test_leaves_of_quite_another_size_are_refused(frames, factor, reason):
+    qualities = [inspect(apply(distance, frame, factor)).quality for frame in frames]
+    assert "ok" not in qualities
+    assert reason in qualities
+
+
+@pytest.mark.parametrize("quarters", [0, 1])
+def test_open_rows_along_an_edge_of_the_frame_are_no_bands_and_grit_is_no_noise(
+    data, frames, quarters
+):
+    is_gap = ((X if quarters else Y) % 120 < 55)[..., None]
     random = np.random.default_rng(0)
-    leafy = cv2.resize(random.uniform(size=(12, 16)), (640, 480)) > 0.45
-    shading = cv2.resize(random.uniform(0.3, 1.5, (96, 128)), (640, 480))[..., None]
-    scene = (np.where(leafy[..., None], (90, 140, 70), (140, 110, 95)) * shading).astype(np.uint8)
-    quality, cover_pct, gcc = inspect(scene)
-    assert quality == "ok"
-    assert cover_pct == pytest.approx(100 * leafy.mean(), abs=5)
-    assert gcc == pytest.approx(scene[..., 1].sum() / scene.sum(), abs=0.002)
+    grounds = unseen_grounds(data)
+    grit = grounds["soil"] + random.normal(0, 25, (480, 640, 1))
+    for kind, ground in (grounds | {"grit": grit.clip(0, 255).astype(np.uint8)}).items():
+        qualities = {inspect(np.where(is_gap, ground, frame)).quality for frame in frames}
+        assert qualities == {"ok"}, kind
+
+
+def test_greenness_is_the_share_of_green(frames):
+    frame = frames[0]
+    assert inspect(frame).gcc == pytest.approx(frame[..., 1].sum() / frame.sum(), abs=0.002)
 
 
 def test_only_the_region_is_judged():

@@ -14,6 +14,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import printable
 from plotcam.core.quality import OK, Reason
 from plotcam.core.tables.write import Row
+from plotcam.wilt.bundled import DEFAULT, MODEL_CHOICES
 
 if TYPE_CHECKING:
     from plotcam.wilt.batch import ScoredFile
@@ -27,7 +28,7 @@ COLUMNS = (
 @click.command()
 @click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
 @format_option
-@click.option("--model", type=PATH, metavar="FILE", help="A model other than the bundled one.")
+@click.option("--model", metavar=MODEL_CHOICES, help=f"The default is {DEFAULT}.")
 @click.option("--heatmaps", type=PATH, metavar="DIR", help="Write each scored picture's heat map.")
 @click.option("--attention", type=PATH, metavar="DIR", help="Write its attention map.")
 @click.option(
@@ -42,7 +43,7 @@ COLUMNS = (
 def score(
     paths: tuple[Path, ...],
     form: Format,
-    model: Path | None,
+    model: str | None,
     heatmaps: Path | None,
     attention: Path | None,
     region: str | None,

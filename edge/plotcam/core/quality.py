@@ -20,6 +20,11 @@ class Reason(StrEnum):
     NO_CANOPY = "no_canopy"
     BLURRED = "blurred"
     FOGGED = "fogged"
+    NOT_SOYBEAN = "not_soybean"
+    TOO_FAR = "too_far"
+    TOO_NEAR = "too_near"
+    UPSIDE_DOWN = "upside_down"
+    SIDEWAYS = "sideways"
 
     # There is a frame, but it was not judged.
     STALE = "stale"

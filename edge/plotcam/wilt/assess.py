@@ -28,8 +28,7 @@ def assess(rgb: RGB, model: WiltModel, region: Region | None = None) -> Assessme
     quality, cover_pct, gcc = inspect(frame, region)
     if quality != OK:
         return Assessment(quality, None, cover_pct, gcc)
-    score = model.score(_mirrored_over_the_rest(frame, region) if region else frame)
-    return Assessment(quality, score, cover_pct, gcc)
+    return Assessment(quality, model.score(frame, region), cover_pct, gcc)
 
 
 def reading_fields(assessment: Assessment, model: WiltModel) -> dict[str, Any]:
@@ -54,11 +53,3 @@ def reading_patches(patches: ArrayLike) -> list[list[float]]:
     resampled = cv2.resize(np.asarray(patches, float), size, interpolation=cv2.INTER_AREA)
     rows: list[list[float]] = resampled.clip(0, WORST_WILT).round(2).tolist()
     return rows
-
-
-def _mirrored_over_the_rest(frame: RGB, region: Region) -> RGB:
-    """Nothing but the region, in its place. To crop it would change the size of the leaves."""
-    height, width = frame.shape[:2]
-    rows, columns = region.slices(height, width)
-    margins = rows.start, height - rows.stop, columns.start, width - columns.stop
-    return np.asarray(cv2.copyMakeBorder(frame[rows, columns], *margins, cv2.BORDER_REFLECT))

@@ -9,12 +9,14 @@ from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
 from plotcam.core.scales import WORST_WILT
 from plotcam.wilt.grid import PatchGrid
 from plotcam.wilt.region import WHOLE_FRAME, Region
+from plotcam.wilt.scenery import scenery_of
 
 # One per rating. Each is darker than the last, so the scale holds for colour-blind readers.
 WILT_COLOURS = ((255, 247, 188), (254, 184, 86), (238, 101, 59), (176, 35, 92), (68, 15, 104))
 
 _PAPERS_GRID = PatchGrid()
 _TINT = 0.62
+_EDGE_STEEPNESS = 3
 _LEGEND_HEIGHT = 44
 _BAR_LEFT, _BAR_RIGHT = 110, 530
 _INK = (30, 30, 30)
@@ -23,28 +25,26 @@ _INK = (30, 30, 30)
 def heat_map(
     rgb: RGB, patches: ArrayLike, region: Region | None = None, grid: PatchGrid = _PAPERS_GRID
 ) -> RGB:
-    """The frame, tinted by wilt on a fixed 0-4 scale, above its legend.
+    """The frame's canopy, tinted by wilt on a fixed 0-4 scale, above its legend.
 
-    The margin that no patch covers stays grey, as does all outside `region`.
+    The ground stays grey, as does all outside `region`.
     """
-    grey = cv2.cvtColor(cv2.cvtColor(fit_frame(rgb), cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    tinted = cv2.addWeighted(wilt_colours(wilt_field(patches, grid)), _TINT, grey, 1 - _TINT, 0)
-    counted = _counted(grid, region)
-    grey[counted] = tinted[counted]
-    return np.vstack([grey, _legend()]).astype(np.uint8, copy=False)
+    frame = fit_frame(rgb)
+    grey = cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    tint = _TINT * _counted(frame, region)
+    tinted = cv2.blendLinear(wilt_colours(wilt_field(patches, grid)), grey, tint, 1 - tint)
+    return np.vstack([tinted, _legend()]).astype(np.uint8, copy=False)
 
 
 def attention_map(
     rgb: RGB, patches: ArrayLike, region: Region | None = None, grid: PatchGrid = _PAPERS_GRID
 ) -> RGB:
     """Each patch times its score out of 4, stitched back together: only what wilts stays lit."""
+    frame = fit_frame(rgb)
     in_rows = _membership(grid.tops, grid.height, FRAME_HEIGHT)
     in_columns = _membership(grid.lefts, grid.width, FRAME_WIDTH)
     weights = in_rows @ (_checked(patches, grid) / WORST_WILT) @ in_columns.T
-    lit = np.zeros((FRAME_HEIGHT, FRAME_WIDTH, 3), np.uint8)
-    counted = _counted(grid, region)
-    lit[counted] = np.rint(fit_frame(rgb)[counted] * weights[counted][..., None])
-    return lit
+    return np.asarray(np.rint(frame * (weights * _counted(frame, region))[..., None]), np.uint8)
 
 
 def wilt_field(patches: ArrayLike, grid: PatchGrid = _PAPERS_GRID) -> NDArray[np.float32]:
@@ -82,12 +82,13 @@ def _membership(starts: range, size_px: int, length_px: int) -> NDArray[np.float
     return np.asarray(inside / inside.sum(axis=1, keepdims=True).clip(min=1), np.float32)
 
 
-def _counted(grid: PatchGrid, region: Region | None) -> tuple[slice, slice]:
-    rows, columns = (region or WHOLE_FRAME).slices(FRAME_HEIGHT, FRAME_WIDTH)
-    return (
-        slice(rows.start, min(rows.stop, grid.tops[-1] + grid.height)),
-        slice(columns.start, min(columns.stop, grid.lefts[-1] + grid.width)),
-    )
+def _counted(frame: RGB, region: Region | None) -> NDArray[np.float32]:
+    """For each pixel: 1 on the region's canopy, 0 elsewhere, and a short fade between the two."""
+    canopy = cv2.resize(scenery_of(frame, region).canopy, (FRAME_WIDTH, FRAME_HEIGHT))
+    inside = (region or WHOLE_FRAME).slices(FRAME_HEIGHT, FRAME_WIDTH)
+    counted = np.zeros_like(canopy, np.float32)
+    counted[inside] = (0.5 + _EDGE_STEEPNESS * (canopy[inside] - 0.5)).clip(0, 1)
+    return counted
 
 
 def _legend() -> RGB:

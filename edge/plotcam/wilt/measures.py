@@ -1,7 +1,8 @@
 """What the quality gate measures in a frame.
 
 Most measures are ratios within the frame, so they hold across exposures, cameras and leaf sizes.
-Each is a few OpenCV passes, mostly over small copies.
+Each is a few OpenCV passes, mostly over small copies. Soil may be smooth or gritty, and a crop row
+may be straight. So haze, blur and grain are measured on the leaves, and a row's edge is no band.
 """
 
 from typing import NamedTuple
@@ -21,11 +22,15 @@ _CAPTION_SHARE = 0.06  # network cameras print the time on a bar along an edge
 _TILE_PX = 40  # about one leaflet
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _MAGENTA_LEVELS = 25
-_STATIC_LEVELS = 25
+_STATIC_LEVELS, _STATIC_LEVELS_IN_SOIL = 25, 45  # between neighbouring lines
 _QUIET_LEVELS = np.float32(2)  # so that a gentle slope of light on smooth soil is no band
 _LEAST_TEXTURE = 0.03
-# A pixel is foliage if it is above zero on all three: greener than grey, than soil, than shade.
-_FOLIAGE = np.array([[-0.55, 0.98, -0.45, -2], [-0.96, 1, 0, 0], [0, 1, -0.85, 0]], np.float32)
+_LEAST_SOIL_LEVELS = 1  # of detail: the smoothest soil has more, and mud on the lens has less
+_LEAFY = 0.75  # a cell with this share of canopy shows how the camera renders leaves
+_BARE = 0.6  # a cell with less canopy than this may hold a gap between rows
+_FEWEST_LEAFY = 0.05  # of the cells; with fewer, the whole picture has to show that
+_SOIL_LINE = 0.4  # a line with this share of soil runs along a gap between crop rows
+_ROW_EDGE_PX = 28  # how far from such a line the edge of its row may lie
 _OPPONENT_COLOURS = np.array(  # lightness, green against magenta, red against blue
     [[1 / 3, 1 / 3, 1 / 3, 0], [-0.5, 1, -0.5, 128], [0.5, 0, -0.5, 128]], np.float32
 )
@@ -58,8 +63,8 @@ class Lines(NamedTuple):
 class Colours(NamedTuple):
     magenta_share: float
     weakest_channel: float  # over the strongest
+    saturation: float  # 0 is grey
     is_reddish: bool  # on average, as soil is and foliage is not
-    foliage_share: float
     gcc: float  # green over the sum of the channels
 
 
@@ -70,63 +75,96 @@ class Measures(NamedTuple):
     colours: Colours
 
 
-def measure(frame: RGB, region: Region) -> Measures:
+def measure(frame: RGB, region: Region, canopy: NDArray[np.float32]) -> Measures:
+    """`canopy` is the share of soybean in each cell of a grid over the whole frame."""
     whole_grey = np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), np.uint8)
     whole_small = _halved(_halved(frame))
     grey = whole_grey[region.slices(*whole_grey.shape)]
-    small = whole_small[region.slices(*whole_small.shape[:2])]
     half = _halved(grey)
     quarter = _halved(half)
+    inside, soil = region.slices(*whole_small.shape[:2]), _soil(whole_small, canopy)
+    leaves = _resized(_mask(canopy > _LEAFY), whole_small)[inside]
+    small = whole_small[inside]
+    if cv2.countNonZero(leaves) < _FEWEST_LEAFY * leaves.size:
+        leaves = np.full_like(leaves, 255)
     return Measures(
-        _tones(quarter, small),
-        _detail(grey, half, quarter),
-        _lines(whole_grey, whole_small, region),
+        _tones(quarter, small, leaves),
+        _detail(grey, half, quarter, leaves, soil[inside]),
+        _lines(whole_grey, whole_small, region, soil),
         _colours(small),
     )
 
 
-def _tones(quarter: Pixels, small: RGB) -> Tones:
+def _soil(small: RGB, canopy: NDArray[np.float32]) -> Pixels:
+    """Where there is no canopy and the colour is earthy, as that of a cable's band is not."""
+    red, green, blue = cv2.split(cv2.blur(small, (5, 5)))
+    is_earthy = (cv2.subtract(green, red) < 6) & (cv2.subtract(blue, green) < 6)
+    return _mask(is_earthy & (cv2.resize(canopy, small.shape[1::-1]) < _BARE))
+
+
+def _tones(quarter: Pixels, small: RGB, leaves: Pixels) -> Tones:
     share_up_to = np.cumsum(cv2.calcHist([quarter], [0], None, [256], [0, 256])) / quarter.size
     median, highlights = np.searchsorted(share_up_to, (0.5, 0.98)).tolist()
     green = cv2.extractChannel(small, 1)
     window = np.ones((_TILE_PX // 2, _TILE_PX // 2), np.uint8)
-    darkest, brightest = (cv2.mean(f(green, window))[0] for f in (cv2.erode, cv2.dilate))
+    darkest, brightest = (cv2.mean(f(green, window), leaves)[0] for f in (cv2.erode, cv2.dilate))
     return Tones(median, highlights, float(1 - share_up_to[_WHITE]), darkest / (brightest + 1))
 
 
-def _detail(grey: Pixels, half: Pixels, quarter: Pixels) -> Detail:
+def _detail(grey: Pixels, half: Pixels, quarter: Pixels, leaves: Pixels, soil: Pixels) -> Detail:
+    in_half, in_grey = _resized(leaves, half), _resized(leaves, grey)
     # Noise adds the same to the change at every distance, so a difference of two is free of it.
-    changes = [[_change(half, n * dy, n * dx) for n in (1, 2, 4)] for dy, dx in _DIRECTIONS]
+    changes = [
+        [_change(half, in_half, n * dy, n * dx) for n in (1, 2, 4)] for dy, dx in _DIRECTIONS
+    ]
     rises = [(mid - near, max(far - near, 1e-6)) for near, mid, far in changes]
-    grains = [_change(grey, y, x, 7) / _change(grey, 3 * y, 3 * x, 7) for y, x in _DIRECTIONS[:2]]
+    grains = [
+        _change(grey, in_grey, y, x, 7) / _change(grey, in_grey, 3 * y, 3 * x, 7)
+        for y, x in _DIRECTIONS[:2]
+    ]
     return Detail(
-        contrast=min(far for _, far in rises) ** 0.5 / (cv2.mean(quarter)[0] + 1),
+        contrast=min(far for _, far in rises) ** 0.5 / (cv2.mean(half, in_half)[0] + 1),
         sharpness=min(max(mid, 0) / far for mid, far in rises),
         grain=max(grains) ** 0.5,
-        blank_share=_blank_share(quarter),
+        blank_share=_blank_share(quarter, _resized(soil, quarter)),
     )
 
 
-def _blank_share(quarter: Pixels) -> float:
+def _blank_share(quarter: Pixels, soil: Pixels) -> float:
     side = _TILE_PX // 4
     rows, columns = quarter.shape[0] // side, quarter.shape[1] // side
     whole = quarter[: rows * side, : columns * side]
-    planes = cv2.merge([cv2.absdiff(whole, cv2.blur(whole, (3, 3))), whole]).astype(np.float32)
-    tiles = cv2.resize(planes, (columns, rows), interpolation=cv2.INTER_AREA)
-    texture = np.sort(tiles[..., 0] / (tiles[..., 1] + 20), axis=None)  # shade is not blank
-    best = max(texture[int(0.85 * texture.size)], _LEAST_TEXTURE)
-    return float(np.searchsorted(texture, best / 4) / texture.size)
+    planes = [
+        cv2.absdiff(whole, cv2.blur(whole, (3, 3))),
+        whole,
+        soil[: rows * side, : columns * side],
+    ]
+    tiles = cv2.resize(
+        cv2.merge(planes).astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA
+    )
+    detail, level, soil_level = cv2.split(tiles)
+    texture = detail / (level + 20)  # shade is not blank
+    best = max(np.sort(texture, axis=None)[int(0.85 * texture.size)], _LEAST_TEXTURE)
+    is_soil = (soil_level > 127) & (detail > _LEAST_SOIL_LEVELS)
+    return float(np.mean((texture < best / 4) & ~is_soil))
 
 
-def _lines(grey: Pixels, small: RGB, region: Region) -> Lines:
+def _lines(grey: Pixels, small: RGB, region: Region, soil: Pixels) -> Lines:
     opponent = np.asarray(cv2.transform(small, _OPPONENT_COLOURS), np.uint8)
     both_ways = [lines[::3] for lines in _lines_through(region, grey)]  # a third is enough
     changes = [_column_changes(lines, 1) for lines in both_ways]
+    gaps = [_near_gaps(lines) for lines in _lines_through(region, soil)]
     return Lines(
-        band=max(map(_band, _lines_through(region, opponent))),
-        seam=max(map(_seam, changes)),
-        junk_share=max(map(_junk_share, both_ways, changes)),
+        band=max(map(_band, _lines_through(region, opponent), gaps)),
+        seam=max(map(_seam, changes, gaps)),
+        junk_share=max(map(_junk_share, both_ways, changes, gaps)),
     )
+
+
+def _near_gaps(soil: Pixels) -> Pixels:
+    """One row, that marks the columns which lie in a gap between crop rows or at its edge."""
+    is_gap = _mask(_column_means(soil)[None] > 255 * _SOIL_LINE)
+    return np.asarray(cv2.dilate(is_gap, np.ones((1, _ROW_EDGE_PX // 2 + 1), np.uint8)))
 
 
 def _lines_through(region: Region, pixels: Pixels) -> tuple[Pixels, Pixels]:
@@ -141,11 +179,12 @@ def _lines_through(region: Region, pixels: Pixels) -> tuple[Pixels, Pixels]:
     return pixels[edge:-edge, columns], np.asarray(cv2.transpose(pixels[inner_rows]))
 
 
-def _band(planes: Pixels) -> float:
-    """A band shows in both halves of a line. A stake, or the edge of a crop row, seldom does."""
+def _band(planes: Pixels, gaps: Pixels) -> float:
+    """A band shows in both halves of a line, as a stake does not."""
     middle = len(planes) // 2
     first, second = _one_sidedness(planes[:middle]), _one_sidedness(planes[middle:])
-    return float(np.max(np.minimum(abs(first), abs(second)) * (first * second > 0)))
+    counts = (first * second > 0) & (gaps[0, 1:-1, None] == 0)
+    return float(np.max(np.minimum(abs(first), abs(second)) * counts))
 
 
 def _one_sidedness(planes: Pixels) -> Profile:
@@ -154,30 +193,32 @@ def _one_sidedness(planes: Pixels) -> Profile:
     return (means[2:] - means[:-2]) / (_column_changes(planes, 2) + _QUIET_LEVELS)
 
 
-def _seam(changes: Profile) -> float:
+def _seam(changes: Profile, gaps: Pixels) -> float:
     median = np.sort(changes)[len(changes) // 2]
     usual = np.minimum(cv2.medianBlur(changes[None], 5)[0], 1.6 * median)
-    return float(np.max(changes / (usual + changes.mean() / 4 + 0.5)))
+    counts = _resized(gaps, changes[None])[0] == 0
+    return float(np.max(changes / (usual + changes.mean() / 4 + 0.5) * counts))
 
 
-def _junk_share(grey: Pixels, changes: Profile) -> float:
-    repeated = changes < 0.15 * np.sort(changes)[-len(changes) // 10]
+def _junk_share(grey: Pixels, changes: Profile, gaps: Pixels) -> float:
     far_changes = _column_changes(grey, 4)
-    random = changes[: len(far_changes)] > np.maximum(0.92 * far_changes, _STATIC_LEVELS)
+    in_soil = _resized(gaps, far_changes[None])[0]
+    near_changes = changes[: len(far_changes)]
+    repeated = (near_changes < 0.15 * np.sort(changes)[-len(changes) // 10]) & (in_soil == 0)
+    static_levels = np.where(in_soil, _STATIC_LEVELS_IN_SOIL, _STATIC_LEVELS)
+    random = near_changes > np.maximum(0.92 * far_changes, static_levels)
     return (np.count_nonzero(repeated) + np.count_nonzero(random)) / len(changes)
 
 
 def _colours(small: RGB) -> Colours:
     red, green, blue = cv2.split(small)
     magenta = cv2.subtract(cv2.min(red, blue), green) > _MAGENTA_LEVELS
-    smooth = cv2.GaussianBlur(small, (3, 3), 0)  # or colour noise speckles grey soil with green
-    foliage = cv2.inRange(cv2.transform(smooth, _FOLIAGE), (1, 1, 1), (255, 255, 255))
     means = np.array(cv2.mean(small)[:3]) + 1e-6
     return Colours(
         magenta_share=np.count_nonzero(magenta) / magenta.size,
         weakest_channel=float(means.min() / means.max()),
+        saturation=cv2.mean(cv2.cvtColor(small, cv2.COLOR_RGB2HSV))[1] / 255,
         is_reddish=bool(means[0] > means[1]),
-        foliage_share=cv2.countNonZero(foliage) / foliage.size,
         gcc=float(means[1] / means.sum()),
     )
 
@@ -187,12 +228,21 @@ def _halved(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
 
 
-def _change(grey: Pixels, dy: int, dx: int, row_step: int = 1) -> float:
-    """The mean square difference between pixels that lie (dy, dx) apart."""
+def _mask(holds: NDArray[np.bool_]) -> Pixels:
+    return holds.astype(np.uint8) * np.uint8(255)
+
+
+def _resized(mask: Pixels, like: NDArray[np.generic]) -> Pixels:
+    return np.asarray(cv2.resize(mask, like.shape[1::-1], interpolation=cv2.INTER_NEAREST))
+
+
+def _change(grey: Pixels, mask: Pixels, dy: int, dx: int, row_step: int = 1) -> float:
+    """The mean square difference between the mask's pixels and those that lie (dy, dx) apart."""
     height, width = grey.shape
-    here = grey[dy::row_step, max(dx, 0) : width + min(dx, 0)]
+    here = np.s_[dy::row_step, max(dx, 0) : width + min(dx, 0)]
     there = grey[: height - dy : row_step, max(-dx, 0) : width + min(-dx, 0)]
-    return float(cv2.norm(here, there, cv2.NORM_L2SQR) / here.size + 1e-6)
+    total = cv2.norm(grey[here], there, cv2.NORM_L2SQR, mask[here])
+    return float(total / (cv2.countNonZero(mask[here]) + 1) + 1e-6)
 
 
 def _column_changes(pixels: Pixels, apart: int) -> Profile:

@@ -6,8 +6,10 @@ from plotcam.core.images import RGB, fit_frame
 from plotcam.core.quality import OK, Reason
 from plotcam.wilt.measures import Measures, measure
 from plotcam.wilt.region import WHOLE_FRAME, Region
+from plotcam.wilt.scenery import Scenery, scenery_of
 
-_MIN_COVER = 0.22
+# These refuse a sound picture for what it shows, so its cover and greenness can still be told.
+_SOUND = (OK, Reason.NO_CANOPY, Reason.NOT_SOYBEAN, Reason.TOO_FAR, Reason.TOO_NEAR)
 
 
 class Inspection(NamedTuple):
@@ -18,31 +20,31 @@ class Inspection(NamedTuple):
 
 def inspect(rgb: RGB, region: Region | None = None) -> Inspection:
     """Judge whether a picture, or the region of it, can be rated, and measure its canopy."""
-    measures = measure(fit_frame(rgb), region or WHOLE_FRAME)
-    quality = _verdict(measures)
-    if quality not in (OK, Reason.NO_CANOPY):
+    frame = fit_frame(rgb)
+    scenery = scenery_of(frame, region)
+    measures = measure(frame, region or WHOLE_FRAME, scenery.canopy)
+    if (quality := _verdict(measures, scenery)) not in _SOUND:
         return Inspection(quality)
-    colours = measures.colours
-    return Inspection(quality, round(100 * colours.foliage_share, 1), round(colours.gcc, 4))
+    return Inspection(quality, round(100 * scenery.cover, 1), round(measures.colours.gcc, 4))
 
 
-def _verdict(measures: Measures) -> str:
+def _verdict(measures: Measures, scenery: Scenery) -> str:
     """The first fault that applies. One fault trips several checks, so the most telling lead.
 
-    Beside each limit is the worst value among 1,197 sound frames from nine field cameras.
+    Beside each limit is the worst value among the sound frames of the eight plots that set it.
     """
     tones, detail, lines, colours = measures
-    is_sparse = colours.foliage_share < _MIN_COVER  # 0.35
+    is_sparse = scenery.soybean_share < 0.12
     faults = (
         (Reason.DARK, tones.highlights < 75 or tones.median < 24),  # 84, 29
         (Reason.OVEREXPOSED, tones.white_share > 0.18 or tones.median > 225),  # 0.04, 141
         (Reason.BANDED, lines.band > 0.9),  # 0.88
         (Reason.OFF_COLOUR, colours.magenta_share > 0.02),  # 0.001
         (Reason.COVERED, detail.blank_share > 0.6),
-        (Reason.NOISY, detail.grain > 0.72),  # 0.57
         (Reason.GARBLED, lines.seam > 2.2),  # 1.8
-        # Soil is smoother than any canopy, and must not pass for fog or blur.
-        (Reason.NO_CANOPY, is_sparse and colours.is_reddish),
+        # Soil may be smoother or grittier than any canopy, and must not pass for blur or noise.
+        (Reason.NO_CANOPY, is_sparse and scenery.cover < 0.22 and colours.is_reddish),
+        (Reason.NOISY, detail.grain > 0.72),  # 0.57
         (Reason.BLURRED, detail.sharpness < 0.32),  # 0.34
         (Reason.FOGGED, tones.haze > 0.5),
         # A blot over 20 % of the frame fills 15 % of the tiles.
@@ -50,6 +52,12 @@ def _verdict(measures: Measures) -> str:
         (Reason.FOGGED, detail.contrast < (0.2 if tones.haze > 0.385 else 0.13)),  # 0.37, 0.18
         (Reason.GARBLED, lines.junk_share > 0.06),  # 0.01
         (Reason.OFF_COLOUR, colours.weakest_channel < 0.2),  # 0.5
+        (Reason.OFF_COLOUR, colours.saturation < 0.06),
+        (Reason.NOT_SOYBEAN, scenery.other_plants_share > max(scenery.soybean_share / 2, 0.15)),
         (Reason.NO_CANOPY, is_sparse),
+        (Reason.TOO_FAR, scenery.zoom < 0.45),
+        (Reason.TOO_NEAR, scenery.zoom > 2.2),
+        (Reason.UPSIDE_DOWN, scenery.upright < -0.5),
+        (Reason.SIDEWAYS, scenery.upright < 0.25 or scenery.level < -0.3),
     )
     return next((reason.value for reason, applies in faults if applies), OK)

@@ -4,35 +4,61 @@ import pytest
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import read_frame
 from plotcam.wilt import WiltModel
+from tests.support import released
 
 
 def scores(model, rows):
     return np.array([model.score(read_frame(row["file"])).wilt for row in rows])
 
 
-def test_a_stricter_rater_moves_their_plot_more_than_the_rest(train, rows, write_table, tmp_path):
-    plot = [row for row in rows if row["plot"] == "16-60"]
-    stricter = [row | {"rating": int(float(row["rating"])) + 1} for row in plot]
-    result = train("wilt", write_table(stricter[::3]), "--from", "bundled", "--out", tmp_path / "m")
+@pytest.mark.parametrize(("name", "harsher"), [("accurate", 1), ("fast", 1), ("fast", -1)])
+def test_a_raters_plain_offset_is_learned_from_40_ratings(
+    train, rows, write_table, tmp_path, name, harsher
+):
+    chosen, unrated = rows[::25][:40], rows[12::50]
+    theirs = [row | {"rating": np.clip(int(row["rating"]) + harsher, 0, 4)} for row in chosen]
+    result = train("wilt", write_table(theirs), "--from", name, "--out", tmp_path / "m")
     assert "whole days" in result.stderr
     assert "The new model is better" in result.stderr
 
-    old, new = WiltModel.load(), WiltModel.load(tmp_path / "m")
-    unrated, elsewhere = plot[1::6], [row for row in rows if row["plot"] == "4-228"][::6]
-    here, there = ((scores(new, part) - scores(old, part)).mean() for part in (unrated, elsewhere))
-    assert here > 0.3
-    assert abs(there) < here
-    assert np.corrcoef(scores(new, elsewhere), scores(old, elsewhere))[0, 1] > 0.95
+    old, new = WiltModel.load(name), WiltModel.load(tmp_path / "m")
+    wanted = (scores(old, unrated) + harsher).clip(0, 4)
+    assert abs((scores(new, unrated) - wanted).mean()) < 0.15
     assert new.card["adaptations"][0]["from"] == old.id
     assert new.manifest.margin >= old.manifest.margin
+    assert not new.is_no_better
 
 
-def test_ratings_that_teach_nothing_are_called_no_better(train, rows, write_table):
-    model = WiltModel.load()
+def test_evaluating_on_the_frames_that_were_adapted_to_is_called_optimistic(
+    train, rows, write_table, tmp_path
+):
+    ours = [row | {"plot": "ours"} for row in rows[::50]]
+    train("wilt", write_table(ours[:12]), "--from", "fast", "--out", tmp_path / "m")
+
+    def warnings(rows, model):
+        return train("evaluate", write_table(rows), "--model", model).stderr
+
+    assert "adapted to 4 of these very frames" in warnings(ours[8:], tmp_path / "m")
+    assert "adapted to plots of these names: ours" in warnings(ours[12:], tmp_path / "m")
+    assert "OPTIMISTIC" not in warnings(ours, "fast")
+
+
+def test_a_model_of_format_1_can_still_be_adapted(train, rows, write_table, tmp_path):
+    plot = [row for row in rows if row["plot"] == "16-60"]
+    stricter = [row | {"rating": int(row["rating"]) + 1} for row in plot[::3]]
+    train("wilt", write_table(stricter), "--from", released.WILT_MODEL, "--out", tmp_path / "m")
+    old, new = WiltModel.load(released.WILT_MODEL), WiltModel.load(tmp_path / "m")
+    assert (scores(new, plot[1::6]) - scores(old, plot[1::6])).mean() > 0.3
+    assert new.manifest.format == 1
+
+
+def test_ratings_that_teach_nothing_are_called_no_better(train, rows, write_table, tmp_path):
+    model = WiltModel.load("fast")
     day = [row for row in rows if row["plot"] == "4-228" and "08-12" in row["time"]][::4]
     echoed = [row | {"rating": model.score(read_frame(row["file"])).rating} for row in day]
-    result = train("wilt", write_table(echoed), "--from", "bundled")
+    result = train("wilt", write_table(echoed), "--from", "fast", "--out", tmp_path / "m")
     assert "no better" in result.stderr
+    assert WiltModel.load(tmp_path / "m").is_no_better
     assert "one day, which is optimistic" in result.stderr
 
 

@@ -8,8 +8,8 @@ import torch
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import read_frame
-from plotcam.train.wilt import run
-from plotcam.train.wilt.options import Binary, Settings, Source
+from plotcam.train.wilt.options import Binary, Network, Settings, Source
+from plotcam.train.wilt.run import Run, Workshop
 from plotcam.wilt import WiltModel
 
 
@@ -54,9 +54,33 @@ def test_train_export_and_evaluate(train, labels, few_rows, tmp_path):
     assert float(figures_of(evaluated)["mae"]["mean"]) < 0.5  # it has learned its own frames
 
 
+def test_by_default_a_head_is_fitted_on_a_bundled_trunk(train, few_rows, write_table, tmp_path):
+    table, file = write_table(few_rows[1:7]), tmp_path / "ours.onnx"
+    trained = train("wilt", table, "--run-dir", tmp_path / "run", "--out", file, "--format", "csv")
+    assert "plot_day_error" in figures_of(trained)
+    ours, bundled = WiltModel.load(file), WiltModel.load()
+    turgid, wilted = (read_frame(few_rows[index]["file"]) for index in (4, 6))
+    assert (ours.embed(wilted) == bundled.embed(wilted)).all()
+    assert ours.card["data"]["plots"] == ["3-106", "4-228"]
+    assert ours.score(wilted).wilt > ours.score(turgid).wilt + 1
+    assert ours.card["method"]["spread"] == 1  # two plots cannot show that it needs more
+    assert "onnxruntime on the CPU" in ours.card["method"]["hardware"]
+
+
+def test_a_split_may_have_a_longer_name_than_a_folder_can(train, rows, write_table, tmp_path):
+    plots = [f"Sandhills dry, range {number}, with its check" for number in range(12)]
+    table = write_table(
+        [row | {"plot": plot} for row, plot in zip(rows[::80], plots, strict=False)]
+    )
+    held_out = [word for plot in plots[:8] for word in ("--test-plot", plot)]
+    result = train("wilt", table, "--network", "fast", *held_out, "--run-dir", tmp_path)
+    assert plots[7] in result.stderr
+    assert len(list(tmp_path.rglob("model.onnx"))) == 1
+
+
 def test_an_interrupted_run_ends_as_an_unbroken_one(few_rows, write_table, tmp_path):
     source = Source(str(write_table(few_rows[3:9])))
-    settings = Settings(epochs=2, binary=Binary((3, 4), (0, 1)))
+    settings = Settings(Network.MOBILE, epochs=2, binary=Binary((3, 4), (0, 1)))
     epochs_begun = []
 
     def cut_once(items, label, total=None):
@@ -66,15 +90,16 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(few_rows, write_table, tmp_p
                 raise KeyboardInterrupt
         return items
 
-    run.Run.start(source, settings, tmp_path / "whole").validate()
+    Run.start(source, settings, Workshop(tmp_path / "whole")).validate()
+    cut_short = Workshop(tmp_path / "cut", progress=cut_once)
     with pytest.raises(KeyboardInterrupt):
-        run.Run.start(source, settings, tmp_path / "cut", cut_once).validate()
-    run.Run.start(source, settings, tmp_path / "cut", cut_once).validate()
+        Run.start(source, settings, cut_short).validate()
+    Run.start(source, settings, cut_short).validate()
     assert epochs_begun == ["1", "2", "2"]
     whole, cut = (torch.load(path)["network"] for path in tmp_path.glob("*/*/*/checkpoint.pt"))
     torch.testing.assert_close(cut, whole, rtol=0, atol=0)
     with pytest.raises(PlotcamError, match="other settings or data"):
-        run.Run.start(source, Settings(), tmp_path / "cut")
+        Run.start(source, Settings(), cut_short)
 
 
 def test_the_papers_network_exports_and_adapts(train, labels, few_rows, write_table, tmp_path):
@@ -92,11 +117,9 @@ def test_the_papers_network_exports_and_adapts(train, labels, few_rows, write_ta
 
 def test_a_binary_baseline_over_two_seeds(train, few_rows, write_table, tmp_path):
     table = write_table([row | {"rating": 4 * (n % 2)} for n, row in enumerate(few_rows[:8])])
-    result = train(
-        *("wilt", table, "--network", "densenet121", "--no-pretrained", "--epochs", 0),
-        *("--positive", 4, "--negative", 0, "--split", "random", "--seeds", 2),
-        *("--run-dir", tmp_path, "--format", "csv"),
-    )
+    network = ["--network", "densenet121", "--no-pretrained", "--epochs", 0]
+    task = ["--positive", 4, "--negative", 0, "--split", "random", "--seeds", 2]
+    result = train("wilt", table, *network, *task, "--run-dir", tmp_path, "--format", "csv")
     assert "OPTIMISTIC" in result.stderr
     assert "OPTIMISTIC" in (tmp_path / "report.md").read_text()
     assert figures_of(result)["accuracy"]["sd"] != ""
@@ -127,6 +150,8 @@ def test_sweep_trains_each_grid(train, few_rows, write_table, tmp_path):
         ("--folds 3", "needs --split folds"),
         ("--from bundled --epochs 3", "--epochs does not go with --from"),
         ("--from gone.onnx", "cannot read the model"),
+        ("--network fast --epochs 3", "fast"),
+        ("--device cuda:7", "--device cpu"),
     ],
 )
 def test_a_bad_request_is_refused_before_any_work(

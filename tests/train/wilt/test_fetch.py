@@ -21,6 +21,14 @@ class Handler(BaseHTTPRequestHandler):
         server, name = self.server, self.path.lstrip("/")
         start = int(self.headers["Range"][6:-1]) if server.resumes else 0
         server.requests.append((name, start))
+        if self.headers["User-Agent"].startswith("Python"):
+            self.send_error(403)
+            return
+        if server.refusals:
+            self.send_response(server.refusals.pop(0))
+            self.send_header("Retry-After", "0")
+            self.end_headers()
+            return
         if name not in server.files or start >= len(server.files[name]):
             self.send_error(416 if name in server.files else 404)
             return
@@ -45,7 +53,7 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.requests = {ZIP: archive.getvalue(), CSV: TABLE}, []
-        server.resumes, server.cut_after = True, None
+        server.resumes, server.cut_after, server.refusals = True, None, []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -89,6 +97,13 @@ def test_a_changed_file_is_refused(server, tmp_path, name, old, new, cause):
     server.files[name] = server.files[name].replace(old, new, 1)
     with pytest.raises(PlotcamError, match=cause):
         fetch.fetch_dataset(tmp_path, server.url)
+
+
+def test_a_busy_server_is_asked_again_but_not_for_ever(server, tmp_path):
+    server.refusals = [429, 503, 500, 502, 429, 504]
+    with pytest.raises(PlotcamError, match="429"):
+        fetch.fetch_dataset(tmp_path, server.url)
+    assert fetch.fetch_dataset(tmp_path, server.url).read_bytes() == TABLE
 
 
 def test_a_missing_file_is_asked_for_once(server, tmp_path):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from plotcam.train.wilt.heads import BinaryHead, Head, OpenEndedHead
+from plotcam.train.wilt.last_layer import Restraint, Statistics, refit
 from plotcam.train.wilt.networks import build_network
 from plotcam.train.wilt.options import Network, Pooling, Settings
-from plotcam.train.wilt.refit import Restraint, Statistics, refit
 from plotcam.train.wilt.trunks import MobileTrunk, Texture
 from plotcam.wilt.grid import PatchGrid
 
@@ -98,6 +98,6 @@ def test_refitting_finds_the_rule_unless_restrained():
     free, held = (OpenEndedHead(6, Pooling.MEAN, GRID) for _ in range(2))
     before = held(bags).detach()
     refit(free, bags[:, None], ratings, Statistics.of(bags), Restraint(weights=1e-4))
-    refit(held, bags[:, None], ratings, Statistics.of(bags), Restraint(weights=1e-4, scores=1e3))
+    refit(held, bags[:, None], ratings, Statistics.of(bags), Restraint(1e-4, scores=1e3, level=1e3))
     assert free.explain(bags)[0].round().tolist() == ratings.tolist()
     torch.testing.assert_close(held(bags), before, atol=0.01, rtol=0)

@@ -16,6 +16,7 @@ from plotcam.cli.train import idc, wilt
         wilt.sweep,
         wilt.agreement,
         wilt.fetch,
+        wilt.bundle,
     ]
 )
 def train() -> None:

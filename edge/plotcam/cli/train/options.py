@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from msgspec.structs import replace
 
 from plotcam.cli.console import PATH, pairs
 from plotcam.core.errors import PlotcamError
 from plotcam.train.wilt.options import (
+    AUTO,
     Binary,
     Network,
     Pooling,
@@ -46,7 +48,11 @@ source_options = _together(
     click.option("--sheet", metavar="NAME", help="Of a workbook."),
 )
 training_options = _together(
-    _choice("--network", Network.MOBILE, "Ours, or one of the paper's three."),
+    click.option(
+        "--network",
+        type=click.Choice([network.value for network in Network], case_sensitive=False),
+        help=f"Default: {Settings().network}, or {Network.MOBILE} if the options need a new trunk.",
+    ),
     _choice("--pooling", Pooling.MEAN, "Of the patches' scores."),
     _choice("--split", SplitKind.PLOTS, "What is held out."),
     click.option(
@@ -63,6 +69,13 @@ training_options = _together(
         "--seeds", type=click.IntRange(1, 100), default=1, help="Repeat, for a mean and a spread."
     ),
 )
+device_option = click.option(
+    "--device",
+    metavar="auto|cpu|cuda[:N]",
+    default=AUTO,
+    callback=lambda context, option, name: _checked_device(name),
+    help="What torch runs on. Default: a GPU, if there is one.",
+)
 credit_option = click.option("--credit", help="What the data are, for the model's card.")
 
 
@@ -73,6 +86,7 @@ def source_of(
 
 
 def settings_of(
+    network: str | None,
     split: SplitKind,
     test_plot: tuple[str, ...],
     folds: int | None,
@@ -82,7 +96,21 @@ def settings_of(
 ) -> Settings:
     """From the values of `training_options`, and any other fields of the settings."""
     plan = SplitPlan(split, test_plot, folds)
-    return Settings(split=plan, seeds=tuple(range(seed, seed + seeds)), **others)
+    settings = Settings(split=plan, seeds=tuple(range(seed, seed + seeds)), **others)
+    default = Network.MOBILE if settings.needs_own_trunk else settings.network
+    settings = replace(settings, network=Network(network or default))
+    if settings.network.is_bundled and settings.needs_own_trunk:
+        raise PlotcamError(
+            f"the trunk of {network} is finished, and only its head is fitted. For epochs, other "
+            f"patches, other pooling, binary bags or random weights, use --network {Network.MOBILE}"
+        )
+    return settings
+
+
+def _checked_device(name: str) -> str:
+    if not re.fullmatch(rf"{AUTO}|cpu|cuda(:\d+)?", name.lower()):
+        raise PlotcamError(f"--device takes {AUTO}, cpu, cuda or cuda:N, not {name}")
+    return name.lower()
 
 
 def grid_of(patch: str, overlap: float) -> PatchGrid:
@@ -98,12 +126,6 @@ def binary_of(positive: str | None, negative: str | None) -> Binary | None:
     if not all(re.fullmatch(r"[0-4](, ?[0-4])*", text) for text in sides):
         raise PlotcamError("binary bags need --positive and --negative, each like 4 or 4,3")
     return Binary(*(tuple(map(int, text.split(","))) for text in sides))
-
-
-def model_path(name: str) -> Path:
-    from plotcam.wilt.model import BUNDLED
-
-    return BUNDLED if name == "bundled" else Path(name)
 
 
 def check_writable(out: Path) -> None:

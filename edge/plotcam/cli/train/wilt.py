@@ -11,8 +11,8 @@ from plotcam.cli.train.options import (
     binary_of,
     check_writable,
     credit_option,
+    device_option,
     grid_of,
-    model_path,
     settings_of,
     source_of,
     source_options,
@@ -20,7 +20,8 @@ from plotcam.cli.train.options import (
 )
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
-from plotcam.train.wilt.options import Source
+from plotcam.train.wilt.options import Network, Settings, Source, SplitKind, SplitPlan
+from plotcam.wilt.bundled import DEFAULT, MODEL_CHOICES, model_path
 
 if TYPE_CHECKING:
     from plotcam.train.wilt.results import Results
@@ -36,13 +37,14 @@ _ADAPTING_TAKES = {"labels", "start", "out", "seed", "frames", "column", "sheet"
 @click.command()
 @click.argument("labels", type=PATH)
 @click.option("--out", type=PATH, help="Train on all frames as well, and write the model here.")
-@click.option("--from", "start", metavar="bundled|FILE", help="Adapt this model to the ratings.")
+@click.option("--from", "start", metavar=MODEL_CHOICES, help="Adapt this model to the ratings.")
 @training_options
 @click.option("--patch", metavar="HxW", default="80x120", help="In pixels.")
 @click.option("--overlap", default=0.25, help="The share of a patch that is in its neighbour.")
 @click.option("--positive", metavar="4,3", help="For binary bags: the ratings that mean yes.")
 @click.option("--negative", metavar="0,1", help="For binary bags: the ratings that mean no.")
 @click.option("--run-dir", type=PATH, help="For checkpoints and the report. Default: in runs/.")
+@device_option
 @credit_option
 @source_options
 @format_option
@@ -55,6 +57,7 @@ def wilt(
     positive: str | None,
     negative: str | None,
     run_dir: Path | None,
+    device: str,
     credit: str | None,
     frames: Path | None,
     column: tuple[str, ...],
@@ -73,14 +76,16 @@ def wilt(
         _refuse_training_options()
         _adapt(source, model_path(start), out, settings.seeds[0], form)
         return
-    from plotcam.train.wilt.run import Run
+    from plotcam.train.wilt.run import Run, Workshop
 
-    _finish(Run.start(source, settings, run_dir, with_progress), out, credit, form)
+    _finish(
+        Run.start(source, settings, Workshop(run_dir, device, with_progress)), out, credit, form
+    )
 
 
 @click.command()
 @click.argument("labels", type=PATH)
-@click.option("--model", metavar="bundled|FILE", default="bundled")
+@click.option("--model", metavar=MODEL_CHOICES, default=DEFAULT)
 @click.option("--report", type=PATH, help="A folder for tables, figures and every score.")
 @source_options
 @format_option
@@ -90,21 +95,22 @@ def evaluate(labels: Path, model: str, report: Path | None, form: Format, **sour
     from plotcam.train.wilt.labels import load_labels
     from plotcam.wilt import WiltModel
 
-    scorer, rated = WiltModel.load(model_path(model)), load_labels(source_of(labels, **source))
+    scorer, rated = WiltModel.load(model), load_labels(source_of(labels, **source))
     _show(evaluation.evaluate(scorer, rated, with_progress), report, form)
 
 
 @click.command()
 @click.argument("run_dir", type=PATH)
 @click.option("--out", type=PATH, required=True, help="The model to write.")
+@device_option
 @credit_option
 @format_option
-def export(run_dir: Path, out: Path, credit: str | None, form: Format) -> None:
+def export(run_dir: Path, out: Path, device: str, credit: str | None, form: Format) -> None:
     """Finish a run: train on all its frames, and write the int8 file that cameras take."""
-    from plotcam.train.wilt.run import Run
+    from plotcam.train.wilt.run import Run, Workshop
 
     check_writable(out)
-    run = Run.reopen(run_dir, with_progress)
+    run = Run.reopen(run_dir, Workshop(device=device, progress=with_progress))
     run.settings.check_exportable()
     _finish(run, out, credit, form)
 
@@ -115,6 +121,7 @@ def export(run_dir: Path, out: Path, credit: str | None, form: Format) -> None:
 @click.option("--overlap", "overlaps", type=float, multiple=True, default=PAPER_OVERLAPS)
 @training_options
 @click.option("--run-dir", type=PATH, default="runs/sweep", help="For the runs and the report.")
+@device_option
 @source_options
 @format_option
 def sweep(
@@ -122,6 +129,7 @@ def sweep(
     patches: tuple[str, ...],
     overlaps: tuple[float, ...],
     run_dir: Path,
+    device: str,
     frames: Path | None,
     column: tuple[str, ...],
     sheet: str | None,
@@ -129,13 +137,16 @@ def sweep(
     **training: Any,
 ) -> None:
     """Train at each patch size and overlap, and plot the results."""
+    training["network"] = training["network"] or Network.MOBILE
     source, settings = source_of(labels, frames, column, sheet), settings_of(**training)
-    if not settings.network.is_mil:
-        raise PlotcamError(f"{settings.network} has no patches: sweep mobile or paper")
+    if settings.network not in (Network.MOBILE, Network.PAPER):
+        raise PlotcamError(f"{settings.network} has no patches to vary: sweep mobile or paper")
     grids = [grid_of(patch, overlap) for overlap in overlaps for patch in patches]
+    from plotcam.train.wilt.run import Workshop
     from plotcam.train.wilt.sweep import COLUMNS, sweep_grids
 
-    print_rows(COLUMNS, sweep_grids(source, settings, grids, run_dir, with_progress), form)
+    workshop = Workshop(device=device, progress=with_progress)
+    print_rows(COLUMNS, sweep_grids(source, settings, grids, run_dir, workshop), form)
     say(f"Wrote {run_dir / 'report.md'}")
 
 
@@ -143,7 +154,10 @@ def sweep(
 @click.argument("labels", type=PATH, nargs=-1, required=True)
 @click.option("--rater", multiple=True, metavar="HEADER", help="A column of one rater's ratings.")
 @click.option(
-    "--model", metavar="bundled|none|FILE", default="bundled", help="With none, no frames are read."
+    "--model",
+    metavar=f"{MODEL_CHOICES}|none",
+    default=DEFAULT,
+    help="With none, no frames are read.",
 )
 @source_options
 @format_option
@@ -164,7 +178,7 @@ def agreement(
 
     choices = [(*column, f"rating={header}") for header in rater] or [column]
     sources = [source_of(path, column=choice, **source) for path in labels for choice in choices]
-    scorer = None if model == "none" else WiltModel.load(model_path(model))
+    scorer = None if model == "none" else WiltModel.load(model)
     names = ("accuracy", "within_one", "mae", "rmse", "bias", "kappa")
     rows = [
         (first, second, figures.count, *_rounded(figures, names), figures.confusion)
@@ -183,6 +197,49 @@ def fetch(folder: Path, url: str) -> None:
     table = fetch_dataset(folder, url, with_progress)
     say("Banerjee et al., Study of Leaf Wilt in Soybean Plants, doi:10.5281/zenodo.8256382")
     print(table)
+
+
+@click.command()
+@click.argument("labels", type=PATH)
+@click.option("--unrated", type=PATH, required=True, help="Frames for the trunks to learn from.")
+@click.option("--ground", type=PATH, required=True, help="Photos in img/, plant masks in mask/.")
+@click.option("--leave-out", multiple=True, help="A plot that the trunks must not see.")
+@click.option("--steps", type=click.IntRange(1), default=60_000, help="Of distillation.")
+@click.option("--scenes", type=click.IntRange(3), default=2400, help="To learn the ground from.")
+@click.option("--out", type=PATH, required=True, help="The folder for the two models.")
+@click.option("--run-dir", type=PATH, default="runs/bundle", help="For checkpoints and reports.")
+@device_option
+@credit_option
+@source_options
+@format_option
+def bundle(
+    labels: Path,
+    unrated: Path,
+    ground: Path,
+    leave_out: tuple[str, ...],
+    steps: int,
+    scenes: int,
+    out: Path,
+    run_dir: Path,
+    device: str,
+    credit: str | None,
+    form: Format,
+    **source_choices: Any,
+) -> None:
+    """Build the bundled models from nothing: both trunks, and then their heads. It takes hours."""
+    from plotcam.train.wilt.bundled.build import Plan, trunk_files
+    from plotcam.train.wilt.hardware import Hardware
+    from plotcam.train.wilt.run import Run, Workshop, dataset_for
+
+    source, split = source_of(labels, **source_choices), SplitPlan(SplitKind.EACH_PLOT)
+    check_writable(out / model_path().name)
+    data = dataset_for(source, Settings(split=split), Workshop(None, device, with_progress))
+    plan = Plan(str(unrated), str(ground), leave_out, steps, scenes)
+    trunks = trunk_files(plan, run_dir / "trunks", Hardware.named(device), with_progress)
+    for network, trunk in trunks.items():
+        workshop = Workshop(run_dir / network, device, with_progress)
+        run = Run(source, data, Settings(network, split=split), workshop, trunk)
+        _finish(run, out / model_path(network.value).name, credit, form)
 
 
 def _finish(run: "Run", out: Path | None, credit: str | None, form: Format) -> None:

@@ -1,7 +1,8 @@
 """Fitting a model to a few ratings of one's own, from its file alone."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -10,16 +11,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.parallel import map_in_order
-from plotcam.train.wilt.augment import ACROSS_CAMERAS
-from plotcam.train.wilt.dataset import Dataset
+from plotcam.core.scales import WORST_WILT
+from plotcam.train.wilt.dataset import Dataset, picture_id
 from plotcam.train.wilt.heads import Head, head_for
 from plotcam.train.wilt.intervals import margin_for
 from plotcam.train.wilt.labels import describe
-from plotcam.train.wilt.model_file import HEAD, STATISTICS, arrays_of, seal, store_arrays
+from plotcam.train.wilt.last_layer import Restraint, Statistics, refit
+from plotcam.train.wilt.model_file import HEAD, RATER, STATISTICS, arrays_of, seal, store_arrays
 from plotcam.train.wilt.options import Network, Pooling, Progress, Settings, no_progress
-from plotcam.train.wilt.refit import Restraint, Statistics, refit
 from plotcam.train.wilt.results import Scored
+from plotcam.train.wilt.views import embed_views, embedder_of
 from plotcam.wilt.model import WiltModel
 
 FEWEST_FRAMES = 10
@@ -38,47 +39,89 @@ class Adaptation:
     old: Scored
     new: Scored  # each frame by a head that was fitted without it
     held_out: str
-
-    @property
-    def is_better(self) -> bool:
-        """Clearly closer in scores, and closer in ratings too."""
-        old_error, new_error = (abs(scored.errors).mean() for scored in (self.old, self.new))
-        closer = bool(new_error < old_error * (1 - _SMALLEST_GAIN))
-        return closer and self.new.agreement().mae < self.old.agreement().mae
+    is_better: bool
 
 
 def adapt(
     file: bytes, data: Dataset, seed: int = 0, progress: Progress = no_progress
 ) -> Adaptation:
-    """Refit the head's last layer, held close to its old weights and to its old scores."""
+    """Learn how much harsher or milder the rater is, and then refit the head's last layer.
+
+    The layer is held close to its old weights and to its old scores.
+    """
     if (count := len(set(data.digests))) < FEWEST_FRAMES:
         raise PlotcamError(f"adapting needs {FEWEST_FRAMES} rated frames or more, not {count}")
     model, graph = WiltModel.from_bytes(file), onnx.load_from_string(file)
     if not (stored := _tensors(graph, STATISTICS)):
         raise PlotcamError(f"the model {model.id} holds no statistics, so it cannot be adapted")
-    statistics = Statistics(**stored)
+    statistics, rater = Statistics(**stored), _tensors(graph, RATER)
     old_head = _head_of(model, graph, features=len(statistics.mean))
-    views = _embedded_views(model, data, seed, progress)
-
-    def refitted(chosen: NDArray[np.bool_]) -> Head:
-        head, count = copy.deepcopy(old_head), int(chosen.sum())
-        restraint = Restraint(_OLD_WEIGHTS_WORTH / count, _OLD_SCORES_WORTH / count)
-        refit(head, views[torch.from_numpy(chosen)], data.ratings[chosen], statistics, restraint)
-        return head
+    before = _Fit(old_head, float(rater["offset"]) if rater else None)
+    everything = np.arange(len(data.labels))
+    views = embed_views(embedder_of(model), data, everything, _VIEWS, seed, progress)
 
     parts, held_out = _parts(data)
     scores = np.empty(len(parts))
     for part in np.unique(parts):
-        scores[parts == part] = _scores(refitted(parts != part), views[parts == part, 0])
-    old, new = Scored(data.labels, _scores(old_head, views[:, 0])), Scored(data.labels, scores)
+        fit = before.refitted(views[parts != part], data.ratings[parts != part], statistics)
+        scores[parts == part] = fit.scores(views[parts == part, 0])
+    old, new = Scored(data.labels, before.scores(views[:, 0])), Scored(data.labels, scores)
 
-    store_arrays(graph, HEAD, refitted(np.ones(len(parts), dtype=bool)).state_dict())
-    step = describe(data.labels) | {"from": model.id, "held_out": held_out}
-    step |= {"old_mae": round(old.agreement().mae, 4), "new_mae": round(new.agreement().mae, 4)}
+    after, is_better = before.refitted(views, data.ratings, statistics), _is_better(new, old)
+    store_arrays(graph, HEAD, after.head.state_dict())
+    if after.offset is not None:
+        store_arrays(graph, RATER, {"offset": np.float32(after.offset)})
+    step = describe(data.labels) | {
+        "from": model.id,
+        "held_out": held_out,
+        "old_mae": round(old.agreement().mae, 4),
+        "new_mae": round(new.agreement().mae, 4),
+        "is_better": is_better,
+        "offset": after.offset,
+        "pictures": sorted({picture_id(digest) for digest in data.digests}),
+    }
     card = model.card | {"adaptations": [*model.card.get("adaptations", []), step]}
     # These plots are no longer unseen, so their errors may widen the interval but not narrow it.
     margin = max(model.manifest.margin, margin_for(new.errors))
-    return Adaptation(seal(graph, model.grid, margin, card), old, new, held_out)
+    return Adaptation(seal(graph, model.grid, margin, card), old, new, held_out, is_better)
+
+
+class _Fit(NamedTuple):
+    head: Head
+    offset: float | None  # added to a score that is already within the scale; format 1 has none
+
+    @torch.no_grad()
+    def scores(self, embeddings: Tensor) -> NDArray[np.float64]:
+        scores = self.head(embeddings).clamp(0, WORST_WILT) + (self.offset or 0)
+        return np.asarray(scores.clamp(0, WORST_WILT), float)
+
+    def refitted(self, views: Tensor, ratings: NDArray[np.int64], statistics: Statistics) -> "_Fit":
+        head, count = copy.deepcopy(self.head), len(ratings)
+        restraint = Restraint(_OLD_WEIGHTS_WORTH / count, _OLD_SCORES_WORTH / count)
+        if self.offset is None:  # the layer's bias is free to move, and stands in for it
+            refit(head, views, ratings, statistics, restraint)
+            return _Fit(head, None)
+        plain = _Fit(head, 0).scores(views[:, 0])
+        offset = _offset(plain, ratings)
+        targets = (ratings - offset).clip(0, WORST_WILT)
+        # A rating at an end of the scale says only "this far, or further".
+        targets = np.where(ratings == 0, np.minimum(targets, plain), targets)
+        targets = np.where(ratings == WORST_WILT, np.maximum(targets, plain), targets)
+        refit(head, views, targets, statistics, replace(restraint, level=restraint.scores))
+        return _Fit(head, offset)
+
+
+def _offset(scores: NDArray[np.float64], ratings: NDArray[np.int64]) -> float:
+    """The constant that brings the scores closest to the ratings; of equal ones, the smallest."""
+    offsets = np.array(sorted(np.arange(-100 * WORST_WILT, 100 * WORST_WILT + 1) / 100, key=abs))
+    misses = (scores + offsets[:, None]).clip(0, WORST_WILT) - ratings
+    return float(offsets[np.square(misses).mean(1).argmin()])
+
+
+def _is_better(new: Scored, old: Scored) -> bool:
+    """Clearly closer in scores, and closer in ratings too."""
+    closer = bool(abs(new.errors).mean() < abs(old.errors).mean() * (1 - _SMALLEST_GAIN))
+    return closer and new.agreement().mae < old.agreement().mae
 
 
 def _tensors(graph: onnx.ModelProto, prefix: str) -> dict[str, Tensor]:
@@ -92,24 +135,6 @@ def _head_of(model: WiltModel, graph: onnx.ModelProto, features: int) -> Head:
     stored = _tensors(graph, HEAD)
     head.load_state_dict({name: stored[name] for name in head.state_dict()})
     return head
-
-
-def _embedded_views(model: WiltModel, data: Dataset, seed: int, progress: Progress) -> Tensor:
-    """Frames x views x patches x features."""
-
-    def embed(index: int) -> NDArray[np.float32]:
-        views = ACROSS_CAMERAS.views(data.frames[index], _VIEWS, (seed, index))
-        return np.stack([model.embed(view) for view in views])
-
-    count = len(data.labels)
-    return torch.from_numpy(
-        np.stack(list(progress(map_in_order(embed, range(count)), "Embedding", count)))
-    )
-
-
-@torch.no_grad()
-def _scores(head: Head, embeddings: Tensor) -> NDArray[np.float64]:
-    return head.explain(embeddings)[0].double().numpy()
 
 
 def _parts(data: Dataset) -> tuple[NDArray[np.intp], str]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, UnreadablePictureError, read_frame
+from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, UnreadablePictureError, read_frame
 from plotcam.core.parallel import map_in_order
 from plotcam.train.wilt.labels import Label, refuse
 from plotcam.train.wilt.options import Binary, Progress, no_progress
@@ -43,11 +43,20 @@ def load_dataset(labels: Sequence[Label], progress: Progress = no_progress) -> D
             frames[index] = read_frame(labels[index].path)
         except UnreadablePictureError as error:
             problems[index] = f"{labels[index].where}: {error}"
-        return hashlib.sha256(frames[index].data).digest()
+        return digest_of(frames[index])
 
     digests = list(progress(map_in_order(load, range(len(labels))), "Reading", len(labels)))
     refuse([problems[index] for index in sorted(problems)])
     return Dataset(labels, frames, digests)
+
+
+def digest_of(frame: RGB) -> bytes:
+    return hashlib.sha256(frame.data).digest()
+
+
+def picture_id(digest: bytes) -> str:
+    """A digest cut short for a model's card."""
+    return digest[:5].hex()
 
 
 def as_binary(labels: Sequence[Label], binary: Binary) -> list[Label]:

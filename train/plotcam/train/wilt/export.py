@@ -1,13 +1,12 @@
 """From a trained network to an ONNX graph whose trunk is int8 and whose head is float."""
 
-import io
 import logging
 import os
 import tempfile
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -16,9 +15,11 @@ from torch import Tensor, nn
 from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB
 from plotcam.train.wilt.networks import MilNetwork
 
-_OPSET = 17
-_INT8_OPERATORS = ["Conv", "Gemm", "Add", "Clip", "Relu", "MaxPool"]
-_INT8_MODULES = ("/trunk/stem/", "/trunk/stages.", "/trunk/layers/")
+_OPSET = 20
+_INT8_OPERATORS = {"Conv", "Gemm", "Add", "Clip", "Relu", "MaxPool"}
+_INT8_MODULE = "trunk.layers"
+# 7-bit weights: with 8, sums saturate on x86 without VNNI.
+_WEIGHTS: dict[str, Any] = {"per_channel": True, "reduce_range": True}
 
 
 class _OneFrame(nn.Module):
@@ -40,60 +41,92 @@ class _Calibration:
         return next(self._feeds, None)
 
 
+def blank_frame(size: tuple[int, int] = (FRAME_HEIGHT, FRAME_WIDTH)) -> Tensor:
+    return torch.zeros(*size, 3, dtype=torch.uint8)
+
+
 def float_graph(network: MilNetwork) -> onnx.ModelProto:
-    return traced(
-        _OneFrame(network), (FRAME_HEIGHT, FRAME_WIDTH), ["wilt", "patches", "embeddings"]
-    )
+    return exported(_OneFrame(network), {"frame": blank_frame()}, ["wilt", "patches", "embeddings"])
 
 
-def traced(module: nn.Module, size: tuple[int, int], outputs: list[str]) -> onnx.ModelProto:
-    """The graph of a module that takes one RGB picture of this size."""
-    frame, buffer = torch.zeros(*size, 3, dtype=torch.uint8), io.BytesIO()
-    with torch.no_grad(), _quietly():
-        module.cpu().eval()(frame)  # so that what it caches is traced as constants
-        torch.onnx.export(
-            module,
-            (frame,),
-            buffer,  # type: ignore[arg-type]
-            input_names=["frame"],
+def exported(
+    module: nn.Module, inputs: dict[str, Tensor], outputs: Sequence[str]
+) -> onnx.ModelProto:
+    """The module's graph, for inputs of these names and shapes."""
+    with _without_advice():
+        program = torch.onnx.export(
+            module.cpu().eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
             output_names=outputs,
             opset_version=_OPSET,
-            do_constant_folding=False,  # which would rename the head's weights
-            dynamo=False,
+            dynamo=True,
+            verbose=False,
         )
-    return onnx.load_from_string(buffer.getvalue())
+    assert program is not None
+    graph: onnx.ModelProto = program.model_proto
+    # The exporter's notes name source files. Only each node's module is kept, in its name.
+    for node in graph.graph.node:
+        notes = {entry.key: entry.value for entry in node.metadata_props}
+        if f"'{_INT8_MODULE}" in notes.get("pkg.torch.onnx.name_scopes", ""):
+            node.name = f"{_INT8_MODULE}.{node.name}"
+        node.ClearField("metadata_props")
+    for part in (graph.graph, *graph.graph.input, *graph.graph.output, *graph.graph.initializer):
+        part.ClearField("metadata_props")
+    graph.graph.ClearField("value_info")
+    return graph
 
 
 def quantized(graph: onnx.ModelProto, frames: Iterable[RGB]) -> onnx.ModelProto:
-    """Quantize the trunk statically, per channel, to the ranges that `frames` give rise to."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    from onnxruntime import quantization
-
-    names = [node.name for node in graph.graph.node]
-    with tempfile.TemporaryDirectory() as folder, _quietly():
-        source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
-        onnx.save(graph, source)
+    """The trunk's `layers` in int8, with fixed ranges: those that `frames` give rise to."""
+    with _quantizer(graph) as (quantization, source, target):
         quantization.quantize_static(
             source,
             target,
             _Calibration(frames),
-            op_types_to_quantize=_INT8_OPERATORS,
-            nodes_to_exclude=[name for name in names if not name.startswith(_INT8_MODULES)],
+            nodes_to_quantize=_in_layers(graph, _INT8_OPERATORS),
             activation_type=quantization.QuantType.QUInt8,
-            per_channel=True,
-            # The typical frame's extremes, not the worst one's, so that levels are finer.
-            extra_options={"CalibMovingAverage": True},
-            reduce_range=True,  # 7-bit weights: with 8, sums saturate on x86 without VNNI
+            **_WEIGHTS,
         )
         return onnx.load(target)
 
 
+def dynamically_quantized(graph: onnx.ModelProto) -> onnx.ModelProto:
+    """The same for a transformer, whose ranges vary so much that each frame must set its own."""
+    with _quantizer(graph) as (quantization, source, target):
+        quantization.quantize_dynamic(
+            source,
+            target,
+            nodes_to_quantize=_in_layers(graph, {"MatMul"}),
+            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+            **_WEIGHTS,
+        )
+        return onnx.load(target)
+
+
+def _in_layers(graph: onnx.ModelProto, operators: set[str]) -> list[str]:
+    nodes = (node for node in graph.graph.node if node.op_type in operators)
+    return [node.name for node in nodes if node.name.startswith(_INT8_MODULE)]
+
+
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """The exporter and the quantizer give advice that is meant for us, not for users."""
+def _quantizer(graph: onnx.ModelProto) -> Iterator[tuple[Any, Path, Path]]:
+    """onnxruntime's, which works from one file to another."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from onnxruntime import quantization, set_default_logger_severity
+
+    set_default_logger_severity(3)  # errors only: it advises against every optional input
+    with tempfile.TemporaryDirectory() as folder, _without_advice():
+        source = Path(folder, "float.onnx")
+        onnx.save(graph, source)
+        yield quantization, source, Path(folder, "int8.onnx")
+
+
+@contextmanager
+def _without_advice() -> Iterator[None]:
+    """The exporter and the quantizer log each of their passes, which tells a user nothing."""
     logging.disable(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     finally:
         logging.disable(logging.NOTSET)

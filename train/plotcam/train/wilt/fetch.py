@@ -2,12 +2,14 @@
 
 import hashlib
 import logging
+import time
 import zipfile
 import zlib
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
 from http.client import HTTPException
+from importlib.metadata import version
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -20,6 +22,7 @@ log = logging.getLogger(__name__)
 _CHUNK_BYTES = 1 << 20
 _TIMEOUT_S = 60
 _ATTEMPTS = 5
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2, 120
 
 
 @dataclass(frozen=True)
@@ -50,25 +53,39 @@ def _download(remote: Remote, url: str, folder: Path, progress: Progress) -> Pat
             raise PlotcamError(f"{target} {fault}: move it away, to download it again")
         return target
     partial_file, address = folder / f"{remote.name}.partial", f"{url.rstrip('/')}/{remote.name}"
-    for attempts_left in reversed(range(_ATTEMPTS)):
+    for attempt in range(1, _ATTEMPTS + 1):
         try:
             _download_rest(address, partial_file, progress)
             break
         except (OSError, HTTPException) as error:
-            if isinstance(error, HTTPError) or not attempts_left:
+            pause_s = _pause_s(error, attempt)
+            if pause_s is None or attempt == _ATTEMPTS:
                 raise PlotcamError(
                     f"cannot download {address}: {error}. Run the command again to resume"
                 ) from error
-            log.warning("%s: %s; resuming", remote.name, error)
+            log.warning("%s: %s; resuming in %d s", remote.name, error, pause_s)
+            time.sleep(pause_s)
     if fault := _fault(partial_file, remote):
         partial_file.unlink()
         raise PlotcamError(f"{address} {fault}, so the download was discarded")
     return partial_file.replace(target)
 
 
+def _pause_s(error: Exception, attempt: int) -> int | None:
+    """How long to wait before the next try, or None if the answer will not change."""
+    if not isinstance(error, HTTPError):
+        return 0
+    if error.code != HTTPStatus.TOO_MANY_REQUESTS and error.code < HTTPStatus.INTERNAL_SERVER_ERROR:
+        return None
+    asked = error.headers.get("Retry-After", "")
+    return min(int(asked) if asked.isdecimal() else _FIRST_PAUSE_S**attempt, _LONGEST_PAUSE_S)
+
+
 def _download_rest(address: str, path: Path, progress: Progress) -> None:
     have_bytes = path.stat().st_size if path.exists() else 0
-    request = Request(address, headers={"Range": f"bytes={have_bytes}-"})
+    # Servers often refuse Python's default User-Agent, as that of a robot.
+    headers = {"Range": f"bytes={have_bytes}-", "User-Agent": f"plotcam/{version('plotcam')}"}
+    request = Request(address, headers=headers)
     try:
         response = urlopen(request, timeout=_TIMEOUT_S)
     except HTTPError as error:

@@ -86,10 +86,12 @@ class OpenEndedHead(Head):
 
     def explain(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         bags, patches = super().explain(embeddings)
-        bags = bags.clamp(0, self.top)
+        bags = bags.clamp(0.0, self.top)
         if self.pooling is not Pooling.MEAN:
-            return bags, patches.clamp(0, self.top)
-        return bags, self._with_mean(patches @ self.blur, bags[:, None])
+            return bags, patches.clamp(0.0, self.top)
+        return bags, with_mean(
+            patches @ self.blur, torch.tensor(1 / self.grid.count), bags[:, None]
+        )
 
     def losses(self, scores: Tensor, ratings: Tensor) -> Tensor:
         """Huber's, except that to overshoot an end of the scale is no error."""
@@ -97,21 +99,24 @@ class OpenEndedHead(Head):
         aim = torch.where(beyond, scores.detach(), ratings.float())
         return functional.smooth_l1_loss(scores, aim, reduction="none", beta=_HUBER_RATINGS)
 
-    def _with_mean(self, patches: Tensor, wanted: Tensor) -> Tensor:
-        """The patches within the scale, and with the bag's score as their mean.
 
-        Shifting them does most of it and keeps their contrast; drawing them to one end, the rest.
-        """
-        for _ in range(_SHIFTS):
-            patches = patches + wanted - patches.clamp(0, self.top).mean(1, keepdim=True)
-        patches = patches.clamp(0, self.top)
-        mean = patches.mean(1, keepdim=True)
-        end = torch.where(wanted > mean, self.top, 0.0)
-        return end + (patches - end) * ((wanted - end).abs() / (mean - end).abs().clamp(min=1e-6))
+def with_mean(patches: Tensor, shares: Tensor, wanted: Tensor) -> Tensor:
+    """Bags x patches brought within the scale, so that their mean by `shares` is `wanted`.
+
+    Shifting them all does most of that, and keeps their contrast. What is left is made up by
+    drawing them towards one end of the scale.
+    """
+    for _ in range(_SHIFTS):
+        patches = patches + wanted - (patches.clamp(0, WORST_WILT) * shares).sum(1, keepdim=True)
+    patches = patches.clamp(0, WORST_WILT)
+    mean = (patches * shares).sum(1, keepdim=True)
+    end = torch.where(wanted > mean, float(WORST_WILT), 0.0)
+    kept = (wanted - end).abs() / (mean - end).abs().clamp(min=1e-6)
+    return (end + (patches - end) * kept).clamp(0, WORST_WILT)
 
 
 def head_for(settings: Settings, features: int) -> Head:
-    kind = OpenEndedHead if settings.network is Network.MOBILE else Head
+    kind = Head if settings.network is Network.PAPER else OpenEndedHead
     return (BinaryHead if settings.binary else kind)(features, settings.pooling, settings.grid)
 
 

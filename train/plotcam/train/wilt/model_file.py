@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 from numpy.typing import ArrayLike, NDArray
 
+from plotcam.core.scales import WORST_WILT
 from plotcam.wilt.grid import PatchGrid
 from plotcam.wilt.model import (
     FORMAT,
@@ -15,6 +16,7 @@ from plotcam.wilt.model import (
     Manifest,
     SelfTest,
     WiltModel,
+    cells_of,
     checksum_field,
     open_session,
 )
@@ -22,25 +24,26 @@ from plotcam.wilt.model import (
 # The arrays that adapting needs are stored under these prefixes.
 HEAD = "head."
 STATISTICS = "statistics."
+RATER = "rater."  # its `offset` is added to the score, in models of format 2
 
 
 def seal(graph: onnx.ModelProto, grid: PatchGrid, margin: float, card: dict[str, Any]) -> bytes:
     """The finished file: the graph, its manifest with a fresh self-test, and its checksum."""
-    self_test = SelfTest.run(open_session(graph.SerializeToString()))
-    return with_manifest(graph, Manifest(FORMAT, grid, margin, self_test, card))
+    session = open_session(graph.SerializeToString())
+    # Cameras that read only format 1 can still take a model that weighs no cells.
+    version = FORMAT if cells_of(session) else 1
+    return with_manifest(graph, Manifest(version, grid, margin, SelfTest.run(session), card))
+
+
+def runnable(graph: onnx.ModelProto, grid: PatchGrid) -> WiltModel:
+    """A graph that is still being worked on, as a model with no card."""
+    return WiltModel.from_bytes(seal(graph, grid, WORST_WILT, card={}))
 
 
 def with_manifest(graph: onnx.ModelProto, manifest: Manifest) -> bytes:
     onnx.helper.set_model_props(graph, {MANIFEST_KEY: msgspec.json.encode(manifest).decode()})
     body: bytes = graph.SerializeToString()
     return body + checksum_field(body)
-
-
-def with_card(data: bytes, **entries: Any) -> bytes:
-    """The same model with changes to its card, and so with a new id."""
-    manifest = WiltModel.from_bytes(data).manifest
-    manifest.card |= entries
-    return with_manifest(onnx.load_from_string(data), manifest)
 
 
 def arrays_of(graph: onnx.ModelProto, prefix: str) -> dict[str, NDArray[np.float32]]:

@@ -13,7 +13,7 @@ from plotcam.train.wilt.trunks import MobileTrunk, PaperTrunk, timm_model
 _BASELINE_SIDE_PX = 224
 
 
-class Rater(nn.Module, ABC):
+class RatingNetwork(nn.Module, ABC):
     @abstractmethod
     def loss(self, outputs: Tensor, ratings: Tensor) -> Tensor: ...
 
@@ -22,7 +22,7 @@ class Rater(nn.Module, ABC):
         """For each frame, a number within the scale whose nearest rating is the verdict."""
 
 
-class MilNetwork(Rater):
+class MilNetwork(RatingNetwork):
     def __init__(self, trunk: nn.Module, head: Head) -> None:
         super().__init__()
         self.trunk, self.head = trunk, head
@@ -40,7 +40,7 @@ class MilNetwork(Rater):
         return outputs.clamp(0, self.head.top)
 
 
-class Classifier(Rater):
+class Classifier(RatingNetwork):
     """A network for whole pictures, which sees the frame at 224x224 and picks a class."""
 
     mean: Tensor
@@ -73,7 +73,7 @@ class Classifier(Rater):
         return outputs.argmax(1).float()
 
 
-def build_network(settings: Settings) -> Rater:
+def build_network(settings: Settings) -> RatingNetwork:
     trunk: MobileTrunk | PaperTrunk
     match settings.network:
         case Network.DENSENET121:
@@ -84,4 +84,6 @@ def build_network(settings: Settings) -> Rater:
             trunk = PaperTrunk(settings.grid)
         case Network.MOBILE:
             trunk = MobileTrunk(settings.grid, settings.pretrained)
+        case _:
+            raise ValueError(f"{settings.network} is not built here, but read from its file")
     return MilNetwork(trunk, head_for(settings, trunk.features))

@@ -8,9 +8,12 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from plotcam.core.errors import PlotcamError
+from plotcam.wilt import bundled
 from plotcam.wilt.grid import PatchGrid
 
 Item = TypeVar("Item")
+
+AUTO = "auto"  # the device to train on: a GPU if there is one
 
 
 class Source(msgspec.Struct, frozen=True):
@@ -27,6 +30,8 @@ class Source(msgspec.Struct, frozen=True):
 
 
 class Network(StrEnum):
+    ACCURATE = bundled.ACCURATE
+    FAST = bundled.FAST
     MOBILE = "mobile"
     PAPER = "paper"
     DENSENET121 = "densenet121"
@@ -34,7 +39,12 @@ class Network(StrEnum):
 
     @property
     def is_mil(self) -> bool:
-        return self in (Network.MOBILE, Network.PAPER)
+        return self not in (Network.DENSENET121, Network.VIT)
+
+    @property
+    def is_bundled(self) -> bool:
+        """Its trunk comes finished and in int8, and only its head is fitted."""
+        return self in (Network.ACCURATE, Network.FAST)
 
 
 class Pooling(StrEnum):
@@ -76,7 +86,7 @@ class Binary(msgspec.Struct, frozen=True):
 class Settings(msgspec.Struct, frozen=True):
     """All that decides a run's result, apart from the data. None means the network's own."""
 
-    network: Network = Network.MOBILE
+    network: Network = Network(bundled.DEFAULT)
     pooling: Pooling = Pooling.MEAN
     grid: PatchGrid = PatchGrid()
     binary: Binary | None = None
@@ -85,6 +95,12 @@ class Settings(msgspec.Struct, frozen=True):
     epochs: int | None = None
     learning_rate: float | None = None
     pretrained: bool = True
+
+    @property
+    def needs_own_trunk(self) -> bool:
+        """Whether it asks for something that a bundled trunk, being finished, cannot give."""
+        is_usual_bag = self.pooling is Pooling.MEAN and self.grid == PatchGrid() and not self.binary
+        return not (is_usual_bag and self.pretrained and not (self.epochs or self.learning_rate))
 
     @property
     def scale(self) -> range:
@@ -97,7 +113,7 @@ class Settings(msgspec.Struct, frozen=True):
     def check_exportable(self) -> None:
         if not self.is_exportable:
             raise PlotcamError(
-                "only a 0-4 MIL network (mobile or paper) can be exported: "
+                "only a 0-4 MIL network can be exported: "
                 "binary models and baselines are for comparison"
             )
 

@@ -1,4 +1,4 @@
-"""How each network is trained: the options of the one loop in `fitting`."""
+"""How each network is trained: the options of the one loop in `loop`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +25,8 @@ class Recipe:
     schedule: Callable[[int, int], float] = lambda step, steps: 1
     augmentation: Augmentation = PAPER
     balanced: bool = False  # draw rare ratings more often
-    solves_head: bool = False  # solve for the head's last layer before the loop and after it
+    # If not 0, the head's last layer is solved for, before the loop and after it: see `Restraint`.
+    head_restraint: float = 0
 
 
 def recipe_for(settings: Settings) -> Recipe:
@@ -49,8 +50,14 @@ def _relative_adam(parameters: Parameters, rate: float) -> Optimizer:
     return torch.optim.Adam(groups, fused=True)
 
 
-# All but the first are from section 3.3 of the paper, which gives no factor for DenseNet's decay.
+_HEAD_ONLY = Recipe(
+    epochs=0, batch=1, learning_rate=0, optimizer=torch.optim.SGD, head_restraint=0.05
+)
+
+# The last three are from section 3.3 of the paper, which gives no factor for DenseNet's decay.
 _RECIPES = {
+    Network.ACCURATE: _HEAD_ONLY,
+    Network.FAST: _HEAD_ONLY,
     Network.MOBILE: Recipe(
         epochs=0,  # to tune the trunk gained nothing on nine plots
         batch=12,
@@ -59,7 +66,7 @@ _RECIPES = {
         schedule=lambda step, steps: min((step + 1) / 40, 1 - step / steps),
         augmentation=ACROSS_CAMERAS,
         balanced=True,
-        solves_head=True,
+        head_restraint=0.005,
     ),
     Network.PAPER: Recipe(
         epochs=100,

@@ -68,11 +68,13 @@ def _by_plot(results: Results) -> str:
             plot,
             results.seeds[0].agreement(plot).count,
             *(results.figure(name, plot) for name in _PLOT_FIGURES),
+            results.over_seeds(partial(Scored.plot_day_error, plot=plot)),
             results.over_seeds(partial(Scored.coverage, plot=plot)),
         ]
         for plot in sorted(set.intersection(*plots))
     ]
-    return markdown_table(["plot", "frames", *_PLOT_FIGURES, "interval_coverage"], rows)
+    columns = ["plot", "frames", *_PLOT_FIGURES, "plot_day_error", "interval_coverage"]
+    return markdown_table(columns, rows)
 
 
 def _scores_csv(results: Results) -> str:

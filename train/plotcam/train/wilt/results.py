@@ -1,5 +1,6 @@
 """Scores of held-out frames, and the figures that follow from them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,9 +15,9 @@ from plotcam.train.wilt.intervals import covered_by_other_plots
 from plotcam.train.wilt.labels import Label
 
 FIGURES = (
-    *("accuracy", "within_one", "mae", "rmse", "bias", "kappa"),
-    *("macro_accuracy", "macro_within_one", "macro_mae", "macro_precision", "macro_f1"),
-)
+    "accuracy", "within_one", "mae", "rmse", "bias", "kappa",
+    "macro_accuracy", "macro_within_one", "macro_mae", "macro_precision", "macro_f1",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Scored:
     seed: int = 0
     scale: Sequence[int] = WILT_SCALE
     float_scores: NDArray[np.float64] | None = None  # if `scores` are an int8 file's
+    has_interval: bool = False  # the model that these stand for will give one
     margin: float | None = None  # of the interval, if it was set without these frames
 
     @cached_property
@@ -43,7 +45,7 @@ class Scored:
         """Whether each rating lies in its score's interval, where that can be told fairly."""
         if self.margin is not None:
             return abs(self.errors) <= self.margin
-        if self.float_scores is None:
+        if not self.has_interval:
             return None
         return covered_by_other_plots(self.errors, [label.plot for label in self.labels])
 
@@ -53,6 +55,14 @@ class Scored:
 
     def coverage(self, plot: str | None = None) -> float | None:
         return None if self.covered is None else float(self.covered[self._in(plot)].mean())
+
+    def plot_day_error(self, plot: str | None = None) -> float | None:
+        """How far a plot's mean score for a day is from its mean rating, which is what ranks it."""
+        days = defaultdict(list)
+        for label, error in zip(self.labels, self.errors, strict=True):
+            if label.plot and label.time and plot in (None, label.plot):
+                days[label.plot, label.time.date()].append(error)
+        return float(np.mean([abs(np.mean(errors)) for errors in days.values()])) if days else None
 
     def float_mae(self) -> float | None:
         if self.float_scores is None:
@@ -92,6 +102,7 @@ class Results:
 
     def summary(self) -> dict[str, Figure]:
         figures = {name: self.figure(name) for name in FIGURES}
+        figures["plot_day_error"] = self.over_seeds(Scored.plot_day_error)
         figures["mae_before_quantizing"] = self.over_seeds(Scored.float_mae)
         figures["interval_coverage"] = self.over_seeds(Scored.coverage)
         return {name: figure for name, figure in figures.items() if figure}

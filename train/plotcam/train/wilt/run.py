@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote_plus
@@ -13,23 +14,25 @@ import onnx
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
 from plotcam.core.parallel import map_in_order
-from plotcam.core.scales import WORST_WILT
 from plotcam.train.wilt.dataset import Dataset, as_binary, load_dataset
-from plotcam.train.wilt.fitting import Hardware, Job, predict
+from plotcam.train.wilt.hardware import Hardware
 from plotcam.train.wilt.intervals import margin_for
 from plotcam.train.wilt.labels import describe, load_labels
-from plotcam.train.wilt.model_file import seal
-from plotcam.train.wilt.options import Progress, Settings, Source, SplitKind, no_progress
+from plotcam.train.wilt.loop import Job, predict
+from plotcam.train.wilt.model_file import runnable, seal
+from plotcam.train.wilt.options import AUTO, Progress, Settings, Source, SplitKind, no_progress
 from plotcam.train.wilt.recipes import recipe_for
 from plotcam.train.wilt.results import Results, Scored
+from plotcam.train.wilt.run_folder import claim_folder, read_plan
 from plotcam.train.wilt.splits import Indices, Split, make_splits, refuse_leaks
-from plotcam.train.wilt.training import Trainer
+from plotcam.train.wilt.trainer import Trained, Trainer
+from plotcam.wilt.bundled import model_path
 from plotcam.wilt.model import WiltModel
 
 log = logging.getLogger(__name__)
 
 _FORMAT = 1
-_PLAN_FILE = "run.json"
+_LONGEST_FOLDER_NAME = 80
 _OPTIMISTIC = (
     "OPTIMISTIC: frames were held out at random, so near copies of them were trained on. "
     "Expect much worse on a new plot."
@@ -47,45 +50,56 @@ class _Outcome(msgspec.Struct):
     """What one network made of its held-out frames."""
 
     scores: list[float]
-    float_scores: list[float]
+    float_scores: list[float]  # of the same network before it was quantized, if it was here
     losses: list[float]
 
 
+@dataclass(frozen=True)
+class Workshop:
+    """Where a run is carried out. None of it is part of the run's plan."""
+
+    folder: Path | None = None  # by default, one in runs/
+    device: str = AUTO
+    progress: Progress = no_progress
+
+
 class Run:
-    """Whatever is already in the folder is used, so the same call resumes a run that was cut."""
+    """Whatever is already in the folder is used, so the same call resumes a run that was cut.
+
+    A bundled network's head is fitted on `trunk`, a model file, which by default is its own.
+    """
 
     def __init__(
         self,
         source: Source,
         data: Dataset,
         settings: Settings,
-        folder: Path | None,
-        progress: Progress,
+        workshop: Workshop,
+        trunk: bytes | None = None,
     ) -> None:
-        self.data, self.settings, self._progress = data, settings, progress
-        self._recipe, self._hardware = recipe_for(settings), Hardware.best()
-        self._trainer = Trainer(settings)
+        self.data, self.settings, self._progress = data, settings, workshop.progress
+        self._recipe, self._hardware = recipe_for(settings), Hardware.named(workshop.device)
         self._splits = {s: make_splits(data.labels, settings.split, s) for s in settings.seeds}
         for splits in self._splits.values():
             refuse_leaks(data.labels, data.digests, splits)
-        plan = _Plan(_FORMAT, settings, data.fingerprint, source.absolute())
-        self.folder = folder or Path("runs", f"{settings.network}-{_name_of(plan)}")
-        _claim(self.folder, plan)
+        if settings.network.is_bundled:
+            trunk = trunk or model_path(settings.network.value).read_bytes()
+        self._trunk = WiltModel.from_bytes(trunk) if trunk else None
+        trunk_id = self._trunk.id if self._trunk else ""
+        plan = _Plan(_FORMAT, settings, data.fingerprint + trunk_id, source.absolute())
+        self.folder = workshop.folder or Path("runs", f"{settings.network}-{_name_of(plan)}")
+        claim_folder(self.folder, plan, _name_of)
+        graph = onnx.load_from_string(trunk) if trunk else None
+        self._trainer = Trainer(settings, graph, self.folder)
 
     @classmethod
-    def start(
-        cls,
-        source: Source,
-        settings: Settings,
-        folder: Path | None = None,
-        progress: Progress = no_progress,
-    ) -> Self:
-        return cls(source, dataset_for(source, settings, progress), settings, folder, progress)
+    def start(cls, source: Source, settings: Settings, workshop: Workshop) -> Self:
+        return cls(source, dataset_for(source, settings, workshop), settings, workshop)
 
     @classmethod
-    def reopen(cls, folder: Path, progress: Progress = no_progress) -> Self:
+    def reopen(cls, folder: Path, workshop: Workshop) -> Self:
         plan = _read_plan(folder)
-        return cls.start(plan.source, plan.settings, folder, progress)
+        return cls.start(plan.source, plan.settings, replace(workshop, folder=folder))
 
     def validate(self) -> Results:
         """Train without each held-out part in turn, and score it."""
@@ -95,8 +109,9 @@ class Run:
             scores = np.concatenate([outcome.scores for outcome in outcomes])
             float_scores = np.concatenate([outcome.float_scores for outcome in outcomes])
             labels = [self.data.labels[index] for split in splits for index in split.test]
-            before_int8 = float_scores if self.settings.is_exportable else None
-            seeds.append(Scored(labels, scores, seed, self.settings.scale, before_int8))
+            before_int8 = float_scores if len(float_scores) else None
+            scale, has_interval = self.settings.scale, self.settings.is_exportable
+            seeds.append(Scored(labels, scores, seed, scale, before_int8, has_interval))
             for split, outcome in zip(splits, outcomes, strict=True):
                 losses[f"without {split.name}, seed {seed}"] = outcome.losses
         return Results(seeds, self._notes(), losses)
@@ -106,12 +121,12 @@ class Run:
         self.settings.check_exportable()
         everything = np.arange(len(self.data.labels))
         job = self._job("all frames", everything, self.settings.seeds[0])
-        graphs, _ = self._trainer.graphs(job)
-        card = self._card(everything, credit)
+        trained = self._trainer.graphs(job)
+        card = self._card(trained, everything, credit)
         card["metrics"] = {name: figure.mean for name, figure in results.summary().items()}
         card["metrics"]["method"] = self._split_note()
         margin = margin_for(np.concatenate([scored.errors for scored in results.seeds]))
-        return seal(graphs.int8, self.settings.grid, margin, card)
+        return seal(trained.int8, self.settings.grid, margin, card)
 
     def _outcome(self, split: Split, seed: int) -> _Outcome:
         job = self._job(f"without {split.name}", split.train, seed)
@@ -119,33 +134,38 @@ class Run:
         if path.exists():
             log.info("%s: already done", job.name)
             return msgspec.json.decode(path.read_bytes(), type=_Outcome)
+        float_scores = []
         if self.settings.is_exportable:
-            graphs, losses = self._trainer.graphs(job)
-            float_scores, scores = (self._scores(graph, split.test) for graph in graphs)
+            trained = self._trainer.graphs(job)
+            scores, losses = self._scores(trained.int8, split.test), trained.losses
+            if trained.float32:
+                float_scores = self._scores(trained.float32, split.test)
             margin = margin_for(np.subtract(scores, self.data.ratings[split.test]))
-            file = seal(graphs.int8, self.settings.grid, margin, self._card(split.train))
+            file = seal(trained.int8, self.settings.grid, margin, self._card(trained, split.train))
             write_atomically(path.with_name("model.onnx"), file)
         else:
             network, losses = self._trainer.network(job)
-            scores = float_scores = predict(network, job, split.test).tolist()
+            scores = predict(network, job, split.test).tolist()
         outcome = _Outcome(scores, float_scores, losses)
         write_atomically(path, msgspec.json.encode(outcome))
         return outcome
 
     def _scores(self, graph: onnx.ModelProto, indices: Indices) -> list[float]:
-        model = WiltModel.from_bytes(seal(graph, self.settings.grid, WORST_WILT, card={}))
+        model = runnable(graph, self.settings.grid)
         frames = (self.data.frames[index] for index in indices)
         return [score.wilt for score in map_in_order(model.score, frames)]
 
     def _job(self, name: str, indices: Indices, seed: int) -> Job:
-        folder = self.folder / f"seed-{seed}" / quote_plus(name).replace("+", "-")
+        folder = self.folder / f"seed-{seed}" / _folder_name(name)
         folder.mkdir(parents=True, exist_ok=True)
         checkpoint, name = folder / "checkpoint.pt", f"seed {seed}, {name}"
         return Job(
             name, self.data, indices, self._recipe, seed, checkpoint, self._hardware, self._progress
         )
 
-    def _card(self, indices: Indices, credit: str | None = None) -> dict[str, Any]:
+    def _card(
+        self, trained: Trained, indices: Indices, credit: str | None = None
+    ) -> dict[str, Any]:
         labels = [self.data.labels[index] for index in indices]
         return {
             "name": f"wilt-{self.settings.network}",
@@ -153,8 +173,10 @@ class Run:
                 "network": self.settings.network,
                 "pooling": self.settings.pooling,
                 "epochs": self._recipe.epochs,
-                "hardware": str(self._hardware),
+                "spread": round(trained.spread, 3),
+                "hardware": self._work_done(),
             },
+            **({"trunk": self._trunk.card["trunk"]} if self._trunk else {}),
             "data": {"credit": credit} | describe(labels),
         }
 
@@ -163,7 +185,7 @@ class Run:
         fitting = f"{recipe.epochs} epochs at a learning rate of {recipe.learning_rate:g}"
         notes = [
             f"Network {settings.network}: {fitting if recipe.epochs else 'only the head is fitted'}"
-            f", on {self._hardware}.",
+            f", {self._work_done()}.",
             self._split_note(),
         ]
         if settings.network.is_mil:
@@ -173,9 +195,19 @@ class Run:
             )
         if bags := settings.binary:
             notes.append(f"Class 1 is {list(bags.positive)}, and class 0 is {list(bags.negative)}.")
+        if self._trunk:
+            notes.append(f"Its trunk is {self._trunk.card['trunk']['description']}.")
+        elif settings.is_exportable:
+            notes.append("It does not tell canopy from ground, so straw or soil moves its scores.")
         if settings.is_exportable:
             notes.append("Figures are the int8 files', on scores rounded to ratings.")
         return notes
+
+    def _work_done(self) -> str:
+        """A trunk that does not learn is run as cameras run it, so that its head fits theirs."""
+        if self._recipe.epochs:
+            return f"trained on {self._hardware}"
+        return f"embedded by onnxruntime on the CPU, and solved on {self._hardware.name}"
 
     def _split_note(self) -> str:
         if self.settings.split.kind is SplitKind.RANDOM:
@@ -184,32 +216,29 @@ class Run:
         return f"Whole plots were held out: {', then '.join(names)}."
 
 
-def dataset_for(source: Source, settings: Settings, progress: Progress) -> Dataset:
+def dataset_for(source: Source, settings: Settings, workshop: Workshop) -> Dataset:
     labels = load_labels(source)
     labels = as_binary(labels, settings.binary) if settings.binary else labels
-    make_splits(labels, settings.split, seed=0)  # to refuse a bad plan before the long wait
-    return load_dataset(labels, progress)
+    # To refuse a bad plan before the long wait:
+    make_splits(labels, settings.split, seed=0)
+    Hardware.named(workshop.device)
+    return load_dataset(labels, workshop.progress)
+
+
+def _folder_name(job_name: str) -> str:
+    """A job may be named for hundreds of plots, and a folder's name has at most 255 bytes."""
+    name = quote_plus(job_name).replace("+", "-")
+    if len(name) <= _LONGEST_FOLDER_NAME:
+        return name
+    return f"{name[:_LONGEST_FOLDER_NAME]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def _name_of(plan: _Plan) -> str:
     return hashlib.sha256(msgspec.json.encode([plan.settings, plan.fingerprint])).hexdigest()[:8]
 
 
-def _claim(folder: Path, plan: _Plan) -> None:
-    if (folder / _PLAN_FILE).exists():
-        if _name_of(_read_plan(folder)) != _name_of(plan):
-            raise PlotcamError(f"{folder} holds a run of other settings or data: name a new folder")
-    elif folder.exists() and any(folder.iterdir()):
-        raise PlotcamError(f"{folder} is not empty, and holds no run: name a new folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / _PLAN_FILE, msgspec.json.format(msgspec.json.encode(plan)))
-
-
 def _read_plan(folder: Path) -> _Plan:
-    try:
-        plan = msgspec.json.decode((folder / _PLAN_FILE).read_bytes(), type=_Plan)
-    except (OSError, msgspec.DecodeError) as error:
-        raise PlotcamError(f"{folder} is not the folder of a training run: {error}") from error
+    plan = read_plan(folder, _Plan)
     if plan.format > _FORMAT:
         raise PlotcamError(f"{folder} was written by a newer plotcam")
     return plan

@@ -1,5 +1,6 @@
 """Patch size against overlap: Table 6 and Figure 7 of the paper."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,23 +8,28 @@ from msgspec.structs import replace
 
 from plotcam.core.files import write_atomically
 from plotcam.train.wilt.figures import draw_sweep
-from plotcam.train.wilt.options import Progress, Settings, Source
+from plotcam.train.wilt.options import Settings, Source
 from plotcam.train.wilt.report import markdown_table
 from plotcam.train.wilt.results import Results
-from plotcam.train.wilt.run import Run, dataset_for
+from plotcam.train.wilt.run import Run, Workshop, dataset_for
 from plotcam.wilt.grid import PatchGrid
 
 COLUMNS = ("overlap", "patch", "patches", "accuracy", "within_one", "rmse", "mae")
 
 
 def sweep_grids(
-    source: Source, settings: Settings, grids: Sequence[PatchGrid], folder: Path, progress: Progress
+    source: Source, settings: Settings, grids: Sequence[PatchGrid], folder: Path, workshop: Workshop
 ) -> list[list[object]]:
     """A run for each grid, each resumable. Write the report, and return its rows of means."""
-    data, results = dataset_for(source, settings, progress), {}
+    data, results = dataset_for(source, settings, workshop), {}
     for grid in grids:
         run_folder = folder / f"{grid.height}x{grid.width}-{grid.overlap:g}"
-        run = Run(source, data, replace(settings, grid=grid), run_folder, progress)
+        run = Run(
+            source,
+            data,
+            replace(settings, grid=grid),
+            dataclasses.replace(workshop, folder=run_folder),
+        )
         results[grid] = run.validate()
     draw_sweep(results, folder / "sweep.png")
     rows = [_row(grid, result) for grid, result in results.items()]

@@ -1,6 +1,5 @@
-"""Trunks: from frames (batch x height x width x 3, uint8) to batch x patches x features."""
+"""Trunks that learn from ratings: from frames, as bytes, to batch x patches x features."""
 
-from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -14,10 +13,9 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 from plotcam.wilt.grid import PatchGrid
 
-_LUMA_64THS = (19, 38, 7)  # small enough that no processor's 8-bit sums saturate
-_RUN_PX = 16  # pixels that one row of a matrix product takes; fewer leave its lanes idle
+_LUMA = (0.299, 0.587, 0.114)
 _NEIGHBOURHOOD_CELL_PX = 16  # at half size; brightness and contrast are taken over 3x3 of these
-_NOISE_FLOOR = 3 * 4 * 64  # 3 grey levels, summed over 2x2 in 64ths: less is not amplified
+_NOISE_FLOOR = 3  # in grey levels: less contrast than this is not amplified
 
 
 def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
@@ -39,12 +37,12 @@ class PaperTrunk(nn.Module):
         self.grid = grid
         rows, columns = (((side - 3) // 2 - 2) // 2 for side in (grid.height, grid.width))
         self.layers = nn.Sequential(
-            *(nn.Conv2d(3, 36, 4), nn.ReLU(inplace=True), nn.MaxPool2d(2)),
-            *(nn.Conv2d(36, 48, 3), nn.ReLU(inplace=True), nn.MaxPool2d(2)),
+            nn.Conv2d(3, 36, 4), nn.ReLU(inplace=True), nn.MaxPool2d(2),
+            nn.Conv2d(36, 48, 3), nn.ReLU(inplace=True), nn.MaxPool2d(2),
             nn.Flatten(),
-            *(nn.Linear(48 * rows * columns, 512), nn.ReLU(), nn.Dropout(0.5)),
-            *(nn.Linear(512, self.features), nn.ReLU(), nn.Dropout(0.5)),
-        )
+            nn.Linear(48 * rows * columns, 512), nn.ReLU(), nn.Dropout(0.5),
+            nn.Linear(512, self.features), nn.ReLU(), nn.Dropout(0.5),
+        )  # fmt: skip
 
     def forward(self, frames: Tensor) -> Tensor:
         grid = self.grid
@@ -74,17 +72,16 @@ class MobileTrunk(nn.Module):
         source = timm_model("mobilenetv2_100.ra_in1k", pretrained)
         _fold_batch_norms(source)
         self.texture = Texture()
-        self.stem = nn.Sequential(
-            _stem_for_texture(source.conv_stem), source.bn1, *source.blocks[:2]
-        )
-        self.stem.requires_grad_(False)
-        self.stages = nn.ModuleList(source.blocks[2:4])
+        stem = source.conv_stem
+        stem.weight, stem.in_channels = nn.Parameter(stem.weight.sum(1, keepdim=True)), 1  # grey
+        first_stages = nn.Sequential(stem, source.bn1, *source.blocks[:2]).requires_grad_(False)
+        self.layers = nn.ModuleList([first_stages, *source.blocks[2:4]])
 
     def forward(self, frames: Tensor) -> Tensor:
         with torch.autocast(frames.device.type, enabled=False):
-            texture = _in_blocks(self.texture(frames))
-        maps, means = self.stem(texture), []
-        for stage, cell_px in zip(self.stages, self._CELLS_PX, strict=True):
+            texture = self.texture(frames)[:, None]
+        maps, means = self.layers[0](texture), []
+        for stage, cell_px in zip(self.layers[1:], self._CELLS_PX, strict=True):
             maps = stage(maps)
             with torch.autocast(frames.device.type, enabled=False):
                 cells = maps.permute(0, 2, 3, 1).flatten(1, 2).float()
@@ -99,45 +96,10 @@ class Texture(nn.Module):
     Colour and lighting tell cameras and days apart far better than they tell ratings apart.
     """
 
-    to_grey: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        pair = torch.tensor(_LUMA_64THS).repeat(2)[:, None]
-        to_grey = torch.kron(torch.eye(_RUN_PX // 2), pair).to(torch.int8)
-        self.register_buffer("to_grey", to_grey, persistent=False)
-
     def forward(self, frames: Tensor) -> Tensor:
-        height, width = (int(side) // 2 for side in frames.shape[1:3])
-        pixels = frames.reshape(-1, 3 * _RUN_PX)
-        runs: Tensor = _IntegerProduct.apply(pixels, self.to_grey)
-        grey = runs.reshape(-1, 2, width).sum(1).reshape(-1, height, width)
+        grey = functional.avg_pool2d(frames.float() @ torch.tensor(_LUMA, device=frames.device), 2)
         detail = grey - _local_mean(grey)
         return detail / (_local_mean(detail * detail).sqrt() + _NOISE_FLOOR)
-
-
-class _IntegerProduct(torch.autograd.Function):
-    """uint8 times int8. Exported as such, it spares turning the whole frame into floats."""
-
-    @staticmethod
-    def forward(_context: Any, left: Tensor, right: Tensor) -> Tensor:
-        return left.float() @ right.float()
-
-    @staticmethod
-    def symbolic(graph: Any, left: Any, right: Any) -> Any:
-        product = graph.op("MatMulInteger", left, right)
-        return graph.op("Cast", product, to_i=torch.onnx.TensorProtoDataType.FLOAT)
-
-
-def _in_blocks(pictures: Tensor) -> Tensor:
-    """2x2 pixels as four channels: `pixel_unshuffle`, in steps that onnxruntime takes quickly.
-
-    A row and a column of zeros, above and to the left, are the stem's padding.
-    """
-    height, width = (int(side) // 2 for side in pictures.shape[1:])
-    blocks = pictures.reshape(-1, 2, width, 2).transpose(1, 2)
-    padded = functional.pad(blocks.reshape(-1, height, width, 4), (0, 0, 1, 0, 1, 0))
-    return padded.permute(0, 3, 1, 2)
 
 
 def _local_mean(pictures: Tensor) -> Tensor:
@@ -147,7 +109,6 @@ def _local_mean(pictures: Tensor) -> Tensor:
     return spread_y @ (gather_y @ pictures @ gather_x.T @ spread_x.T)
 
 
-@cache
 def _smoothing(side_px: int, device: torch.device) -> tuple[Tensor, Tensor]:
     """Along one axis: a matrix that averages around each cell, and one that interpolates back."""
     cells = side_px // _NEIGHBOURHOOD_CELL_PX
@@ -158,7 +119,6 @@ def _smoothing(side_px: int, device: torch.device) -> tuple[Tensor, Tensor]:
     return (near / near.sum(1, keepdim=True)).to(device), spread.contiguous().to(device)
 
 
-@cache
 def _patch_shares(grid: PatchGrid, cell_px: int, device: torch.device) -> Tensor:
     """The weight of each cell of a map in each patch, as patches x cells.
 
@@ -183,16 +143,3 @@ def _fold_batch_norms(network: nn.Module) -> None:
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(block, conv_name, fuse_conv_bn_eval(conv, norm))
                 setattr(block, norm_name, norm.get_submodule("act"))
-
-
-@torch.no_grad()
-def _stem_for_texture(conv: nn.Conv2d) -> nn.Conv2d:
-    """The same 3x3 convolution of stride 2, for grey whose 2x2 blocks come as four channels.
-
-    onnxruntime's fast int8 kernels need channels in fours.
-    """
-    grey_weight = functional.pad(conv.weight.sum(1, keepdim=True), (1, 0, 1, 0))
-    stem = nn.Conv2d(4, conv.out_channels, 2)
-    stem.weight.copy_(functional.pixel_unshuffle(grey_weight, 2))
-    stem.bias = conv.bias
-    return stem

@@ -1,12 +1,10 @@
-"""The one training loop."""
+"""Training a network on ratings, by gradient descent."""
 
-import io
 import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,38 +12,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.files import write_atomically
 from plotcam.core.parallel import map_in_order
+from plotcam.train.wilt.checkpoints import Checkpoint
 from plotcam.train.wilt.dataset import Dataset, balancing_weights
-from plotcam.train.wilt.networks import Rater
+from plotcam.train.wilt.hardware import Hardware
+from plotcam.train.wilt.networks import RatingNetwork
 from plotcam.train.wilt.options import Progress, no_progress
 from plotcam.train.wilt.recipes import Recipe
 from plotcam.train.wilt.splits import Indices
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Hardware:
-    device: torch.device
-    precision: torch.dtype
-
-    @classmethod
-    def best(cls) -> Self:
-        if torch.cuda.is_available():
-            has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-            return cls(torch.device("cuda"), torch.bfloat16 if has_bf16 else torch.float16)
-        has_bf16 = torch.cpu._is_avx512_bf16_supported()
-        return cls(torch.device("cpu"), torch.bfloat16 if has_bf16 else torch.float32)
-
-    def mixed_precision(self) -> torch.autocast:
-        mixed = self.precision != torch.float32
-        return torch.autocast(self.device.type, self.precision if mixed else None, enabled=mixed)
-
-    def __str__(self) -> str:
-        on_gpu = self.device.type == "cuda"
-        name = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} CPU threads"
-        return f"{name}, {str(self.precision).removeprefix('torch.')}"
 
 
 @dataclass(frozen=True)
@@ -66,7 +42,7 @@ class Job:
         return math.ceil(len(self.indices) / self.recipe.batch)
 
 
-def fit(network: Rater, job: Job) -> list[float]:
+def fit(network: RatingNetwork, job: Job) -> list[float]:
     """Train in place, from the job's checkpoint if there is one. Return each epoch's loss."""
     recipe, device = job.recipe, job.hardware.device
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -74,9 +50,10 @@ def fit(network: Rater, job: Job) -> list[float]:
     optimizer = recipe.optimizer(trainable, recipe.learning_rate)
     steps = max(1, recipe.epochs * job.steps_per_epoch)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: recipe.schedule(n, steps))
-    scaler = torch.GradScaler(device.type, enabled=job.hardware.precision == torch.float16)
+    scaler = job.hardware.gradient_scaler()
     parts = {"network": network, "optimizer": optimizer, "schedule": schedule, "scaler": scaler}
-    losses = _restore(job.checkpoint, parts) if job.checkpoint.exists() else []
+    checkpoint = Checkpoint(job.checkpoint, parts)
+    losses = checkpoint.restore()
     network.train()
     for epoch in range(len(losses), recipe.epochs):
         label, total = f"{job.name}, epoch {epoch + 1} of {recipe.epochs}", 0.0
@@ -94,13 +71,13 @@ def fit(network: Rater, job: Job) -> list[float]:
             raise PlotcamError(f"{label}: training diverged; try a lower --learning-rate")
         losses.append(total / job.steps_per_epoch)
         log.info("%s: loss %.3f", label, losses[-1])
-        _save(job.checkpoint, parts, losses)
+        checkpoint.save(losses)
     network.eval()
     return losses
 
 
 @torch.no_grad()
-def predict(network: Rater, job: Job, indices: Indices) -> NDArray[np.float64]:
+def predict(network: RatingNetwork, job: Job, indices: Indices) -> NDArray[np.float64]:
     frames = (torch.tensor(job.data.frames[[index]]).to(job.hardware.device) for index in indices)
     with job.hardware.mixed_precision():
         return np.array([float(network.scores(network(frame))) for frame in frames])
@@ -122,19 +99,3 @@ def _batches(job: Job, epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
 
     count = job.steps_per_epoch
     return map_in_order(load, zip(np.array_split(order, count), rng.spawn(count), strict=True))
-
-
-def _save(path: Path, parts: dict[str, Any], losses: list[float]) -> None:
-    buffer = io.BytesIO()
-    torch.save(
-        {name: part.state_dict() for name, part in parts.items()} | {"losses": losses}, buffer
-    )
-    write_atomically(path, buffer.getvalue())
-
-
-def _restore(path: Path, parts: dict[str, Any]) -> list[float]:
-    state = torch.load(path, map_location="cpu", weights_only=True)
-    for name, part in parts.items():
-        part.load_state_dict(state[name])
-    log.info("resuming from %s, after epoch %d", path, len(state["losses"]))
-    return list(state["losses"])

@@ -1,0 +1,109 @@
+"""From frames and photos of ground to the two model files, in stages that a run folder keeps."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from torch import Tensor
+
+from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import parse_name
+from plotcam.core.files import write_atomically
+from plotcam.core.images import find_pictures, read_frame
+from plotcam.core.parallel import map_in_order
+from plotcam.core.scales import WORST_WILT
+from plotcam.train.wilt.backdrops import photographed_backdrops
+from plotcam.train.wilt.bundled.distilling import BATCH, Course, distil
+from plotcam.train.wilt.bundled.graph import student_graph, teacher_graph
+from plotcam.train.wilt.bundled.scenes import SceneMaker, pyramid
+from plotcam.train.wilt.bundled.teaching import prepare
+from plotcam.train.wilt.bundled.trunks import HALF_WIDTH_PX, Teacher
+from plotcam.train.wilt.checkpoints import load_tensors, save_tensors
+from plotcam.train.wilt.ground import Ground
+from plotcam.train.wilt.hardware import Hardware
+from plotcam.train.wilt.model_file import seal
+from plotcam.train.wilt.options import Network, Progress
+from plotcam.train.wilt.run_folder import claim_folder
+from plotcam.wilt.grid import PatchGrid
+from plotcam.wilt.synthetic import draw_canopy
+
+_DESCRIPTIONS = {
+    Network.ACCURATE: "the first seven blocks of DINOv2-small (Oquab et al. 2023, Apache-2.0)",
+    Network.FAST: "a small convolutional network, distilled from DINOv2-small",
+}
+_SEED = 0
+_CALIBRATION_SCENES = 64
+_FIRST_CANOPY_SEED = 1000  # the demo and the tests draw other plants
+_FRAMES_PER_DRAWN_CANOPY = 15
+
+
+class Plan(msgspec.Struct, frozen=True):
+    frames: str  # a folder
+    ground: str  # a folder: see `photographed_backdrops`
+    leave_out: tuple[str, ...]  # plots, and parts of photos' names, that are kept for tests
+    steps: int
+    scenes: int  # for the teacher; there is a drawn backdrop for every third
+
+
+def trunk_files(
+    plan: Plan, folder: Path, hardware: Hardware, progress: Progress
+) -> dict[Network, bytes]:
+    """Both models, with heads that are still to be fitted."""
+    claim_folder(folder, plan, lambda plan: (plan.leave_out, plan.steps, plan.scenes))
+    files = {network: folder / f"{network}-trunk.onnx" for network in _DESCRIPTIONS}
+    if not all(file.exists() for file in files.values()):
+        paths = _without(list(find_pictures([Path(plan.frames)])), plan.leave_out)
+        scenes = _scene_maker(plan, paths, progress)
+        teacher, maps = _teacher(scenes, plan, folder / "teacher.pt", hardware, progress)
+        student = distil(Course(scenes, maps, plan.steps, _SEED), folder / "student.pt", hardware)
+        rng = np.random.default_rng(_SEED)
+        samples = [scenes(rng, unratable_share=0).pixels for _ in range(_CALIBRATION_SCENES)]
+        graphs = teacher_graph(teacher, samples), student_graph(student, samples)
+        for (network, file), graph in zip(files.items(), graphs, strict=True):
+            card = {"trunk": _trunk_card(network, plan, paths, hardware)}
+            write_atomically(file, seal(graph, PatchGrid(), WORST_WILT, card))
+    return {network: file.read_bytes() for network, file in files.items()}
+
+
+def _teacher(
+    scenes: SceneMaker, plan: Plan, file: Path, hardware: Hardware, progress: Progress
+) -> tuple[Teacher, Tensor]:
+    teacher = Teacher().eval()
+    if not file.exists():
+        maps = prepare(teacher, scenes, plan.scenes, _SEED, hardware, progress)
+        learned = {"kinds": teacher.kinds.state_dict(), "places": teacher.places}
+        save_tensors(file, learned | {"maps": maps})
+    prepared = load_tensors(file)
+    teacher.kinds.load_state_dict(prepared["kinds"])
+    teacher.places.copy_(prepared["places"])
+    return teacher, prepared["maps"]
+
+
+def _trunk_card(
+    network: Network, plan: Plan, paths: Sequence[Path], hardware: Hardware
+) -> dict[str, object]:
+    plots = {parse_name(path).plot for path in paths}
+    return {
+        "description": _DESCRIPTIONS[network],
+        "saw_without_ratings": {"frames": len(paths), "plots": sorted(filter(None, plots))},
+        "left_out": plan.leave_out,
+        "scenes": plan.scenes if network is Network.ACCURATE else plan.steps * BATCH,
+        "hardware": str(hardware),
+    }
+
+
+def _without(paths: Sequence[Path], plots: Sequence[str]) -> list[Path]:
+    if not (kept := [path for path in paths if parse_name(path).plot not in plots]):
+        raise PlotcamError("there are no frames to learn from")
+    return kept
+
+
+def _scene_maker(plan: Plan, paths: Sequence[Path], progress: Progress) -> SceneMaker:
+    """Drawn canopies join the real ones, so that the demo's frames pass for soybean."""
+    frames = list(progress(map_in_order(read_frame, paths), "Reading", len(paths)))
+    wilts = np.linspace(0, WORST_WILT, len(frames) // _FRAMES_PER_DRAWN_CANOPY)
+    frames += [draw_canopy(wilt, seed) for seed, wilt in enumerate(wilts, _FIRST_CANOPY_SEED)]
+    photos = photographed_backdrops(Path(plan.ground), plan.leave_out)
+    ground = Ground.stock(plan.scenes // 3, _SEED, photos, HALF_WIDTH_PX)
+    return SceneMaker(list(map(pyramid, frames)), ground)

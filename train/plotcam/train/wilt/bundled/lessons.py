@@ -1,0 +1,56 @@
+"""What a trunk is taught about a batch of scenes, and how far off it is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from plotcam.train.wilt.bundled.scenes import Scene
+from plotcam.train.wilt.bundled.trunks import CellGrid
+
+# A cell weighs its share of canopy to this power, since its ground colours its features too.
+CANOPY_POWER = 2
+
+
+class Lesson(NamedTuple):
+    """Each is batch x cells x something."""
+
+    kinds: Tensor  # the shares of soybean, other plants and ground
+    pose: Tensor
+    notes: Tensor  # the teacher's, on the same leaves in the unchanged frame
+    can_be_rated: Tensor
+
+    @classmethod
+    def of(cls, scenes: Sequence[Scene], cells: CellGrid, maps: Tensor) -> Self:
+        """`maps` is frames x channels x rows x columns: the canopy's share, then the notes."""
+        origins, shares, pose, can_be_rated = (
+            torch.tensor(np.array(values), dtype=torch.float32)
+            for values in (
+                [scene.origins(cells) for scene in scenes],
+                [scene.shares(cells) for scene in scenes],
+                [[scene.pose] for scene in scenes],
+                [[[scene.can_be_rated]] for scene in scenes],
+            )
+        )
+        sources = maps[[scene.source for scene in scenes]].float()
+        sampled = functional.grid_sample(
+            sources, origins[:, None], padding_mode="border", align_corners=False
+        )[:, :, 0].mT
+        soybean, plants = sampled[..., 0] * shares[..., 0], shares[..., 1]
+        kinds = torch.stack([soybean, plants, 1 - soybean - plants], -1)
+        count = cells.rows * cells.columns
+        return cls(
+            kinds, pose.repeat(1, count, 1), sampled[..., 1:], can_be_rated.repeat(1, count, 1)
+        )
+
+    @property
+    def canopy(self) -> Tensor:
+        return self.kinds[..., :1]
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """Over the cells of each frame."""
+    return (values * weights).sum(-2) / (weights.sum(-2) + 1e-3)
