@@ -1,6 +1,6 @@
 """Measure the quality gate and the moved-view tracker on real frames, sound and spoilt.
 
-python benchmarks/quality_gate.py LABELS_CSV [--sample 40]
+python benchmarks/quality_gate.py LABELS_CSV [--sample 40] [--plot 7-130 ...]
 """
 
 import argparse
@@ -21,17 +21,26 @@ from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess
 from plotcam.wilt.quality import inspect
 from plotcam.wilt.view import follow_view
+from tests.support.not_wilt import distance
 from tests.support.spoilings import SPOILINGS, VARIATIONS, apply
+
+OTHER_POSES = {
+    "quarter turns": (lambda frame, quarters, _: np.rot90(frame, quarters).copy(), (1, 2, 3)),
+    "times as far": (distance, (2, 2.5, 3, 4)),
+    "times as far, near": (distance, (0.5, 0.4, 0.33, 0.25)),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("labels", type=Path, help="with columns file, plot, time and rating")
     parser.add_argument("--sample", type=int, default=40, help="frames to spoil in each way")
+    parser.add_argument("--plot", action="append", help="only these plots; it may be repeated")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     with options.labels.open() as file:
         rows = sorted(csv.DictReader(file), key=lambda row: (row["plot"], row["time"]))
+    rows = [row for row in rows if not options.plot or row["plot"] in options.plot]
     for row in rows:
         row["path"] = options.labels.parent / row["file"]
         row["quality"] = inspect(read_frame(row["path"])).quality
@@ -43,6 +52,7 @@ def main() -> None:
     print("\nStrength: share refused (mean change in the score of those that passed)")
     report_changes("Spoilt, from slight to gross", SPOILINGS, frames)
     report_changes("Sound, from another camera", VARIATIONS, frames)
+    report_changes("Turned, or from another distance", OTHER_POSES, frames)
 
 
 def report_refusals(rows) -> None:

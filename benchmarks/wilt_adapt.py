@@ -5,10 +5,14 @@
 RUN_DIR is that of `plotcam train wilt LABELS --split each-plot`, or of runs with `--test-plot`:
 it holds a model that never saw each plot. Every plot with more than two rated days is tried, on
 each pair of its days that has 40 ratings. Forgetting is measured on the other plots' frames.
+
+Then each plot's model is adapted to 40 of that plot's ratings twice: as they are, and one class
+harsher. What should differ between the two is that one class.
 """
 
 import argparse
 import time
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -16,6 +20,7 @@ import numpy as np
 
 from plotcam.core.images import read_frame
 from plotcam.core.metrics import agreement, to_ratings
+from plotcam.core.scales import WORST_WILT
 from plotcam.train.wilt.adapt import adapt
 from plotcam.train.wilt.dataset import load_dataset
 from plotcam.train.wilt.labels import load_labels
@@ -25,6 +30,7 @@ from plotcam.wilt import WiltModel
 RATINGS = 40
 TARGET_CUT = 0.10
 TARGET_S = 120
+TARGET_OFFSET_LEFT = 0.15
 EVERY_NTH_OTHER_FRAME = 5
 
 
@@ -42,7 +48,7 @@ def main():
         own = [label for label in labels if label.plot == plot]
         if len({label.time.date() for label in own}) <= 2:
             continue
-        file = next(options.run_dir.rglob(f"without-plot-{plot}/model.onnx")).read_bytes()
+        file = model_without(plot, options.run_dir)
         others = with_frames([x for x in labels if x.plot != plot][::EVERY_NTH_OTHER_FRAME])
         trials = np.array([trial(file, *part, others) for part in parts(own, options.pairs)])
         old, new, old_elsewhere, new_elsewhere, seconds = trials.mean(0)
@@ -55,6 +61,30 @@ def main():
     old, new = np.mean(means, axis=0)
     print(f"mean of plots: {old:.3f} -> {new:.3f}, a cut of {1 - new / old:.0%}", end=" ")
     print(f"(targets: {TARGET_CUT:.0%} or more, and under {TARGET_S} s)")
+    report_offsets(labels, options.run_dir)
+
+
+def report_offsets(labels, run_dir):
+    print(f"\nplot     offset left unlearned (target: within {TARGET_OFFSET_LEFT})")
+    for plot in sorted({label.plot for label in labels}):
+        own = [label for label in labels if label.plot == plot]
+        chosen = spread_evenly(own)
+        if not (others := with_frames([label for label in own if label not in chosen][::2])):
+            continue
+        harsher = [replace(label, rating=min(label.rating + 1, WORST_WILT)) for label in chosen]
+        files = (
+            adapt(model_without(plot, run_dir), load_dataset(x)).file for x in (chosen, harsher)
+        )
+        plain, harsh = (scores_of(WiltModel.from_bytes(file), others) for file in files)
+        print(f"{plot:<9}{np.mean(np.minimum(plain + 1, WORST_WILT) - harsh):+.2f}", flush=True)
+
+
+def model_without(plot, run_dir):
+    return next(run_dir.rglob(f"without-plot-{plot}/model.onnx")).read_bytes()
+
+
+def spread_evenly(labels):
+    return [labels[int(index)] for index in np.linspace(0, len(labels) - 1, RATINGS)]
 
 
 def parts(labels, most):
@@ -65,8 +95,7 @@ def parts(labels, most):
     for days in pairs:
         rated = [label for label in labels if label.time.date() in days]
         if len(rated) >= RATINGS:
-            chosen = [rated[int(index)] for index in np.linspace(0, len(rated) - 1, RATINGS)]
-            found.append((chosen, [label for label in labels if label not in rated]))
+            found.append((spread_evenly(rated), [label for label in labels if label not in rated]))
     return found[:most]
 
 
@@ -84,8 +113,11 @@ def with_frames(labels):
 
 
 def mae(model, rated):
-    scores = [model.score(frame).wilt for frame, _ in rated]
-    return agreement([rating for _, rating in rated], to_ratings(scores)).mae
+    return agreement([rating for _, rating in rated], to_ratings(scores_of(model, rated))).mae
+
+
+def scores_of(model, rated):
+    return np.array([model.score(frame).wilt for frame, _ in rated])
 
 
 if __name__ == "__main__":
