@@ -182,3 +182,4 @@ def test_region_and_colour_shares_come_from_the_config(make_rig):
     assert rows["left"].wilt == expected.score.wilt
     assert rows["right"].yellow_pct > rows["left"].yellow_pct + 40
     assert rows["left"].brown_pct is not None
+    assert rows["right"].region == (0.5, 0, 1, 1)

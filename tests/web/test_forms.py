@@ -65,6 +65,7 @@ def test_a_session_outlasts_a_restart_and_ends_on_the_server_at_signing_out(brow
             expect(page.get_by_text("Saved.")).to_be_visible()
             cookies, other = context.cookies(), context.new_page()
             other.goto(url)
+            other.on("dialog", lambda dialog: dialog.accept())
             other.get_by_label("Sign out").click()
             expect(other.get_by_text("You are signed out.")).to_be_visible()
             other.go_back()

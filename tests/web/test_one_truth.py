@@ -2,17 +2,20 @@
 
 from datetime import timedelta
 
+import numpy as np
 from playwright.sync_api import expect
 
+from plotcam.core.images import read_rgb
 from plotcam.hub.analysis.ranking import refit_rankings
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.alerts import active_alerts
 from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.frames import store_frame
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.shots import nearest_shot
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.events import log_event
-from tests.support.pages import LAST_DAY, record
+from tests.support.pages import LAST_DAY, jpeg, record
 from tests.support.trial import DAY, NOON, day_of_readings, exported, reading, status
 
 SLOT = timedelta(minutes=15)
@@ -54,6 +57,14 @@ def test_a_plot_never_shows_a_frame_that_has_gone_to_another(client, store, tria
     page = client.get(f"/plot?id=1&shot={shot.id}").text
     assert "Frame, 10 Aug, 13:15" in page
     assert "cam-1" not in page
+
+
+def test_a_heat_map_leaves_grey_what_the_cameras_region_left_out(client, store):
+    record(store, [reading(patches=[[3] * 6] * 7, region=(0, 0, 0.5, 1))])
+    store_frame(store, "cam-1", "c1", jpeg())
+    picture = read_rgb(client.get("/api/v1/shots/1/heat-map.jpg").content)
+    colourfulness = np.ptp(picture[:400], axis=2)
+    assert colourfulness[:, 340:].max() < 5 < 30 < colourfulness[:, :300].mean()
 
 
 def test_slots_with_no_score_stand_off_the_scale_and_count_as_not_usable(visit, store):

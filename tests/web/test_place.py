@@ -51,6 +51,9 @@ def test_the_day_and_trait_go_round_the_pages_and_back(visit, store, trial):
     expect(page.locator("#day")).to_have_value(str(DAY))
     page.get_by_role("link", name="Go to the latest").tap()
     expect(page.locator("#day")).to_have_value("2026-08-12")
+    page.goto("/?season=1999")
+    page.get_by_role("link", name="Field", exact=True).tap()
+    expect(page.locator("h1")).to_have_text("Field")
 
 
 def test_arrows_skip_empty_days_and_plots_show_their_ids_at_any_size(visit, store):

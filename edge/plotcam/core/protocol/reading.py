@@ -66,6 +66,7 @@ class Reading(Struct, frozen=True, kw_only=True):
     brown_pct: Percent | None = None
     moved: bool = False  # set once, on the frame that confirms a new view
     view: Edges | None = None  # the region of the still, if the camera has a view for each plot
+    region: Edges | None = None  # the part of the frame that was scored, if not all of it
 
     def __post_init__(self) -> None:
         if (self.quality == OK) != (self.wilt is not None):

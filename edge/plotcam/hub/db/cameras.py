@@ -27,7 +27,7 @@ _IS_ARCHIVE = "(field, name) IN (SELECT field, camera FROM streams WHERE from_fo
 class Camera(NamedTuple):
     field: str
     name: str
-    heard_at: int | None  # by the hub's clock; a retained message does not count
+    heard_at: int | None  # by the hub's clock, or its status's own time if that is later
     clock_error_s: int | None
     status: Status | None
 
@@ -40,17 +40,18 @@ class Camera(NamedTuple):
 
 
 def cameras(store: Store, name: str | None = None) -> list[Camera]:
-    return [
-        Camera(
-            field, called, heard_at, error_s, status and msgspec.json.decode(status, type=Status)
-        )
-        for field, called, heard_at, error_s, status in store.rows(
-            f"""SELECT field, name, heard_at, clock_error_s, status FROM cameras
-                WHERE {_IN_FIELD} AND NOT {_IS_ARCHIVE} AND (?1 IS NULL OR name = ?1)
-                ORDER BY field, name""",
-            (name,),
-        )
-    ]
+    found, past = [], range(PLAUSIBLE_TIMES.start, store.now_s() + 1)
+    for field, called, heard_at, error_s, text in store.rows(
+        f"""SELECT field, name, heard_at, clock_error_s, status FROM cameras
+            WHERE {_IN_FIELD} AND NOT {_IS_ARCHIVE} AND (?1 IS NULL OR name = ?1)
+            ORDER BY field, name""",
+        (name,),
+    ):
+        status = msgspec.json.decode(text, type=Status) if text else None
+        signs = filter(None, [heard_at, epoch(status.at) if status else None])
+        heard_at = max((at for at in signs if at in past), default=None)
+        found.append(Camera(field, called, heard_at, error_s, status))
+    return found
 
 
 def find_camera(store: Store, name: str) -> Camera | None:

@@ -12,7 +12,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import Activity
 from plotcam.hub.db.tendings import tendings_by_camera
 from plotcam.hub.morning.cameras import KnownCamera
-from plotcam.hub.times import DAY_S, HOUR_S, PLAUSIBLE_TIMES, epoch, moment
+from plotcam.hub.times import DAY_S, HOUR_S, epoch, moment
 from plotcam.hub.trial.location import Site
 
 SILENT_SLOTS = 3
@@ -56,11 +56,7 @@ class Examiner:
 
     def _silence(self, camera: KnownCamera) -> str | None:
         """Asleep is not dead: only slots that were due count, from the promised wake if any."""
-        status = camera.status
-        signs = [camera.heard_at, status and epoch(status.at)]
-        last_s = max(
-            (at for at in signs if at and PLAUSIBLE_TIMES.start < at <= self._now_s), default=None
-        )
+        status, last_s = camera.status, camera.heard_at
         if last_s is None and not (status or camera.streams):
             return "it has never been heard from"
         if last_s is None:  # known only from its card

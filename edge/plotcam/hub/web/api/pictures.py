@@ -12,6 +12,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.web.parameters import RowId, TheStore
 from plotcam.wilt.assess import reading_patches
 from plotcam.wilt.maps import heat_map
+from plotcam.wilt.region import Region
 
 router = APIRouter(prefix="/api/v1", tags=["Frames"])
 
@@ -44,14 +45,18 @@ def get_frame(store: TheStore, id: RowId) -> Response:
 
 @router.get("/shots/{id}/heat-map.jpg", response_class=Jpeg)
 def get_heat_map(store: TheStore, id: RowId) -> Response:
-    """The frame, tinted by the patch scores that its camera reported."""
+    """The frame, tinted by the patch scores that its camera reported, within its region."""
     shot = existing_shot(store, id)
     frame = read_frame(_frame_of(store, shot))
     reading = find_reading(store, id)
-    if not (patches := reading and reading.patches):
+    if not (reading and (patches := reading.patches)):
         raise HTTPException(404, f"Reading {id} has no patch scores.")
     patches = reading_patches(patches)  # release 0.1.0 imported frames on their model's own grid
-    return Jpeg(encode_jpeg(heat_map(frame, patches), quality=85))
+    try:
+        region = Region(*reading.region) if reading.region else None
+    except ValueError as error:
+        raise HTTPException(404, f"Reading {id} has no heat map: {error}.") from error
+    return Jpeg(encode_jpeg(heat_map(frame, patches, region), quality=85))
 
 
 @router.get("/cameras/{camera}/preview.jpg", response_class=Jpeg)

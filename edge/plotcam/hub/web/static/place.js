@@ -22,9 +22,9 @@ export function withPlace(href) {
   return url;
 }
 
-/** A link or form that is marked [data-afresh] takes nothing along. */
+/** A link, form or page that is marked [data-afresh] takes nothing along. */
 export function carryPlace(root) {
-  for (const link of root.querySelectorAll('a[href^="/"]:not([href^="/api"], [data-afresh])')) {
+  for (const link of root.querySelectorAll('a[href^="/"]:not([href^="/api"], [data-afresh], [data-afresh] *)')) {
     link.dataset.href ??= link.getAttribute("href");
     const { pathname, search, hash } = withPlace(link.dataset.href);
     link.setAttribute("href", pathname + search + hash);
