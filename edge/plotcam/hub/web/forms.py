@@ -40,8 +40,9 @@ class Outcomes:
             self._by_token.popitem(last=False)
         return token
 
-    def find(self, token: str) -> Outcome | None:
-        return self._by_token.get(token)
+    def take(self, token: str) -> Outcome | None:
+        """Only once, so that a reload does not seem to have saved something again."""
+        return self._by_token.pop(token, None)
 
 
 def done(url: str, message: str = "", tone: Tone = "good") -> RedirectResponse:
@@ -61,5 +62,8 @@ def our_page(url: str) -> str:
 def last_outcome() -> Outcome | None:
     """Of the form that led to this page."""
     request = current_request.get()
-    outcomes: Outcomes = request.app.state.outcomes
-    return outcomes.find(request.query_params.get("done", ""))
+    if not hasattr(request.state, "outcome"):  # each section of the page asks
+        outcomes: Outcomes = request.app.state.outcomes
+        request.state.outcome = outcomes.take(request.query_params.get("done", ""))
+    outcome: Outcome | None = request.state.outcome
+    return outcome

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
-from fastapi.responses import RedirectResponse
 from markupsafe import Markup
 
 from plotcam.hub.analysis.photo_ratings import model_of
@@ -18,6 +17,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.idc.filing import name_healthy
 from plotcam.hub.idc.route import Route
 from plotcam.hub.web.api.idc import MAX_PHOTO_BYTES
+from plotcam.hub.web.forms import done
 from plotcam.hub.web.parameters import RowId, Text, TheStore
 from plotcam.hub.web.rendering import link, render
 from plotcam.idc import RATING_NAMES, Anchor, Mark, Shares, canopy_graph_svg
@@ -98,13 +98,13 @@ def table_page(store: TheStore, page: Annotated[int, Query(ge=1)] = 1) -> Respon
 @router.post("/idc/ratings/{id}/remove")
 def remove_rating(store: TheStore, id: RowId, plot: Text = None) -> Response:
     remove_idc_rating(store, id)
-    return RedirectResponse(link("/idc", plot=plot) if plot else "/idc/table", 303)
+    return done(link("/idc", plot=plot) if plot else "/idc/table")
 
 
 @router.post("/idc/ratings/{id}/move")
 def move(store: TheStore, id: RowId, plot: PlotField) -> Response:
     move_rating(store, id, Route(store).resolve(plot.strip()))
-    return RedirectResponse(link("/idc", shown=id), 303)
+    return done(link("/idc", shown=id))
 
 
 @router.post("/idc/healthy")
@@ -122,7 +122,7 @@ def mark_healthy(store: TheStore, id: RowId, is_healthy: bool, at: Text = None) 
 def show_rating(store: Store, id: int | None, plot: str | None = None) -> Response:
     """Go to a rating, after a change that may have shifted its walk's white balance."""
     refresh_photo_ratings(store, PAGE_PATIENCE_S)
-    return RedirectResponse(link("/idc", plot=plot, shown=id), 303)
+    return done(link("/idc", plot=plot, shown=id))
 
 
 def _graph(store: Store, ratings: Sequence[IdcRating], current: IdcRating | None) -> Markup:

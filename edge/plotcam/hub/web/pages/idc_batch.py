@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
-from fastapi.responses import RedirectResponse
 
 from plotcam.core.images import encode_jpeg, read_rgb
 from plotcam.hub.db.idc_waiting import set_typed_plot, set_walk_from, waiting_picture
@@ -12,6 +11,7 @@ from plotcam.hub.idc.batch import batch_list, discard_batch, fingerprint, keep_b
 from plotcam.hub.idc.route import Route
 from plotcam.hub.web.api.idc import JPEG_QUALITY, Device
 from plotcam.hub.web.api.pictures import Jpeg
+from plotcam.hub.web.forms import done
 from plotcam.hub.web.pages.idc import show_rating
 from plotcam.hub.web.parameters import RowId, Text, TheStore
 from plotcam.hub.web.rendering import render
@@ -62,7 +62,7 @@ def keep(store: TheStore, seen: str, device: Device = "") -> Response:
 @router.post("/discard")
 def discard(store: TheStore, device: Device = "") -> Response:
     discard_batch(store, device)
-    return RedirectResponse("/idc", 303)
+    return done("/idc")
 
 
 def _resolved(store: Store, plot: str | None) -> str | None:

@@ -75,10 +75,3 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   reporting(() => refresh(href));
 });
-
-// What a form came to is said once, and not again after a reload or Back.
-const here = new URL(location);
-if (here.searchParams.has("done")) {
-  here.searchParams.delete("done");
-  history.replaceState(null, "", here);
-}
