@@ -61,7 +61,7 @@ def client(store):
 
 @pytest.fixture(scope="package")
 def browser():
-    """Not for the whole session: Playwright keeps an event loop running in this thread."""
+    """Shared by these tests only, since Playwright keeps an event loop running in this thread."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("chromium is not installed")
     expect.set_options(timeout=PATIENCE_MS)
