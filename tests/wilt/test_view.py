@@ -59,6 +59,15 @@ def test_a_shifted_view_is_reported_on_its_third_frame():
     assert moves(frames[:6] + [np.roll(frame, 80, axis=1) for frame in frames[6:]]) == [8]
 
 
+def test_a_return_to_the_old_view_is_no_move_but_a_second_knock_is():
+    shifts_px = [0] * 6 + [80] * 6 + [8] * 6 + [80] * 6
+    frames = [
+        np.roll(frame, shift_px, axis=1)
+        for frame, shift_px in zip(canopies(1, 24), shifts_px, strict=True)
+    ]
+    assert moves(frames) == [8, 20]
+
+
 def test_another_scene_is_reported_once():
     assert moves(canopies(1, 6) + canopies(2, 20)) == [8]
 

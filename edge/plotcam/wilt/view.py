@@ -3,7 +3,7 @@
 Single frames of a canopy hardly match, but their running mean keeps the gaps and clumps. Frames
 that do not match it are averaged apart. Wind bends plants unevenly and they spring back, so a
 new view is one that is the old view shifted as a whole, one that comes in still air, or one that
-outlasts a storm.
+outlasts a storm. A camera that is put back to the view it had before has not moved again.
 """
 
 from typing import Annotated, Literal, NamedTuple
@@ -31,6 +31,7 @@ _FRAMES_TO_OUTLAST_WIND = 16
 _SAME_VIEW = 0.1
 _SHIFT_GAIN = 0.17
 _LASTING_GAIN = 0.12
+_SAME_VIEW_SHIFTED = 0.2
 
 _MIN_SHIFT = 0.05 * _WIDTH
 _STILL = 0.55  # the share of a pattern's power that survives averaging
@@ -60,6 +61,7 @@ class _Mean(msgspec.Struct, frozen=True):
 class _State(msgspec.Struct, frozen=True):
     view: _Mean
     strays: _Mean | None = None  # the frames since the last one that matched the view
+    before: _Mean | None = None  # the view that it was last moved from
     v: Literal[1] = 1
 
 
@@ -85,13 +87,22 @@ def follow_view(state: bytes | None, frame: RGB) -> Followed:
 def _step(state: _State, pattern: Pattern) -> tuple[_State, bool]:
     view = state.view
     if view.frames < _SETTLING_FRAMES or _correlation(view.pattern, pattern) >= _SAME_VIEW:
-        return _State(_with(view, pattern)), False
+        return _State(_with(view, pattern), before=state.before), False
     strays = _with(state.strays, pattern)
     has_lasted = strays.frames >= _FRAMES_TO_OUTLAST_WIND
     if strays.frames >= _FRAMES_TO_CONFIRM and _is_new_view(view, strays, has_lasted):
-        return _State(strays), True
+        is_back = state.before is not None and _is_back_at(state.before, strays)
+        return _State(strays, before=None if is_back else view), not is_back
     # What lasts and is no new view is the same plants, as a storm has left them.
-    return _State(strays) if has_lasted else _State(view, strays), False
+    if has_lasted:
+        return _State(strays, before=state.before), False
+    return _State(view, strays, state.before), False
+
+
+def _is_back_at(before: _Mean, strays: _Mean) -> bool:
+    """As nearly as a hand can put it."""
+    best, shift = _best_shift(before.pattern, strays.pattern)
+    return best >= _SAME_VIEW_SHIFTED and shift < _MIN_SHIFT
 
 
 def _is_new_view(view: _Mean, strays: _Mean, has_lasted: bool) -> bool:
