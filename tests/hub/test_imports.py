@@ -238,3 +238,13 @@ def test_an_archive_is_no_camera(store, command, tmp_path):
     (frame := tmp_path / "cam_20260813131500.jpg").write_bytes(encode_jpeg(canopy(0)))
     command("import", "frames", frame, "--plot", "p1", *ZONE)
     assert (held(store), exported(store, "cameras")) == (1, [])
+
+
+def test_a_pattern_reads_other_names_and_a_stray_is_named(store, command, tmp_path):
+    for seed, name in enumerate(["bed7 13-08-2026 1315.jpg", "stray.jpg"]):
+        (tmp_path / name).write_bytes(encode_jpeg(canopy(seed)))
+    pattern = "--from-name", r"bed(?P<plot>\d+) (?P<date>\S+) (?P<time>\d+)"
+    said = command("import", "frames", *tmp_path.glob("*.jpg"), *pattern, *ZONE, status=1).stderr
+    [row] = exported(store, "readings")
+    assert (row["plot"], row["taken_at"]) == ("7", "2026-08-13T13:15:00-04:00")
+    assert "'stray.jpg' does not match" in said

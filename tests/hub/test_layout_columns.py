@@ -160,3 +160,16 @@ def test_other_columns_are_kept_with_their_plots(store, table):
         {"MG": "5", "stand": "80"},
         ["plot 1: MG 4 → 5"],
     )
+
+
+def test_places_that_repeat_at_each_site_make_ids_with_it(store, table):
+    import_layout(store, table("site,row,col\nNorth,1,1\nSouth,1,1\n"), id_from_place=True)
+    assert held(store, "id") == ["North_1-1", "South_1-1"]
+
+
+@pytest.mark.parametrize(("written", "ids"), [("101.0 102.0", "101 102"), ("1.0 1.1", "1.0 1.1")])
+def test_ids_that_were_all_saved_as_decimals_are_whole(store, table, command, written, ids):
+    path = table("plot,idc\n" + "".join(f"{id},2\n" for id in written.split()))
+    for kind in ("plots", "idc"):
+        command("import", kind, path)
+    assert held(store, "id") == [row["plot"] for row in exported(store, "idc")] == ids.split()

@@ -115,3 +115,13 @@ def test_the_table_gives_a_doubtful_ratings_range_beside_it(tmp_path, plotcam):
     header, row = plotcam("idc", "a.png", cwd=tmp_path).stdout.splitlines()
     assert header.split()[:4] == ["file", "rating", "rating_low", "rating_high"]
     assert row.split()[:4] == ["a.png", "3", "2", "5"]
+
+
+def test_a_pattern_reads_plots_and_times_from_other_names(tmp_path, plotcam):
+    for name in ("bed7 20-06-2026 1015.png", "stray.png"):
+        (tmp_path / name).write_bytes(file_bytes(PLOT))
+    pattern = r"bed(?P<plot>\d+) (?P<date>\S+) (?P<time>\d+)"
+    done = plotcam("idc", tmp_path, "--from-name", pattern, "--format", "json")
+    found = [(row["plot"], row["taken_at"]) for row in json.loads(done.stdout)]
+    assert found == [("7", "2026-06-20T10:15:00"), (None, None)]
+    assert "cannot read 1 name: 'stray.png'" in done.stderr

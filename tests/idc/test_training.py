@@ -9,6 +9,8 @@ from click.testing import CliRunner
 
 from plotcam.cli.train.idc import idc
 from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import NamePattern
+from plotcam.core.scales import RaterScale
 from plotcam.idc import IdcModel, Shares
 from plotcam.train.idc import compare, fit
 from plotcam.train.idc.classifiers import CLASSIFIERS, FittedClassifier
@@ -146,7 +148,7 @@ def test_the_scanners_shares_are_grouped_by_the_plot_in_their_names(data):
     canopies = read_canopies(
         data / "idc/scanner-colour-shares.csv",
         print,
-        name_pattern=r"(?P<date>.+)_plot_(?P<plot>\d+)",
+        pattern=NamePattern(r"(?P<date>.+)_plot_(?P<plot>\d+)"),
         share_scale=3,
     )
     assert len(canopies) == 722
@@ -159,7 +161,7 @@ def test_the_scanners_shares_are_grouped_by_the_plot_in_their_names(data):
     ("header", "row", "options", "cause"),
     [
         ("plot,rating", "1,7", [], "line 2: the rating 7 is not"),
-        ("plot,rating", "1,2.5", [], "not a whole number"),
+        ("plot,IDC (1-9)", "1,10", [], "not on the scale 1-9"),
         ("plot,rating", "1,", [], "no ratings"),
         ("plot,rating", "1,2\n1,3", [], "several photos or ratings"),
         ("genotype,rating", "a,2", [], "needs a file column"),
@@ -178,3 +180,11 @@ def test_bad_input_names_its_cause_and_writes_nothing(tmp_path, header, row, opt
     with pytest.raises(PlotcamError, match=cause):
         train(tmp_path / "t.csv", "--out", tmp_path / "m.json", *options)
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+def test_ratings_on_another_scale_become_our_grades(tmp_path):
+    (tmp_path / "t.csv").write_text("score,yellow,brown\n1,0,0\n3,9,0\n6,40,5\n8.5,50,30\n")
+    said = []
+    canopies = read_canopies(tmp_path / "t.csv", said.append, scale=RaterScale(1, 9))
+    assert [canopy.rating for canopy in canopies] == [1, 2, 4, 5]
+    assert "2 ratings lie between grades" in said[0]

@@ -11,9 +11,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from plotcam.cli.console import PATH, Format, format_option, print_rows, say, with_progress
+from plotcam.cli.console import (
+    PATH,
+    Format,
+    format_option,
+    from_name_option,
+    print_rows,
+    say,
+    with_progress,
+)
 from plotcam.core.errors import PlotcamError
-from plotcam.core.filenames import parse_name, printable
+from plotcam.core.filenames import NamePattern, parse_name, printable, unmatched_note
 from plotcam.core.tables.write import Row
 
 if TYPE_CHECKING:
@@ -40,6 +48,7 @@ _TABLE_COLUMNS = (
 @click.option("--true-colour", is_flag=True, help="Take photos that no chart corrects as they are.")
 @click.option("--overlays", type=PATH, metavar="DIR", help="Write each photo as it was measured.")
 @click.option("--graph", type=PATH, metavar="FILE.svg", help="Draw them on the canopy graph.")
+@from_name_option
 @click.option("--jobs", type=click.IntRange(1, 64), help="Photos at a time; one per core if unset.")
 def idc(
     paths: tuple[Path, ...],
@@ -49,6 +58,7 @@ def idc(
     true_colour: bool,
     overlays: Path | None,
     graph: Path | None,
+    pattern: NamePattern | None,
     jobs: int | None,
 ) -> None:
     """Rate iron deficiency chlorosis from 1 to 5 in photos, or in folders of them.
@@ -72,14 +82,17 @@ def idc(
     photos = list(dict.fromkeys(find_pictures(paths)))
     if not photos:
         raise PlotcamError(f"there are no photos in {', '.join(map(str, paths))}")
+    if note := unmatched_note(pattern, photos):
+        say(note)
     idc_model = IdcModel.load(model)
     save = partial(_save_overlay, DrawingFolder(overlays, "overlay", paths)) if overlays else None
-    healthy_photos = {photo for name in healthy for photo in _photos_called(name, photos)}
+    healthy_photos = {photo for name in healthy for photo in _photos_called(name, photos, pattern)}
     rated = rate_photos(
         photos,
         idc_model,
         healthy=healthy_photos,
         true_colour=true_colour,
+        pattern=pattern,
         on_open=partial(with_progress, label="Reading", total=len(photos)),
         on_result=save,
         workers=jobs,
@@ -88,7 +101,7 @@ def idc(
 
     columns = _TABLE_COLUMNS if form is Format.TABLE else COLUMNS
     in_order = itemgetter(*map(COLUMNS.index, columns))
-    rows = (in_order(_row(path, results[path], idc_model.id)) for path in photos)
+    rows = (in_order(_row(path, results[path], idc_model.id, pattern)) for path in photos)
     print_rows(columns, rows, form)
     _summarise(results)
     if healthy and not any(result.anchor is Anchor.HEALTHY for result in results.values()):
@@ -107,25 +120,28 @@ def idc(
     sys.exit(1 if any(r.quality is Quality.UNREADABLE for r in results.values()) else 0)
 
 
-def _photos_called(name: str, photos: Sequence[Path]) -> list[Path]:
+def _photos_called(name: str, photos: Sequence[Path], pattern: NamePattern | None) -> list[Path]:
     """By plot, by file name with or without its ending, or by path."""
     path = Path(name).resolve()
     called = [
         photo
         for photo in photos
-        if name in (photo.name, photo.stem, _plot_of(photo)) or photo.resolve() == path
+        if name in (photo.name, photo.stem, _plot_of(photo, pattern)) or photo.resolve() == path
     ]
     # Only failing that, by how names start: 5-27.jpg may be another plot than 5.jpg.
-    called = called or [photo for photo in photos if _plot_of(photo, [name]) == name]
+    called = called or [photo for photo in photos if _plot_of(photo, pattern, [name]) == name]
     if not called:
         raise PlotcamError(f"--healthy {name}: no photo is of that plot, or has that name")
     return called
 
 
-def _plot_of(path: Path, known_plots: Sequence[str] = ()) -> str | None:
+def _plot_of(
+    path: Path, pattern: NamePattern | None, known_plots: Sequence[str] = ()
+) -> str | None:
     from plotcam.core.images import exif_plot
 
-    return exif_plot(path) or parse_name(path, known_plots).plot
+    stated = pattern and pattern.stated(path).plot
+    return stated or exif_plot(path) or parse_name(path, known_plots).plot
 
 
 def _summarise(results: Mapping[Path, "Result"]) -> None:
@@ -149,8 +165,8 @@ def _summarise(results: Mapping[Path, "Result"]) -> None:
         say(f"{doubtful:,} of {len(rated):,} ratings are in doubt: see rating_low and rating_high")
 
 
-def _row(path: Path, result: "Result", model_id: str) -> Row:
-    plot = _plot_of(path)
+def _row(path: Path, result: "Result", model_id: str, pattern: NamePattern | None) -> Row:
+    plot = _plot_of(path, pattern)
     return (
         printable(path),
         result.yellow_pct,

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import PurePath
 from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.values import parse_time
+from plotcam.core.wording import counted
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 # Colons do not survive every file system, so they come back as other marks, or as none.
@@ -89,6 +90,13 @@ class NamePattern:
         if groups & set(_TIME_PARTS) and not groups >= set(_TIME_PARTS[:-1]):
             raise PlotcamError(f"{text!r} needs all of the groups {', '.join(_TIME_PARTS[:-1])}")
 
+    def __str__(self) -> str:
+        return self._regex.pattern
+
+    def stated(self, path: PurePath) -> NameFacts:
+        """Only what the pattern's own groups say."""
+        return self.applied(path, NameFacts())
+
     def groups(self, name: str) -> dict[str, str]:
         if not (match := self._regex.search(name)):
             raise ValueError(f"{name!r} does not match {self._regex.pattern!r}")
@@ -105,6 +113,14 @@ class NamePattern:
         if taken_at:
             usual = NameFacts(usual.plot, taken_at, infrared=usual.infrared)
         return usual._replace(plot=groups.get("plot", usual.plot))
+
+
+def unmatched_note(pattern: NamePattern | None, paths: Iterable[PurePath]) -> str | None:
+    """For a command that goes on with the files whose names the pattern cannot read."""
+    faults = [fault for path in paths if (fault := parse_name(path, (), pattern).fault)]
+    return (
+        f"--from-name cannot read {counted(len(faults), 'name')}: {faults[0]}" if faults else None
+    )
 
 
 def parse_name(

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from plotcam.core.errors import PlotcamError
@@ -29,7 +30,7 @@ _TO = r"\s*(?:-|\N{EN DASH}|\N{EM DASH}|to|\.\.|_)\s*"
 _WRITTEN_SCALE = re.compile(rf"(\d{{1,3}}){_TO}(\d{{1,3}})", re.IGNORECASE)
 # Only the ends that scales have, and not within a date such as 26-1-5.
 _SCALE_IN_HEADER = re.compile(
-    rf"(?<!\d)(?<!\d[-_./])([01])(?:{_TO}|\.)(100|10|[3-9])(?![-_./]?\d)", re.IGNORECASE
+    rf"(?<!\d)(?<!\d[-_./ ])([01])(?:{_TO}|[. ])(100|10|[3-9])(?![-_./ ]?\d)", re.IGNORECASE
 )
 _PERCENT = re.compile(r"%|percent|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
 
@@ -88,3 +89,13 @@ def without_scale(header: str) -> str:
 def nearest_grade(rating: float) -> int:
     """For what needs whole grades, such as training. A half goes up."""
     return math.floor(rating + 0.5)
+
+
+def grading_note(scale: RaterScale, ours: RaterScale, converted: Sequence[float]) -> str | None:
+    """What is done to a rater's values to make our grades of them, if anything."""
+    notes = [] if scale in (ours, EXPERTS_WILT) else [f"The scale is {scale.described(ours)}."]
+    if between := sum(rating != int(rating) for rating in converted):
+        notes.append(
+            f"{between:,} ratings lie between grades: each is rounded, and a half goes up."
+        )
+    return " ".join(notes) or None

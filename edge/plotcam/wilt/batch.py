@@ -5,12 +5,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from plotcam.core.filenames import parse_name
+from plotcam.core.filenames import NamePattern
 from plotcam.core.images import (
     DrawingFolder,
     UnreadablePictureError,
-    exif_time,
     find_pictures,
+    picture_facts,
     read_frame,
 )
 from plotcam.core.parallel import map_in_order
@@ -24,8 +24,8 @@ from plotcam.wilt.region import Region
 class ScoredFile(NamedTuple):
     path: Path
     assessment: Assessment
-    plot: str | None  # from the name
-    taken_at: datetime | None  # from the name, or else from EXIF
+    plot: str | None  # from the name or EXIF
+    taken_at: datetime | None
     error: UnreadablePictureError | None = None
 
 
@@ -36,6 +36,7 @@ def score_files(
     region: Region | None = None,
     heat_maps: Path | None = None,
     attention_maps: Path | None = None,
+    pattern: NamePattern | None = None,
     workers: int | None = None,
 ) -> Iterator[ScoredFile]:
     """Assess each picture. One that cannot be read has the quality `unreadable`, and its error.
@@ -51,7 +52,7 @@ def score_files(
         painters.append((attention_map, DrawingFolder(attention_maps, "attention", searched)))
 
     def score_file(path: Path) -> ScoredFile:
-        named = parse_name(path)
+        named = picture_facts(path, pattern=pattern)
         try:
             frame = read_frame(path)
         except UnreadablePictureError as error:
@@ -61,6 +62,6 @@ def score_files(
         if assessment.score:
             for paint, folder in painters:
                 folder.save(path, paint(frame, assessment.score.patches, region, model.grid))
-        return ScoredFile(path, assessment, named.plot, named.taken_at or exif_time(path))
+        return ScoredFile(path, assessment, named.plot, named.taken_at)
 
     return map_in_order(score_file, pictures, workers)

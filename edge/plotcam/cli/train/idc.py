@@ -5,8 +5,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from plotcam.cli.console import PATH, Format, format_option, pairs, print_rows, say, with_progress
+from plotcam.cli.console import (
+    PATH,
+    Format,
+    format_option,
+    from_name_option,
+    pairs,
+    print_rows,
+    say,
+    scale_option,
+    with_progress,
+)
 from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import NamePattern
+from plotcam.core.scales import RaterScale
 
 if TYPE_CHECKING:
     from plotcam.idc.model import FeatureSet
@@ -27,7 +39,8 @@ if TYPE_CHECKING:
 @click.option("--repeats", type=click.IntRange(1, 100), default=10, help="Of 10-fold validation.")
 @click.option("--column", multiple=True, metavar="NAME=HEADER", help="Name a column's header.")
 @click.option("--sheet", metavar="NAME", help="Of a workbook.")
-@click.option("--from-name", metavar="REGEX", help="Take plot, genotype or date from each name.")
+@scale_option
+@from_name_option
 @click.option(
     "--share-scale", type=click.FloatRange(0.001, 100), default=1, help="Multiply a table's shares."
 )
@@ -45,7 +58,8 @@ def idc(
     repeats: int,
     column: tuple[str, ...],
     sheet: str | None,
-    from_name: str | None,
+    scale: RaterScale | None,
+    pattern: NamePattern | None,
     share_scale: float,
     true_colour: bool,
     credit: str | None,
@@ -53,7 +67,7 @@ def idc(
 ) -> None:
     """Compare IDC classifiers on your ratings, save one, and draw its canopy graph.
 
-    RATINGS is a table with a rating from 1 to 5 and each canopy's file, plot or colour shares; or
+    RATINGS is a table with a rating and each canopy's file, plot or colour shares; or
     the folder that holds it.
     """
     from plotcam.train.idc import compare, dataset, fit
@@ -68,7 +82,8 @@ def idc(
         photos=photos,
         columns=pairs(column, "--column"),
         sheet=sheet,
-        name_pattern=from_name,
+        scale=scale,
+        pattern=pattern,
         share_scale=share_scale,
         true_colour=true_colour,
     )

@@ -10,6 +10,7 @@ from statistics import median_high
 from typing import NamedTuple, Self
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.scales import RaterScale, without_scale
 from plotcam.core.tables.headers import Columns, header_key
 from plotcam.core.tables.sheets import MAX_TABLE_BYTES, DateCell, Line, Sheet, sheets_of
 from plotcam.core.tables.values import is_blank, parse_number, parse_time, shows_day_first
@@ -75,6 +76,15 @@ class Record:
             return parse_number(self[column])
         except ValueError as error:
             raise self.error(f"{column} {error}") from error
+
+    def rating_on(self, scale: RaterScale) -> float:
+        value = self.number("rating")
+        if value is None or not scale.holds(value):
+            raise self.error(
+                f"the rating {self['rating']} is not on the scale {scale}: mend it, or give the "
+                "rater's own, as in --scale 1-5, 1-9, 0-5 or 0-100"
+            )
+        return value
 
     def error(self, problem: str) -> PlotcamError:
         return PlotcamError(f"{self.source}, line {self.line}: {problem}")
@@ -229,7 +239,10 @@ def _positions(line: Line, spellings: Columns) -> dict[str, int]:
     keys = list(map(header_key, line.cells))
     positions: dict[str, int] = {}
     for name, words in spellings.items():
-        matches = (keys.index(key) for key in map(header_key, words) if key in keys)
+        matches = [keys.index(key) for key in map(header_key, words) if key in keys]
+        if name == "rating" and not matches:  # as in `Score (1-9)`
+            bare = [header_key(without_scale(cell)) for cell in line.cells]
+            matches = [bare.index(key) for key in map(header_key, words) if bare.count(key) == 1]
         position = next((index for index in matches if index not in positions.values()), None)
         if position is not None:
             positions[name] = position

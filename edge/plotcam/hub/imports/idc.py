@@ -105,14 +105,14 @@ def _assumed_scale(
         scale = RaterScale.parse(known)
         receipt.assumed["Scale"] = f"{scale.described(OUR_IDC)} (as this season's other ratings)"
         return scale
-    is_long_scale = not all(OUR_IDC.holds(rows.value_on(IDC_BY_EYE, record)) for record in table)
+    is_long_scale = not all(OUR_IDC.holds(record.rating_on(IDC_BY_EYE)) for record in table)
     likely = f"{IDC_BY_EYE}" if is_long_scale else f"{OUR_IDC} or {IDC_BY_EYE}"
     receipt.assumed["Scale"] = f"{likely}, kept as written (none was stated; --scale converts)"
     return None
 
 
 def _rating(record: Record, scale: RaterScale | None) -> float:
-    value = rows.value_on(scale or IDC_BY_EYE, record)
+    value = record.rating_on(scale or IDC_BY_EYE)
     return scale.converted(value, OUR_IDC) if scale else value
 
 

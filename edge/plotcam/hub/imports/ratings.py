@@ -61,7 +61,7 @@ def import_ratings(
         for record, when, plot in zip(
             table, times, rows.plots_of(store, table, times), strict=True
         ):
-            value, when = rows.value_on(scale, record), _with_time_of_day(record, when)
+            value, when = record.rating_on(scale), _with_time_of_day(record, when)
             if not (shot := _nearest(store, plot, record, when, within_s)):
                 problem = f"plot {record['plot']} has no scored frame within {within_min} minutes"
                 receipt.note_problem(str(record.error(f"{problem} of {when:%F %R %z}")))

@@ -1,6 +1,5 @@
 """Rated canopies, from a table that names photos or already holds their colour shares."""
 
-import re
 import tempfile
 import zipfile
 from collections import Counter
@@ -10,16 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.filenames import parse_name
+from plotcam.core.filenames import NamePattern, parse_name
 from plotcam.core.images import find_pictures
-from plotcam.core.scales import IDC_SCALE
+from plotcam.core.scales import OUR_IDC, RaterScale, grading_note, nearest_grade
 from plotcam.core.tables.headers import CANOPY_LABEL_COLUMNS
 from plotcam.core.tables.read import Record, Table, read_table
 from plotcam.idc import Result, Shares, rate_photos
 from plotcam.idc.leaves import Leaves
 from plotcam.idc.result import anchors_summary
 
-_GROUPINGS = ("plot", "genotype", "date")
 _TABLE_NAMES = ("labels.csv", "class_label.xlsx")
 _ARCHIVE_NAME = "images.zip"
 _MAX_UNPACKED_BYTES = 100_000_000_000
@@ -49,7 +47,8 @@ def read_canopies(
     photos: Path | None = None,
     columns: Mapping[str, str] | None = None,
     sheet: str | None = None,
-    name_pattern: str | None = None,
+    scale: RaterScale | None = None,
+    pattern: NamePattern | None = None,
     share_scale: float = 1,
     true_colour: bool = False,
 ) -> list[Canopy]:
@@ -64,8 +63,7 @@ def read_canopies(
     records = [record for record in table if record.text("rating")]
     if not records:
         raise PlotcamError(f"{path} has no ratings")
-    pattern = _compiled(name_pattern)
-    ratings = [_rating(record) for record in records]
+    ratings = _grades(table, records, scale, say)
     groups = [_groups(record, pattern) for record in records]
     if table.has("yellow_pct") and table.has("brown_pct") and not photos:
         measured = [_stated_shares(record, share_scale) for record in records]
@@ -95,35 +93,29 @@ def _holds_a_models_ratings(table: Table) -> bool:
     return "model" in table.header and chosen in ("rating", "score")
 
 
-def _rating(record: Record) -> int:
-    if (rating := record.number("rating")) is None or rating not in IDC_SCALE:
-        raise record.error(f"the rating {record['rating']} is not a whole number from 1 to 5")
-    return int(rating)
-
-
-def _compiled(name_pattern: str | None) -> re.Pattern[str] | None:
-    if name_pattern is None:
-        return None
-    try:
-        pattern = re.compile(name_pattern)
-    except re.error as error:
-        raise PlotcamError(f"{name_pattern!r} is not a regular expression: {error}") from error
-    if not pattern.groupindex or not pattern.groupindex.keys() <= set(_GROUPINGS):
-        raise PlotcamError(f"{name_pattern!r} must name its groups {', '.join(_GROUPINGS)}")
-    return pattern
+def _grades(
+    table: Table, records: Sequence[Record], scale: RaterScale | None, say: Callable[[str], None]
+) -> list[int]:
+    scale = scale or RaterScale.stated_in(table.header[table.positions["rating"]]) or OUR_IDC
+    ratings = [scale.converted(record.rating_on(scale), OUR_IDC) for record in records]
+    if note := grading_note(scale, OUR_IDC, ratings):
+        say(note)
+    return list(map(nearest_grade, ratings))
 
 
 def _groups(
-    record: Record, pattern: re.Pattern[str] | None
+    record: Record, pattern: NamePattern | None
 ) -> tuple[str | None, str | None, str | None]:
     """The plot, genotype and date: from their columns, or picked out of the canopy's name."""
     groups = {name: record.identifier(name) for name in ("plot", "genotype")}
     groups["date"] = record.text("date")
     if pattern:
-        name = record["file"] or record["plot"]
-        if not (match := pattern.search(name)):
-            raise record.error(f"{name!r} does not match {pattern.pattern!r}")
-        groups |= match.groupdict()
+        try:
+            groups |= (found := pattern.groups(record["file"] or record["plot"]))
+        except ValueError as error:
+            raise record.error(str(error)) from error
+        if "year" in found:
+            groups["date"] = "-".join(found[part] for part in ("year", "month", "day"))
     return groups["plot"], groups["genotype"], groups["date"]
 
 

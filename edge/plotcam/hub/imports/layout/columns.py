@@ -9,7 +9,7 @@ from plotcam.core.tables.headers import LAYOUT_COLUMNS, PLAIN_TREATMENT, PLOT_NU
 from plotcam.core.tables.read import Table, TableFile, read_table
 from plotcam.core.tables.values import is_blank
 from plotcam.hub.db.plots import Plot
-from plotcam.hub.trial.plot_names import GROUPS, spelling_key
+from plotcam.hub.trial.plot_names import GROUPS, spelling_key, without_zero_decimal
 
 UNUSED = "none"  # as a header that the user gives, it says that no column is that one
 
@@ -180,7 +180,8 @@ class _Chooser:
         return fewest >= _LEAST_SHARE_ONE_TO_ONE * len(pairs)
 
     def _counts_rows(self, at: int) -> bool:
-        return self._levels(at) == {str(n) for n in range(1, len(self._table.records) + 1)}
+        numbers = set(map(without_zero_decimal, self._levels(at)))
+        return numbers == {str(n) for n in range(1, len(self._table.records) + 1)}
 
     def _is_numbered(self, at: int) -> bool:
         return all(map(_NUMBER.fullmatch, self._levels(at)))

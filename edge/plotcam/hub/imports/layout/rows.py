@@ -9,7 +9,7 @@ from plotcam.core.tables.headers import OWN_RESULT, header_key
 from plotcam.core.tables.read import Record, Table
 from plotcam.hub.db.plots import MAX_ID_CHARS, Plot
 from plotcam.hub.imports.layout.columns import is_check, restart_groups
-from plotcam.hub.trial.plot_names import joined_id
+from plotcam.hub.trial.plot_names import joined_id, without_zero_decimal
 
 MAX_PLOTS = 50_000
 MAX_POSITION = 100_000
@@ -30,8 +30,12 @@ def entries_in(table: Table) -> tuple[list[Entry], tuple[str, ...]]:
         raise PlotcamError(
             f"{table.source} has {len(table.records):,} plots; a layout has 1 to {MAX_PLOTS:,}"
         )
-    groups = (restart_groups(table, table.positions["plot"]) or ()) if table.has("plot") else ()
+    if table.has("plot"):
+        groups = restart_groups(table, table.positions["plot"]) or ()
+    else:
+        groups = ("site",) if _share_places(table) else ()
     extra_places = extra_columns(table)
+    table = _with_whole_ids(table)
     found: dict[str, tuple[Entry, Record]] = {}
     for record in table:
         extras = {name: record.cells[at] for name, at in extra_places.items() if record.cells[at]}
@@ -63,15 +67,33 @@ def extra_columns(table: Table) -> dict[str, int]:
     return places
 
 
+def _with_whole_ids(table: Table) -> Table:
+    """A program that takes a column of ids for numbers may save every one as `101.0`."""
+    for at in (table.positions[name] for name in ("plot", "number") if table.has(name)):
+        if all(without_zero_decimal(row.cells[at]) != row.cells[at] for row in table):
+            rows = [
+                replace(row, cells=[*row.cells[:at], row.cells[at][:-2], *row.cells[at + 1 :]])
+                for row in table
+            ]
+            table = replace(table, records=rows)
+    return table
+
+
+def _share_places(table: Table) -> bool:
+    """Whether ids that are made from rep, row and column would be the same at two sites."""
+    places = {(row["site"], row["rep"], row["row"], row["column"]) for row in table}
+    return len({place[1:] for place in places}) < len(places)
+
+
 def _plot_in(record: Record, groups: tuple[str, ...]) -> Plot:
     row = _position(record, "row" if "row" in record.positions else "range")
     column = _position(record, "column")
     id, number = record.identifier("plot"), record["number"] or None
-    if id and groups:
-        before = (record[group] for group in groups if group != "subplot")
-        id, number = joined_id(*before, id, record["subplot"] if "subplot" in groups else None), id
     if "plot" not in record.positions and None not in (row, column):
         id = "-".join(filter(None, (record.text("rep"), str(row), str(column))))
+    if id and groups:
+        before = (without_zero_decimal(record[group]) for group in groups if group != "subplot")
+        id, number = joined_id(*before, id, record["subplot"] if "subplot" in groups else None), id
     if id is None or len(id) > MAX_ID_CHARS:
         raise record.error(f"every plot needs an id of 1 to {MAX_ID_CHARS} characters")
     if any(len(record[name]) > MAX_NAME_CHARS for name in record.positions):

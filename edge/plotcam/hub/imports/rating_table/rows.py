@@ -14,7 +14,7 @@ from plotcam.hub.db.seasons import chosen_season_id, in_season, in_season_of, se
 from plotcam.hub.db.store import Store
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
-from plotcam.hub.trial.plot_names import GROUPS, PLACES, PlotFinder, joined_id, spelling_key
+from plotcam.hub.trial.plot_names import GROUPS, PLACES, PlotFinder, joined_id, spelling_key, without_zero_decimal
 
 
 def origin_of(file: TableFile) -> str:
@@ -28,16 +28,6 @@ def stated_scale(given: RaterScale | None, trait: str, receipt: Receipt) -> Rate
     if given and in_name not in (None, given):
         receipt.notes.append(f"The name {trait!r} states another scale than {given}.")
     return given or in_name
-
-
-def value_on(scale: RaterScale, record: Record) -> float:
-    value = record.number("rating")
-    if value is None or not scale.holds(value):
-        raise record.error(
-            f"the rating {record['rating']} is not on the scale {scale}: mend it, or give the "
-            "rater's own, as in --scale 1-5, 1-9, 0-5 or 0-100"
-        )
-    return value
 
 
 def rater_of(record: Record, otherwise: str | None) -> str | None:
@@ -95,12 +85,13 @@ class _Finder:
         try:
             if not names:
                 raise PlotcamError("this rating names no plot")
-            for name in names:
+            whole = without_zero_decimal(names[0])  # some programs save 101 as 101.0
+            for name in (*names, whole):
                 if plot := self._finder.find(name, groups):
                     return plot
-            if self._finder.called(names[0]):  # it is the number of another site's plot
-                return checked_plot(joined_id(*map(groups.get, PLACES), names[0]))
-            return checked_plot(names[0])
+            if self._finder.called(whole):  # it is the number of another site's plot
+                return checked_plot(joined_id(*map(groups.get, PLACES), whole))
+            return checked_plot(whole)
         except PlotcamError as error:
             raise record.error(str(error)) from error
 
