@@ -24,6 +24,7 @@ def test_conversions(scale, written, wilt, idc):
     ("header", "scale"),
     [
         ("Wilting (1-5)", (1, 5)),
+        ("Idc (1 9)", (1, 9)),
         ("idc_1to9", (1, 9)),
         ("wilt_0_100", (0, 100)),
         ("Wilt.1.5.", (1, 5)),

@@ -187,4 +187,4 @@ def test_ratings_on_another_scale_become_our_grades(tmp_path):
     said = []
     canopies = read_canopies(tmp_path / "t.csv", said.append, scale=RaterScale(1, 9))
     assert [canopy.rating for canopy in canopies] == [1, 2, 4, 5]
-    assert "2 ratings lie between grades" in said[0]
+    assert "Rounded 2 ratings" in said[0]

@@ -116,3 +116,13 @@ def test_the_pool_keeps_order_and_reads_only_a_little_ahead():
     endless = count()
     assert list(islice(map_in_order(lambda n: -n, endless, 3), 100)) == [-n for n in range(100)]
     assert next(endless) < 150
+
+
+def test_other_names_are_read_by_a_pattern_and_a_loop_is_named_once(tmp_path, plotcam):
+    (tmp_path / "bed7 13-08-2026 1315.jpg").write_bytes(JPEG)
+    (tmp_path / "again").symlink_to(tmp_path)
+    pattern = r"bed(?P<plot>\d+) (?P<date>\S+) (?P<time>\d+)"
+    done = plotcam("score", tmp_path, "--from-name", pattern, "--format", "json")
+    [row] = json.loads(done.stdout)
+    assert (row["plot"], row["taken_at"]) == ("7", "2026-08-13T13:15:00")
+    assert done.stderr.count("Passed over") == 1

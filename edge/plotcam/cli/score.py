@@ -9,9 +9,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from plotcam.cli.console import PATH, Format, format_option, print_rows, say, with_progress
+from plotcam.cli.console import (
+    PATH,
+    Format,
+    format_option,
+    from_name_option,
+    print_rows,
+    say,
+    with_progress,
+)
 from plotcam.core.errors import PlotcamError
-from plotcam.core.filenames import printable
+from plotcam.core.filenames import NamePattern, printable, unmatched_note
 from plotcam.core.quality import OK, Reason
 from plotcam.core.tables.write import Row
 from plotcam.wilt.bundled import DEFAULT, MODEL_CHOICES
@@ -36,6 +44,7 @@ COLUMNS = (
     metavar="LEFT,TOP,RIGHT,BOTTOM",
     help="Rate only this part, as fractions of the frame.",
 )
+@from_name_option
 @click.option("--patches", is_flag=True, help="Add a column with the grid of patch scores.")
 @click.option(
     "--jobs", type=click.IntRange(1, 64), help="Pictures at a time; one per core if unset."
@@ -47,6 +56,7 @@ def score(
     heatmaps: Path | None,
     attention: Path | None,
     region: str | None,
+    pattern: NamePattern | None,
     patches: bool,
     jobs: int | None,
 ) -> None:
@@ -68,12 +78,20 @@ def score(
         part = None if region is None else Region.parse(region)
     except ValueError as error:
         raise PlotcamError(f"--region {region}: {error}") from error
-    if not any(find_pictures(paths)):
+    if not any(find_pictures(paths, _say_nothing)):
         raise PlotcamError(f"there are no pictures in {', '.join(map(str, paths))}")
+    if pattern and (note := unmatched_note(pattern, find_pictures(paths, _say_nothing))):
+        say(note)
     scorer = WiltModel.load(model)
-    total = sum(1 for _ in find_pictures(paths)) if sys.stderr.isatty() else None
+    total = sum(1 for _ in find_pictures(paths, _say_nothing)) if sys.stderr.isatty() else None
     scored = score_files(
-        paths, scorer, region=part, heat_maps=heatmaps, attention_maps=attention, workers=jobs
+        paths,
+        scorer,
+        region=part,
+        heat_maps=heatmaps,
+        attention_maps=attention,
+        pattern=pattern,
+        workers=jobs,
     )
     qualities: Counter[str] = Counter()
     rows = _rows(with_progress(scored, "Scoring", total), scorer.id, patches, qualities)
@@ -81,6 +99,10 @@ def score(
     if set(qualities) != {OK}:
         say(", ".join(f"{count:,} {quality}" for quality, count in qualities.most_common()))
     sys.exit(1 if qualities[Reason.UNREADABLE] else 0)
+
+
+def _say_nothing(_: str) -> None:
+    """A folder that is passed over is named once, when the pictures are scored."""
 
 
 def _rows(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.wording import counted
 
 
 class Grade(NamedTuple):
@@ -95,7 +96,5 @@ def grading_note(scale: RaterScale, ours: RaterScale, converted: Sequence[float]
     """What is done to a rater's values to make our grades of them, if anything."""
     notes = [] if scale in (ours, EXPERTS_WILT) else [f"The scale is {scale.described(ours)}."]
     if between := sum(rating != int(rating) for rating in converted):
-        notes.append(
-            f"{between:,} ratings lie between grades: each is rounded, and a half goes up."
-        )
+        notes.append(f"Rounded {counted(between, 'rating')} to a whole grade; a half goes up.")
     return " ".join(notes) or None

@@ -9,11 +9,10 @@ from typing import NamedTuple
 from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import parse_name
 from plotcam.core.images import find_pictures
-from plotcam.core.scales import WORST_WILT
+from plotcam.core.scales import EXPERTS_WILT, OUR_WILT, WORST_WILT, nearest_grade
 from plotcam.core.tables.headers import FRAME_LABEL_COLUMNS
 from plotcam.core.tables.read import read_table
 from plotcam.demo.scene import SANDHILLS, Scene
-from plotcam.train.wilt.labels import read_rating
 
 MAX_PLOTS = 50
 
@@ -61,11 +60,15 @@ def replayed_scene(source: Path, day: date | None = None) -> Scene:
 
 def _listed(path: Path) -> Iterator[_Frame]:
     table = read_table(path, FRAME_LABEL_COLUMNS, required=["file"])
+    scale = table.rating_scale() or EXPERTS_WILT
     for record, time in zip(table, table.times("time", SANDHILLS.zone), strict=True):
         file = path.parent / record["file"]
         if not file.is_file():
             raise record.error(f"{record['file']} is not in {path.parent}")
-        if frame := _frame(file, record.identifier("plot"), time, read_rating(record)):
+        grade = None
+        if record.text("rating"):
+            grade = nearest_grade(scale.converted(record.rating_on(scale), OUR_WILT))
+        if frame := _frame(file, record.identifier("plot"), time, grade):
             yield frame
 
 

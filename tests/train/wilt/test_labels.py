@@ -4,6 +4,7 @@ import pytest
 import xlsxwriter
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.scales import RaterScale
 from plotcam.train.wilt.dataset import as_binary, load_dataset
 from plotcam.train.wilt.labels import load_labels
 from plotcam.train.wilt.options import Binary, Source
@@ -61,9 +62,9 @@ def test_a_class_folder_beyond_the_scale_is_refused(tmp_path, picture):
 def test_every_bad_line_is_named_at_once(load, picture):
     picture("a.png"), picture("x/twin.png"), picture("y/twin.png")
     with pytest.raises(PlotcamError) as refusal:
-        load("file,rating\na.png,1\ngone.png,1\na.png,7\na.png,1.5\na.png,high\ntwin.png,0\n,2\n")
+        load("file,rating\na.png,1\ngone.png,1\na.png,7\na.png,-1\na.png,high\ntwin.png,0\n,2\n")
     lines = str(refusal.value).splitlines()[1:]
-    causes = ["is not in", "7 is not", "1.5 is not", "high", "could be", "no file"]
+    causes = ["is not in", "7 is not", "-1 is not", "high", "could be", "no file"]
     assert len(lines) == len(causes)
     for number, (line, cause) in enumerate(zip(lines, causes, strict=True), start=3):
         assert f"line {number}:" in line
@@ -82,3 +83,30 @@ def test_binary_bags_keep_only_the_named_ratings(load, picture):
     assert [label.rating for label in as_binary(labels, Binary((4, 3), (0,)))] == [0, 1, 1]
     with pytest.raises(PlotcamError, match="no frame is rated 4"):
         as_binary(labels[:4], Binary((4,), (0,)))
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "scale", "grades"),
+    [
+        ("Wilting (1-5)", "1 2.5 5", None, [0, 2, 4]),
+        ("rating", "1 5 9", RaterScale(1, 9), [0, 2, 4]),
+        ("wilt %", "10 40 90", None, [0, 2, 4]),
+        ("rating", "0.5 3 4.5", None, [1, 3, 4]),
+    ],
+)
+def test_ratings_on_other_scales_become_grades(load, picture, header, values, scale, grades):
+    picture("a.png")
+    rows = "".join(f"a.png,{value}\n" for value in values.split())
+    assert [label.rating for label in load(f"file,{header}\n{rows}", scale=scale)] == grades
+
+
+def test_class_folders_take_a_scale_and_a_pattern(tmp_path, picture):
+    picture("1/bed7.png"), picture("3.5/bed8.png")
+    source = Source(str(tmp_path), scale=RaterScale(1, 5), name_pattern=r"bed(?P<plot>\d+)")
+    assert [(one.rating, one.plot) for one in load_labels(source.absolute())] == [
+        (0, "7"),
+        (3, "8"),
+    ]
+    picture("1/stray.png")
+    with pytest.raises(PlotcamError, match="does not match"):
+        load_labels(source)

@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 import click
 from msgspec.structs import replace
 
-from plotcam.cli.console import PATH, pairs
+from plotcam.cli.console import PATH, from_name_option, pairs, scale_option
 from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import NamePattern
+from plotcam.core.scales import RaterScale
 from plotcam.train.wilt.options import (
     AUTO,
     Binary,
@@ -46,6 +48,8 @@ source_options = _together(
     click.option("--frames", type=PATH, help="Where the files are. Default: beside the table."),
     click.option("--column", multiple=True, metavar="NAME=HEADER", help="Name a column's header."),
     click.option("--sheet", metavar="NAME", help="Of a workbook."),
+    scale_option,
+    from_name_option,
 )
 training_options = _together(
     click.option(
@@ -80,9 +84,15 @@ credit_option = click.option("--credit", help="What the data are, for the model'
 
 
 def source_of(
-    labels: Path, frames: Path | None, column: Sequence[str], sheet: str | None
+    labels: Path,
+    frames: Path | None,
+    column: Sequence[str],
+    sheet: str | None,
+    scale: RaterScale | None,
+    pattern: NamePattern | None,
 ) -> Source:
-    return Source(str(labels), str(frames) if frames else None, pairs(column, "--column"), sheet)
+    folder, headers = str(frames) if frames else None, pairs(column, "--column")
+    return Source(str(labels), folder, headers, sheet, scale, str(pattern) if pattern else None)
 
 
 def settings_of(

@@ -19,7 +19,9 @@ from plotcam.cli.train.options import (
     training_options,
 )
 from plotcam.core.errors import PlotcamError
+from plotcam.core.filenames import NamePattern
 from plotcam.core.files import write_atomically
+from plotcam.core.scales import RaterScale
 from plotcam.train.wilt.options import Network, Settings, Source, SplitKind, SplitPlan
 from plotcam.wilt.bundled import DEFAULT, MODEL_CHOICES, model_path
 
@@ -62,11 +64,13 @@ def wilt(
     frames: Path | None,
     column: tuple[str, ...],
     sheet: str | None,
+    scale: RaterScale | None,
+    pattern: NamePattern | None,
     form: Format,
     **training: Any,
 ) -> None:
     """Train a wilt model and judge it on held-out plots, or adapt one with --from."""
-    source = source_of(labels, frames, column, sheet)
+    source = source_of(labels, frames, column, sheet, scale, pattern)
     grid, binary = grid_of(patch, overlap), binary_of(positive, negative)
     settings = settings_of(grid=grid, binary=binary, **training)
     if out:
@@ -133,12 +137,15 @@ def sweep(
     frames: Path | None,
     column: tuple[str, ...],
     sheet: str | None,
+    scale: RaterScale | None,
+    pattern: NamePattern | None,
     form: Format,
     **training: Any,
 ) -> None:
     """Train at each patch size and overlap, and plot the results."""
     training["network"] = training["network"] or Network.MOBILE
-    source, settings = source_of(labels, frames, column, sheet), settings_of(**training)
+    source = source_of(labels, frames, column, sheet, scale, pattern)
+    settings = settings_of(**training)
     if settings.network not in (Network.MOBILE, Network.PAPER):
         raise PlotcamError(f"{settings.network} has no patches to vary: sweep mobile or paper")
     grids = [grid_of(patch, overlap) for overlap in overlaps for patch in patches]

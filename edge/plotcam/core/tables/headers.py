@@ -107,7 +107,7 @@ CAMERA_COLUMNS: Columns = {
 
 FRAME_LABEL_COLUMNS: Columns = {
     "file": ("file", "filename", "fullID", "path", "image", "frame", "photo", "picture"),
-    "rating": ("rating", "annotation", "label", "class", "wilt", "score"),
+    "rating": ("rating", "annotation", "label", "class", "wilt", "wilting", "score"),
     "plot": ("plot", "plot id", "treatment_camera"),
     "time": ("time", "taken_at", "timestamp", "datetime", "date"),
     "fold": ("fold",),

@@ -104,6 +104,11 @@ class Table:
     def has(self, column: str) -> bool:
         return column in self.positions
 
+    def rating_scale(self) -> RaterScale | None:
+        """The one that the header of the ratings states."""
+        at = self.positions.get("rating")
+        return None if at is None else RaterScale.stated_in(self.header[at])
+
     def places(self, words: Iterable[str]) -> list[int]:
         """Of the columns that have one of those headers, in the order of the words."""
         keys = list(map(header_key, self.header))

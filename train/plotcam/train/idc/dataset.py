@@ -96,7 +96,7 @@ def _holds_a_models_ratings(table: Table) -> bool:
 def _grades(
     table: Table, records: Sequence[Record], scale: RaterScale | None, say: Callable[[str], None]
 ) -> list[int]:
-    scale = scale or RaterScale.stated_in(table.header[table.positions["rating"]]) or OUR_IDC
+    scale = scale or table.rating_scale() or OUR_IDC
     ratings = [scale.converted(record.rating_on(scale), OUR_IDC) for record in records]
     if note := grading_note(scale, OUR_IDC, ratings):
         say(note)

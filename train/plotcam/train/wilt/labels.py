@@ -1,15 +1,23 @@
 """Rated frames as people have them: a table, or folders named `0/` to `4/`."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.filenames import parse_name
+from plotcam.core.filenames import NamePattern, parse_name
 from plotcam.core.images import find_pictures
-from plotcam.core.scales import WORST_WILT
+from plotcam.core.scales import (
+    EXPERTS_WILT,
+    OUR_WILT,
+    WORST_WILT,
+    RaterScale,
+    grading_note,
+    nearest_grade,
+)
 from plotcam.core.tables.headers import FRAME_LABEL_COLUMNS
 from plotcam.core.tables.read import Record, read_table
 from plotcam.train.wilt.options import Source
@@ -17,7 +25,7 @@ from plotcam.train.wilt.options import Source
 log = logging.getLogger(__name__)
 
 
-_TOTAL_WILT = 5  # the experts' scale has it; the paper, and so plotcam, joins it to 4
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?\Z")
 _MOST_PROBLEMS_SHOWN = 30
 
 
@@ -35,7 +43,7 @@ class Label:
 def load_labels(source: Source, need_files: bool = True) -> list[Label]:
     """Every rated frame. Without `need_files`, a table's paths are left as it spells them."""
     path = Path(source.path)
-    labels = _from_folders(path) if path.is_dir() else _from_table(source, need_files)
+    labels = _from_folders(source) if path.is_dir() else _from_table(source, need_files)
     if not labels:
         raise PlotcamError(f"{path} has no rated frames")
     return labels
@@ -60,45 +68,43 @@ def refuse(problems: Sequence[str]) -> None:
         raise PlotcamError("\n  ".join(["the labels need mending:", *problems]))
 
 
-def _from_folders(root: Path) -> list[Label]:
-    folders = sorted(path for path in root.iterdir() if path.is_dir() and path.name.isdecimal())
+def _from_folders(source: Source) -> list[Label]:
+    root, scale = Path(source.path), source.scale or EXPERTS_WILT
+    folders = sorted(path for path in root.iterdir() if path.is_dir() and _NUMBER.match(path.name))
     if not folders:
         raise PlotcamError(f"{root} has no folders named 0 to 4: give those, or a table of ratings")
-    refuse([f"{path}: ratings run from 0 to 5" for path in folders if int(path.name) > _TOTAL_WILT])
-    return _completed(
-        [
-            Label(path, int(folder.name), str(path))
-            for folder in folders
-            for path in find_pictures([folder])
-        ]
+    beyond = [path for path in folders if not scale.holds(float(path.name))]
+    refuse(
+        [f"{path}: ratings run from {scale.best} to {scale.worst}; see --scale" for path in beyond]
     )
+    rated = [
+        (Label(path, 0, str(path)), float(folder.name))
+        for folder in folders
+        for path in find_pictures([folder])
+    ]
+    return _completed(rated, scale, source)
 
 
 def _from_table(source: Source, need_files: bool) -> list[Label]:
     path = Path(source.path)
     table = read_table(path, FRAME_LABEL_COLUMNS, ["file", "rating"], source.columns, source.sheet)
+    scale = source.scale or table.rating_scale() or EXPERTS_WILT
     finder = _FileFinder(Path(source.frames or path.parent))
-    labels, problems = [], []
+    rated, problems = [], []
     for record, time in zip(table, table.times("time", UTC), strict=True):
         try:
-            if (rating := read_rating(record)) is not None:
+            if record.text("rating"):
+                value = record.rating_on(scale)
                 file = finder.find(record) if need_files else Path(_file_name(record))
                 where, plot = f"{record.source}, line {record.line}", record.identifier("plot")
                 fold, rater = record.text("fold"), record.text("rater")
-                labels.append(Label(file, rating, where, plot, time, fold, rater))
+                rated.append((Label(file, 0, where, plot, time, fold, rater), value))
         except PlotcamError as error:
             problems.append(str(error))
     refuse(problems)
-    if unrated := len(table.records) - len(labels):
+    if unrated := len(table.records) - len(rated):
         log.info("%d rows have no rating, and are left out", unrated)
-    return _completed(labels)
-
-
-def read_rating(record: Record) -> int | None:
-    rating = record.number("rating")
-    if rating is not None and rating not in range(_TOTAL_WILT + 1):
-        raise record.error(f"rating {record['rating']} is not a whole number from 0 to 5")
-    return None if rating is None else int(rating)
+    return _completed(rated, scale, source)
 
 
 def _file_name(record: Record) -> str:
@@ -107,19 +113,25 @@ def _file_name(record: Record) -> str:
     return record["file"].replace("\\", "/")
 
 
-def _completed(labels: list[Label]) -> list[Label]:
-    """Join rating 5 to 4, and take a missing plot or time from the file's name."""
-    if joined := sum(label.rating == _TOTAL_WILT for label in labels):
+def _completed(rated: list[tuple[Label, float]], scale: RaterScale, source: Source) -> list[Label]:
+    """Give each label the grade of its rater's value, and a missing plot or time from its name."""
+    ratings = [scale.converted(value, OUR_WILT) for _, value in rated]
+    if scale == EXPERTS_WILT and (joined := sum(value > WORST_WILT for _, value in rated)):
         log.info("rating 5 joins rating 4 (%d frames)", joined)
+    if note := grading_note(scale, OUR_WILT, ratings):
+        log.info(note)
+    pattern = NamePattern(source.name_pattern) if source.name_pattern else None
+    names = [parse_name(label.path, (), pattern) for label, _ in rated]
+    labels = list(zip((label for label, _ in rated), ratings, names, strict=True))
+    refuse([f"{label.where}: {named.fault}" for label, _, named in labels if named.fault])
     return [
         replace(
             label,
-            rating=min(label.rating, WORST_WILT),
+            rating=nearest_grade(rating),
             plot=label.plot or named.plot,
             time=label.time or named.in_zone(UTC),
         )
-        for label in labels
-        for named in [parse_name(label.path)]
+        for label, rating, named in labels
     ]
 
 

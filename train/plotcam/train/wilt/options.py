@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.scales import RaterScale
 from plotcam.wilt import bundled
 from plotcam.wilt.grid import PatchGrid
 
@@ -23,10 +24,12 @@ class Source(msgspec.Struct, frozen=True):
     frames: str | None = None  # the folder that a table's files are in, if not its own
     columns: dict[str, str] = {}  # the header of each column that is not found by itself
     sheet: str | None = None
+    scale: RaterScale | None = None  # the raters', if the table's header does not state it
+    name_pattern: str | None = None  # for plots and times, as `NamePattern` takes it
 
     def absolute(self) -> "Source":
         path, frames = Path(self.path).absolute(), self.frames and Path(self.frames).absolute()
-        return Source(str(path), str(frames) if frames else None, self.columns, self.sheet)
+        return msgspec.structs.replace(self, path=str(path), frames=str(frames) if frames else None)
 
 
 class Network(StrEnum):

@@ -14,6 +14,7 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.scales import RaterScale
 from plotcam.core.tables.values import parse_number
 from plotcam.core.wording import counted
 from plotcam.hub.db.imported_ratings import ImportedRating
@@ -143,8 +144,11 @@ class _Earlier:
         self.is_same_file = theirs.origin == ours.origin or (
             theirs.trait is None and theirs.origin == file_name
         )
-        traits = {trait_key(one.trait) for one in (theirs, ours) if one.trait}
-        self.has_same_trait = len(traits) < 2 or (
+        names = [one.trait for one in (theirs, ours) if one.trait]
+        traits = set(map(trait_key, names))
+        # `IDC 1-7` and `IDC 1-8` only look as if they were one trait on two scales.
+        scales = set(filter(None, map(RaterScale.stated_in, names)))
+        self.has_same_trait = (len(traits) < 2 and len(scales) < 2) or (
             not self.is_same_file and bool(traits & _VAGUE_TRAITS)
         )
 

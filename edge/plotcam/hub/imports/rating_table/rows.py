@@ -14,7 +14,14 @@ from plotcam.hub.db.seasons import chosen_season_id, in_season, in_season_of, se
 from plotcam.hub.db.store import Store
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
-from plotcam.hub.trial.plot_names import GROUPS, PLACES, PlotFinder, joined_id, spelling_key, without_zero_decimal
+from plotcam.hub.trial.plot_names import (
+    GROUPS,
+    PLACES,
+    PlotFinder,
+    joined_id,
+    spelling_key,
+    without_zero_decimal,
+)
 
 
 def origin_of(file: TableFile) -> str:
