@@ -11,7 +11,7 @@ import trustme
 
 from plotcam.camera.check import Checkup
 from plotcam.camera.uplink.outbox import BATCH_ROWS, RETRY_AFTER_REFUSAL_S
-from plotcam.core.protocol.link import Broker, Connected, Link, Received
+from plotcam.core.protocol.link import Acknowledged, Broker, Connected, Link, Received
 from plotcam.core.protocol.messages import Status, StreamWant, Want, decode, encode
 from plotcam.core.protocol.reading import Reading
 from plotcam.core.quality import Reason
@@ -277,8 +277,9 @@ def test_the_link_survives_a_callback_that_raises(broker):
     link.start()
     wait_until(lambda: events)
     mid = link.publish("any", b"")
-    wait_until(lambda: events[-1] == (mid, None))
+    wait_until(lambda: events[1:])
     link.stop()
+    assert events[1] == Acknowledged(mid, None)
 
 
 def test_the_link_is_rebuilt_when_paho_itself_raises(broker, monkeypatch):
@@ -297,7 +298,11 @@ def test_the_link_is_rebuilt_when_paho_itself_raises(broker, monkeypatch):
     monkeypatch.setattr(link._client, "loop_read", read_badly)
     link.publish("any", b"")
     wait_until(lambda: sum(isinstance(event, Connected) for event in events) == 2)
+    mid = link.publish("any", b"")
+    wait_until(lambda: Acknowledged(mid, None) in events)
     link.stop()
+    assert not faults
+    assert sum(isinstance(event, Connected) for event in events) == 2
 
 
 def test_two_pis_from_one_card_neither_evict_nor_imitate_each_other(

@@ -12,6 +12,7 @@ import trustme
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.link import Broker
 from plotcam.core.protocol.messages import FrameHeader, Want, decode, encode, encode_frame
+from plotcam.core.protocol.topics import TO_CAMERA
 from plotcam.core.quality import Reason
 from plotcam.hub.db.cameras import cameras_on_broker, statuses
 from plotcam.hub.db.frames import (
@@ -230,18 +231,18 @@ def test_a_named_field_hears_no_other(store, hub, broker, connect):
     assert [row["field"] for row in exported(store, "readings")] == ["sandhills"]
 
 
-def test_a_model_is_offered_only_to_the_hubs_own_field(store, hub, broker, connect, command):
+def test_offers_and_wants_go_only_to_the_hubs_own_field(store, hub, broker, connect, command):
     command("key")
     command("deploy", WILT_MODEL)
-    client = connect(broker.url, "plotcam/+/+/deploy", "plotcam/+/+/model")
+    client = connect(broker.url, *(f"plotcam/+/+/{kind}" for kind in TO_CAMERA))
     for field, camera in [("north", "cam-9"), ("sandhills", "cam-1")]:
-        message = encode(status(field=field, camera=camera))
+        message = encode(status(field=field, camera=camera, streams={"s1": 3}))
         client.publish(f"plotcam/{field}/{camera}/status", message, retain=True)
     hub.start(broker)
     wait_until(lambda: len(statuses(store)) == 2)
     assert cameras_on_broker(store) == []  # either field may yet be the hub's
     client.publish(READING, encode(reading()))
-    wait_until(lambda: client.payloads("deploy"))
+    wait_until(lambda: client.payloads("deploy") and client.payloads("want"))
     hub.stop()
     assert {message.topic.split("/")[1] for message in client.received} == {"sandhills"}
     assert "cam-9" not in command("models").stdout

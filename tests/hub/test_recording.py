@@ -190,6 +190,16 @@ def test_an_unmet_want_is_repeated_ever_less_often_and_a_met_one_never(store):
     ]
 
 
+def test_only_the_cameras_of_the_hubs_own_field_are_asked(store):
+    for field in (FIELD, "north"):
+        record_status(store, status(field=field, streams={"s1": 5}))
+    timer = WantTimer(store)
+    timer.connected(0)
+    assert not list(timer.due(1))  # either field may yet be the hub's
+    record_readings(store, [reading(5), reading(5, field="north")])
+    assert {camera for second in range(2, 60) for camera, _ in timer.due(second)} == {CAMERA}
+
+
 def test_a_store_from_a_later_release_is_refused(store):
     store.write("INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('hub', 'later')")
     with pytest.raises(PlotcamError, match="newer plotcam"):

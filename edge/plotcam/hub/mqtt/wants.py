@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -48,6 +49,20 @@ def want_of(store: Store, camera: CameraKey) -> Want:
     return want
 
 
+def _own_field(store: Store) -> str | None:
+    """Until the hub has a field, the one that it has heard, if there is no other."""
+    if field := store.field:
+        return field
+    heard = {stream.field for stream in streams(store)}
+    return heard.pop() if len(heard) == 1 else None
+
+
+class _Asked(NamedTuple):
+    want: Want | None = None
+    at_s: float = 0
+    pause_s: float = 0  # before it is repeated
+
+
 @dataclass
 class _Check:
     """When next to work out a camera's want."""
@@ -59,15 +74,14 @@ class _Check:
 class WantTimer:
     """Gives each camera's want when it has changed, and again, ever less often, while unmet.
 
+    Only in the hub's own field: a want is retained, so it would replace that of a camera's own hub.
     Times are monotonic seconds.
     """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._checks: dict[CameraKey, _Check] = {}
-        self._asked: dict[
-            CameraKey, tuple[Want, float, float]
-        ] = {}  # with when, and the next pause
+        self._asked: dict[CameraKey, _Asked] = {}
 
     def connected(self, now_s: float) -> None:
         """The broker may have lost every retained want."""
@@ -81,14 +95,16 @@ class WantTimer:
         check.due_s = min(now_s + QUIET_S, check.latest_s)
 
     def due(self, now_s: float) -> Iterator[tuple[CameraKey, Want]]:
-        for camera in [camera for camera, check in self._checks.items() if check.due_s <= now_s]:
+        cameras = [camera for camera, check in self._checks.items() if check.due_s <= now_s]
+        own_field = _own_field(self._store) if cameras else None
+        for camera in [(field, name) for field, name in cameras if field == own_field]:
             want = want_of(self._store, camera)
             is_unmet = any(stream.missing for stream in want.streams.values())
-            asked, asked_s, pause_s = self._asked.get(camera, (None, 0, 0))
+            asked, asked_s, pause_s = self._asked.get(camera, _Asked())
             if want.streams and (want != asked or (is_unmet and now_s >= asked_s + pause_s)):
                 pause_s = min(2 * pause_s, _LAST_REPEAT_S) if want == asked else _FIRST_REPEAT_S
                 asked_s = now_s
-                self._asked[camera] = want, asked_s, pause_s
+                self._asked[camera] = _Asked(want, asked_s, pause_s)
                 yield camera, replace(want, id=secrets.token_hex(4))
             del self._checks[camera]
             if is_unmet:
