@@ -17,9 +17,16 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from plotcam.camera.rollout.installed import InstalledModels
 from plotcam.core.camera_folder import LOG_NAME, read_log
-from tests.support.mosquitto import Mosquitto, wait_until
-from tests.support.rig import write_config
+from plotcam.hub.mqtt.offers import OfferPublisher
+from plotcam.hub.rollout import Deployments
+from plotcam.wilt.bundled import ACCURATE
+from tests.support.model_variants import renamed
+from tests.support.mosquitto import Client, Mosquitto, wait_until
+from tests.support.rig import STATION, write_config
+
+TARGET_MB = 250
 
 
 @contextmanager
@@ -67,7 +74,27 @@ def measure_memory(plotcam, folder, mqtt, colour_shares):
     print(
         f"peak resident memory{' with colour shares' * colour_shares}: "
         f"daemon {peaks[0]:.0f} + child {peaks[1]:.0f} "
-        f"= {sum(peaks):.0f} MB (target 150)"
+        f"= {sum(peaks):.0f} MB (target {TARGET_MB})"
+    )
+
+
+def measure_rollout(plotcam, folder, broker):
+    """A model as large as `accurate` arrives in parts, while `accurate` scores a frame a second."""
+    (folder / "new.onnx").write_bytes(renamed("new", ACCURATE))
+    hub, client = Deployments(folder / "hub"), Client(broker.url)
+    key = {"public_key": hub.public_key()}
+    model = hub.deploy(folder / "new.onnx")
+    with running(plotcam, write_config(folder, mqtt={"url": broker.url}, model=key)) as daemon:
+        start = time.perf_counter()
+        OfferPublisher(folder / "hub").send(client.link, [(STATION["field"], STATION["camera"])])
+        wait_until(lambda: InstalledModels(folder / "state/models").record.in_use)
+        took_s = time.perf_counter() - start
+        time.sleep(5)
+        total_mb = sum(map(peak_mb, [daemon, *daemon.children()]))
+    client.link.stop()
+    print(
+        f"roll-out of {model.size_bytes / 1e6:.0f} MB in {len(model.parts)} parts: {took_s:.1f} s "
+        f"on loopback, at a peak of {total_mb:.0f} MB resident (target {TARGET_MB})"
     )
 
 
@@ -93,7 +120,7 @@ def main():
     options = parser.parse_args()
     plotcam = [options.python, "-m", "plotcam.cli"]
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in range(3)]
+        folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in range(4)]
         broker = Mosquitto(Path(scratch)).start()
         mqtt = {"url": broker.url}
         try:
@@ -101,6 +128,7 @@ def main():
             for colour_shares in (False, True):
                 measure_memory(plotcam, folders[1], mqtt, colour_shares)
             measure_idling(plotcam, folders[2], mqtt, options.idle_s)
+            measure_rollout(plotcam, folders[3], broker)
         finally:
             broker.kill()
 

@@ -15,6 +15,7 @@ from plotcam.core.quality import Reason
 from plotcam.hub.mqtt.offers import OfferPublisher
 from plotcam.hub.rollout import Deployments
 from plotcam.wilt import WiltModel
+from plotcam.wilt.bundled import NAMES
 from plotcam.wilt.quality import inspect
 from tests.support.model_variants import renamed
 from tests.support.mosquitto import wait_until
@@ -209,3 +210,12 @@ def test_once_takes_a_model_that_was_deployed_while_it_slept(plotcam, hub, new_m
     logged = list(read_log(tmp_path / "state" / LOG_NAME))
     assert (logged[-1].quality, logged[-1].model) == ("ok", new_id)
     assert wait_until(lambda: logged[-1] in readings_of(hub.client))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_config_names_a_bundled_model_which_scores_real_frames(make_rig, data, name):
+    frames = sorted(data.glob("wilt/**/*.jpg"))[::400][:3]
+    rig = make_rig(camera=lambda job: frames[job.number], model={"file": name}).shoot(3)
+    model = WiltModel.load(name)
+    scores = [model.score(read_frame(frame)).wilt for frame in rig.frames]
+    assert [(row.model, row.wilt) for row in rig.rows] == [(model.id, wilt) for wilt in scores]

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from plotcam.core.advice import AIMING_ADVICE
 from plotcam.core.protocol.messages import Health, State
 from plotcam.core.protocol.reading import ClockState
 from plotcam.hub.db.cameras import record_heard, record_status
@@ -165,3 +166,11 @@ def test_a_change_of_model_that_is_under_way_is_noted(store):
 
     assert "Most cameras run model new, but not cam-3." in odd
     assert "1,200 frames are still to be rescored, on cam-1, cam-2." in rescoring
+
+
+@pytest.mark.parametrize("reason", AIMING_ADVICE)
+def test_a_camera_that_shows_what_cannot_be_rated_is_listed_with_the_remedy(store, reason):
+    hear(store, NOON, [reason] * 3)
+    [[problem]] = [visit.problems for visit in morning_list(store).visits]
+    assert problem.kind == "misaimed"
+    assert problem.detail.endswith(AIMING_ADVICE[reason])

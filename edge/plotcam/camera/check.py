@@ -22,6 +22,7 @@ from plotcam.camera.record.frames import Frames
 from plotcam.camera.rollout.installed import FOLDER_NAME, InstalledModels
 from plotcam.camera.rollout.settings import HubSettings
 from plotcam.camera.worker.jobs import Assess, SelfTest, Still, Worker
+from plotcam.core.advice import explained
 from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
 from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
@@ -116,7 +117,7 @@ class Checkup:
                 details.append(f"{name}wilt {frame['wilt']:.2f}, with {cover}")
             else:
                 verdict = Verdict.WARNING
-                details.append(f"{name}it would be rejected as {frame['quality']}")
+                details.append(f"{name}it would be rejected as {explained(frame['quality'])}")
         return verdict, "; ".join(details)
 
     def _time(self) -> Outcome:

@@ -23,6 +23,7 @@ from plotcam.core.protocol.reading import Interval
 from plotcam.core.protocol.rollout import PublicKey
 from plotcam.core.protocol.slots import Latitude, Longitude, Schedule, time_zone
 from plotcam.core.protocol.topics import Name
+from plotcam.wilt import bundled
 from plotcam.wilt.region import Region
 
 DEFAULT_PATHS = (Path("camera.toml"), Path("/etc/plotcam/camera.toml"))
@@ -120,7 +121,7 @@ class Capture(Struct, frozen=True, kw_only=True):
 
 
 class Model(Struct, frozen=True, kw_only=True):
-    file: File | None = None
+    file: Annotated[Path, _takes('"accurate", "fast", or a file\'s path in quotes')] | None = None
     public_key: PublicKey | None = None
 
 
@@ -229,6 +230,8 @@ def parse_config(document: Mapping[str, Any], folder: Path) -> Config:
             raise _unknown(name, "", [f"[{name}]" for name in TABLES])
     given = {"capture": {}, "model": {}, "storage": {}, "power": {}, **document}
     given["station"] = {"data_dir": "state", **given.get("station", {})}
+    if (choice := given["model"].get("file")) in bundled.NAMES:
+        given["model"] = {**given["model"], "file": str(bundled.model_path(choice))}
     tables: dict[str, Any] = {
         name: _parse_table(name, TABLES[name], table, folder) for name, table in given.items()
     }

@@ -59,14 +59,20 @@ class Deployments:
         except (ValueError, msgspec.DecodeError) as error:
             raise PlotcamError(f"cannot read {self._roster_path}: {error}") from error
 
-    def deploy(self, path: Path, cameras: Sequence[str] = ()) -> ModelFile:
+    def deploy(self, path: Path, cameras: Sequence[str] = (), *, force: bool = False) -> ModelFile:
         """Plan the model in `path` for `cameras`, or for all, once it has passed its test here."""
         from plotcam.wilt import WiltModel
 
         self.private_key()
         rollout.check_size(path.stat().st_size)
         content = path.read_bytes()
-        model = ModelFile.of(content, WiltModel.from_bytes(content, name=str(path)).id)
+        tested = WiltModel.from_bytes(content, name=str(path))
+        if tested.is_no_better and not force:
+            raise PlotcamError(
+                f"the card of {path} says that it is no better than the model that it was adapted "
+                "from: adapt it to more ratings, or give --force"
+            )
+        model = ModelFile.of(content, tested.id)
         with self.editing() as roster:
             write_atomically(self.folder / model.name, content)
             serial = roster.next_serial()

@@ -20,6 +20,7 @@ from plotcam.hub.db.rankings import revision
 from plotcam.hub.db.store import Store, StoreError
 from plotcam.hub.live import LiveState
 from plotcam.hub.mqtt.collector import Collector
+from plotcam.hub.rescoring import Rescorer
 
 if TYPE_CHECKING:
     from plotcam.hub.web import Access
@@ -82,6 +83,8 @@ def collecting(
         stack.enter_context(_repeating("summariser", summariser.step, store, stop))
         rate_photos = partial(_rate_photos, store, stop)
         stack.enter_context(_repeating("rating of IDC photos", rate_photos, store, stop))
+        rescorer = Rescorer(store, stop)
+        stack.enter_context(_repeating("rescoring of imported frames", rescorer.step, store, stop))
         yield live
 
 

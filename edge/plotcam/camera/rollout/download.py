@@ -15,6 +15,7 @@ from plotcam.core.protocol.reading import MAX_DETAIL_CHARS
 from plotcam.core.protocol.rollout import ModelFile, Offer
 from plotcam.core.protocol.topics import Kind, Topic
 from plotcam.core.software import versions
+from plotcam.wilt import bundled
 
 log = logging.getLogger(__name__)
 
@@ -141,6 +142,7 @@ class Downloader:
             return None
         rollout.check_size(model.size_bytes)
         topics = [model.part_topic(self._topic.field, index) for index in model.parts]
+        self._copy_if_bundled(model)
         while not self._installed.is_intact(model):
             self._check_attempts_left("the file did not match the offer's size and digest")
             if lacking := [topic for topic in topics if not self._part_path(topic).exists()]:
@@ -150,13 +152,16 @@ class Downloader:
         self._installed.switch_to(model)
         return None
 
+    def _copy_if_bundled(self, model: ModelFile) -> None:
+        """A copy, because an upgrade replaces the bundled file and must not undo a deployment."""
+        source = next(filter(model.is_at, map(bundled.model_path, bundled.NAMES)), None)
+        if source and not self._installed.is_intact(model):
+            with source.open("rb") as file:
+                write_atomically(self._installed.folder / model.name, file)
+
     def _assemble(self, model: ModelFile, parts: list[Path]) -> None:
-        content = bytearray()  # joining a list of the parts would hold the file twice
-        for part in parts:
-            content += part.read_bytes()
-        if model.matches(content):
-            write_atomically(self._installed.folder / model.name, content)
-        else:
+        write_atomically(self._installed.folder / model.name, map(Path.read_bytes, parts))
+        if not self._installed.is_intact(model):
             self._count_attempt()
         for part in parts:
             part.unlink()

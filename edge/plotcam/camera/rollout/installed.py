@@ -5,7 +5,6 @@ is replaced atomically only once the file is whole and has passed its test, so a
 point leaves a model that works.
 """
 
-import hashlib
 import logging
 from pathlib import Path
 from typing import Literal
@@ -57,12 +56,7 @@ class InstalledModels:
         return None
 
     def is_intact(self, model: ModelFile) -> bool:
-        try:
-            with (self.folder / model.name).open("rb") as file:
-                intact = hashlib.file_digest(file, "sha256").hexdigest() == model.sha256
-        except OSError:
-            intact = False
-        self._was_intact[model] = intact
+        intact = self._was_intact[model] = model.is_at(self.folder / model.name)
         return intact
 
     def switch_to(self, model: ModelFile) -> None:

@@ -3,13 +3,12 @@
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from plotcam.cli.console import PATH, from_name_option, pairs, say, scale_option, with_progress
+from plotcam.cli.console import PATH, from_name_option, pairs, say, scale_option
 from plotcam.cli.hub.options import (
     data_dir_option,
     open_store,
@@ -17,8 +16,10 @@ from plotcam.cli.hub.options import (
     season_option,
     timezone_option,
 )
+from plotcam.cli.hub.rescoring import import_frames_and_settle
 from plotcam.cli.views import views_option
 from plotcam.core.errors import PlotcamError
+from plotcam.wilt.bundled import MODEL_CHOICES
 
 if TYPE_CHECKING:
     from plotcam.hub.imports.receipt import Receipt
@@ -101,16 +102,12 @@ def card(**options: Any) -> None:
 @from_name_option
 @timezone_option
 @place_options
-@click.option("--model", type=PATH, help="A model other than the bundled one.")
+@click.option("--model", metavar=MODEL_CHOICES, help="Default: the one that the field runs.")
 @_frames_option
 @dry_run_option
-def frames(model: Path | None, **options: Any) -> None:
+def frames(model: str | None, **options: Any) -> None:
     """Score old frames, timed by their names or EXIF. Exit 1 if any could not be imported."""
-    from plotcam.hub.imports.frames import import_frames
-    from plotcam.wilt import WiltModel
-
-    progress = partial(with_progress, label="Scoring")
-    run_import(import_frames, model=WiltModel.load(model), progress=progress, **options)
+    run_import(import_frames_and_settle, choice=model, **options)
 
 
 @import_.command()

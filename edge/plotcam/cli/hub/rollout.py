@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from plotcam.cli.console import PATH, Format, format_option, print_rows, say
+from plotcam.cli.console import Format, format_option, print_rows, say
 from plotcam.cli.hub.options import data_dir_option, open_store
+from plotcam.cli.hub.rescoring import rescore_imports, usual_model
 from plotcam.core.errors import PlotcamError
+from plotcam.core.wording import some_of
+from plotcam.wilt.bundled import MODEL_CHOICES, model_path
 
 if TYPE_CHECKING:
     from plotcam.core.protocol.messages import Status
@@ -32,16 +35,27 @@ def key(data_dir: Path) -> None:
 
 
 @click.command()
-@click.argument("file", type=PATH)
+@click.argument("choice", metavar=MODEL_CHOICES)
 @data_dir_option
 @cameras_option
-def deploy(file: Path, data_dir: Path, cameras: Sequence[str]) -> None:
-    """Send the model in FILE to the field's cameras, those asleep or offline included."""
+@click.option("--force", is_flag=True, help="Even if its card says that it is no better.")
+def deploy(choice: str, data_dir: Path, cameras: Sequence[str], force: bool) -> None:
+    """Send a model to the field's cameras, those asleep or offline included."""
+    from plotcam.hub.db.cameras import card_only_cameras
     from plotcam.hub.rollout import Deployments
 
     chosen = known_cameras(cameras, data_dir)
-    model = Deployments(data_dir).deploy(file, chosen)
+    model = Deployments(data_dir).deploy(model_path(choice), chosen, force=force)
     say(f"Deploying model {model.id} to {', '.join(chosen) or 'every camera'}.\n{_NEXT}")
+    if chosen:
+        return
+    with open_store(data_dir) as store:
+        if offline := card_only_cameras(store):
+            say(
+                f"No offer reaches {some_of(offline)}, known only from cards. Set the model in "
+                "each one's config, let it rescore its frames, and import its card again."
+            )
+        rescore_imports(store, usual_model(store))
 
 
 @click.command()
@@ -50,6 +64,7 @@ def deploy(file: Path, data_dir: Path, cameras: Sequence[str]) -> None:
 def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
     """Withdraw the last deployed model: its cameras return to the one that they had before."""
     from plotcam.hub.rollout import Deployments
+    from plotcam.hub.roster import EVERY_CAMERA
 
     deployments, chosen = Deployments(data_dir), known_cameras(cameras, data_dir)
     if ahead := deployments.withdraw_unknown(statuses_in(data_dir), chosen):
@@ -58,8 +73,12 @@ def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
             f"They return to what it last planned.\n{_NEXT}"
         )
         return
+    before = deployments.roster().plan_of(EVERY_CAMERA).model
     withdrawn = deployments.roll_back(chosen)
     say(f"Withdrawing model {', '.join(sorted(model.id for model in withdrawn))}.\n{_NEXT}")
+    if (now := deployments.roster().plan_of(EVERY_CAMERA).model) != before:
+        with open_store(data_dir) as store:
+            rescore_imports(store, deployments.folder / now.name if now else model_path())
 
 
 @click.command()

@@ -9,6 +9,7 @@ import base64
 import hashlib
 import math
 import secrets
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
@@ -37,7 +38,7 @@ class ModelFile(Struct, frozen=True, kw_only=True):
     size_bytes: Annotated[int, Meta(ge=1)]
 
     @classmethod
-    def of(cls, content: bytes | bytearray, model_id: str) -> Self:
+    def of(cls, content: bytes, model_id: str) -> Self:
         return cls(id=model_id, sha256=hashlib.sha256(content).hexdigest(), size_bytes=len(content))
 
     @property
@@ -51,8 +52,17 @@ class ModelFile(Struct, frozen=True, kw_only=True):
     def part_topic(self, field: str, index: int) -> Topic:
         return Topic(field, f"{self.sha256[:24]}.{index}", Kind.MODEL)
 
-    def matches(self, content: bytes | bytearray) -> bool:
+    def matches(self, content: bytes) -> bool:
         return self == self.of(content, self.id)
+
+    def is_at(self, path: Path) -> bool:
+        """Whether the file there is this one. It is never held in memory."""
+        try:
+            with path.open("rb") as file:
+                is_as_long = path.stat().st_size == self.size_bytes
+                return is_as_long and hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
+        except OSError:
+            return False
 
 
 class Offer(Struct, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 from datetime import date
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.db.cameras import model_in_use
+from plotcam.hub.db.cameras import preferred_model
 from plotcam.hub.db.days import ScoreSet, counted_score_sets
 from plotcam.hub.db.store import Store
 
@@ -19,7 +19,7 @@ def score_sets(
     Until then it is the one that has scored most.
     """
     sets = counted_score_sets(store, since, until)
-    in_use = model_in_use(store)
+    in_use = preferred_model(store)
     for one in sets:
         fullest = sets[0]
         if one[:2] == (in_use, fullest.simulated) and one.days >= NEARLY_AS_FULL * fullest.days:

@@ -84,6 +84,13 @@ def reachable_cameras(store: Store) -> set[str]:
     return {name for (name,) in store.rows(query)}
 
 
+def card_only_cameras(store: Store) -> list[str]:
+    """Those whose readings have all come by `import card`."""
+    query = f"""SELECT name FROM cameras WHERE heard_at IS NULL AND status IS NULL
+        AND {_IN_FIELD} AND NOT {_IS_ARCHIVE} ORDER BY name"""
+    return [name for (name,) in store.rows(query)]
+
+
 def every_camera_name(store: Store) -> list[str]:
     """Of any field."""
     query = f"SELECT DISTINCT name FROM cameras WHERE NOT {_IS_ARCHIVE} ORDER BY name"
@@ -110,6 +117,19 @@ def model_in_use(store: Store) -> str | None:
     """The one that most cameras say they run."""
     model: str | None = store.setting("model_in_use")
     return model
+
+
+def preferred_model(store: Store) -> str | None:
+    """The one in use; on a hub with no cameras, the last that imported frames were given to."""
+    model: str | None = model_in_use(store) or store.setting("model_of_imports")
+    return model
+
+
+def set_model_of_imports(store: Store, model: str) -> None:
+    with store.writing():
+        if model != store.setting("model_of_imports"):
+            store.set_setting("model_of_imports", model)
+            discard_rankings(store)
 
 
 def record_status(store: Store, status: Status, *, is_prompt: bool = False) -> None:

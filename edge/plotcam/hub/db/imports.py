@@ -41,6 +41,16 @@ def next_import_id(store: Store) -> int:
     return int(store.value("SELECT coalesce(max(id), 0) + 1 FROM imports"))
 
 
+def add_to_import_of(store: Store, source_id: int, reading_id: int) -> None:
+    """A reading that was made from an imported one goes with it, if that import is undone."""
+    store.write(
+        """INSERT INTO import_changes
+           SELECT import_id, table_name, ?2, NULL, ?3 FROM import_changes
+           WHERE import_id IN (SELECT id FROM imports) AND table_name = 'readings' AND key = ?1""",
+        (_text([source_id]), _text([reading_id]), _text({"id": reading_id})),
+    )
+
+
 def changes_of(store: Store, id: int) -> list[Change]:
     query = "SELECT table_name, key, before, after FROM import_changes WHERE import_id = ?"
     return [

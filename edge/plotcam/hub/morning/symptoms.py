@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from plotcam.core.advice import AIMING_ADVICE
 from plotcam.core.protocol.messages import Health, State, Status
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.quality import OK, Reason
@@ -110,8 +111,10 @@ class Examiner:
         if len(rows) < SPOILT_FRAMES or OK in qualities:
             return {}
         usual = max(qualities, key=qualities.count)
-        kind = "fogged" if usual in _LENS_FAULTS else "failing"
-        return {kind: f"{usual.replace('_', ' ')}, slot after slot; last {self._when(rows[0][0])}"}
+        finding = f"{usual.replace('_', ' ')}, slot after slot; last {self._when(rows[0][0])}"
+        if advice := AIMING_ADVICE.get(usual):
+            return {"misaimed": f"{finding}: {advice}"}
+        return {"fogged" if usual in _LENS_FAULTS else "failing": finding}
 
     def _reflects_on_camera(self, at: int, quality: str) -> bool:
         """False for darkness near dawn or dusk, and for a slot in which no shot was tried."""

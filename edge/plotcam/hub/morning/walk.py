@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from plotcam.core.protocol.messages import State
+from plotcam.core.wording import some_of
 from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.plots import Plot, layout
@@ -159,18 +160,14 @@ def _model_notices(checks: list[CameraCheck]) -> Iterator[str]:
         [(usual, _)] = models.most_common(1)
         odd = [check.camera for check in checks if check.model not in (None, usual)]
         yield (
-            f"Most cameras run model {usual}, but not {_some(odd)}. A ranking uses one model's "
+            f"Most cameras run model {usual}, but not {some_of(odd)}. A ranking uses one model's "
             "scores: upgrade every camera, or deploy one model to all."
         )
     if left := {check.camera: n for check in checks if (n := check.health.get("to_rescore"))}:
         yield (
             f"After a change of model, {sum(left.values()):,} frames are still to be rescored, "
-            f"on {_some(list(left))}."
+            f"on {some_of(list(left))}."
         )
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
 def _notices(store: Store, site: Site, link: LinkState) -> Iterator[str]:

@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
+from plotcam.core.advice import explained
 from plotcam.core.wording import counted, some_of
 from plotcam.hub.db.store import Store
 from plotcam.hub.trial.location import site_of
@@ -110,6 +111,7 @@ _TEMPLATES.globals.update(
 _TEMPLATES.filters.update(
     clock=clock,
     counted=counted,
+    explained=explained,
     long_date=long_date,
     moment=moment,
     number=number,

@@ -8,6 +8,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
+from plotcam.core.advice import explained
 from plotcam.hub import views
 from plotcam.hub.db.alerts import active_alerts
 from plotcam.hub.db.outdated import are_days_outdated
@@ -17,7 +18,7 @@ from plotcam.hub.trial.layout import plots
 from plotcam.hub.trial.seasons import season_names
 from plotcam.hub.web.fieldmap import arrange
 from plotcam.hub.web.parameters import Day, Second, Text, TheDaysSeason, TheLink
-from plotcam.hub.web.rendering import link, number, render, words
+from plotcam.hub.web.rendering import link, number, render
 from plotcam.hub.web.timeline import Calendar, Slider
 from plotcam.hub.web.traits import TRAITS, Trait, TraitName
 
@@ -102,6 +103,6 @@ def _mark(cell: views.MapCell, trait: Trait, place: Mapping[str, object]) -> Mar
     name = f"{cell.plot.id}, {cell.plot.genotype}" if cell.plot.genotype else cell.plot.id
     href = link("/plot", id=cell.plot.id, **place)
     if cell.wilt is None:
-        return Mark("blank", "", f"{name}: {words(cell.quality or 'no reading')}", href)
+        return Mark("blank", "", f"{name}: {explained(cell.quality or 'no reading')}", href)
     text = number(cell.wilt)
     return Mark(trait.colour_class(cell.wilt), text, f"{name}: {text}{trait.unit}", href)

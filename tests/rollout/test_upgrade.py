@@ -1,0 +1,159 @@
+"""The default model changes under a running season, and the season stays ranked on one model."""
+
+import shutil
+from datetime import timedelta
+
+import pytest
+from click.testing import CliRunner
+
+from plotcam.camera import service
+from plotcam.camera.host.clock import SimulatedClock
+from plotcam.cli.hub import hub as hub_command
+from plotcam.core.camera_folder import LOG_NAME, read_log
+from plotcam.core.images import encode_jpeg
+from plotcam.hub.analysis.ranking import ranking_of
+from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.recording import record_readings
+from plotcam.hub.db.store import Store
+from plotcam.hub.rescoring import id_of
+from plotcam.hub.rollout import Deployments
+from plotcam.hub.service import collecting
+from plotcam.wilt.bundled import ACCURATE, FAST, model_path
+from tests.support.model_variants import no_better
+from tests.support.mosquitto import wait_until
+from tests.support.released import WILT_MODEL, released_camera
+from tests.support.rig import NIGHT, Rig, canopy
+from tests.support.trial import NOON, exported, status
+
+OLD, NEW, FAST_ID = map(id_of, (WILT_MODEL, model_path(), model_path(FAST)))
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "hub", lambda: NOON + timedelta(days=30)) as store:
+        Deployments(store.data_dir).public_key()
+        yield store
+
+
+@pytest.fixture
+def command(store):
+    def run(*words, status=0):
+        words = [*map(str, words), "--data-dir", str(store.data_dir)]
+        result = CliRunner().invoke(hub_command, words, catch_exceptions=False)
+        assert result.exit_code == status, result.output + str(result.exception)
+        return result.stderr
+
+    return run
+
+
+@pytest.fixture
+def import_frames(command, tmp_path):
+    """Import a frame for each picture, all on one plot."""
+
+    def run(plot, pictures, *options):
+        (tmp_path / plot).mkdir(exist_ok=True)
+        for hour, picture in enumerate(pictures, 12):
+            (tmp_path / plot / f"2026-08-10T{hour}-00-00.jpg").write_bytes(encode_jpeg(picture))
+        where = "--plot", plot, "--timezone", "America/New_York"
+        return command("import", "frames", tmp_path / plot, *where, *options)
+
+    return run
+
+
+def scored_plots(store, model):
+    refresh_days(store)
+    return [day["plot"] for day in exported(store, "days") if day["model"] == model]
+
+
+def test_a_once_camera_of_the_last_release_rescores_its_season_wake_by_wake(
+    store, tmp_path, monkeypatch
+):
+    folder = released_camera(tmp_path / "state")
+    clock = SimulatedClock(list(read_log(folder / LOG_NAME))[-1].slot)
+    rig = Rig(tmp_path, clock=clock, capture={"interval_s": 7200}).start().shoot(21)
+    rig.stop()
+    shutil.rmtree(folder / "models")  # so it was on that model by default, and is upgraded now
+    monkeypatch.setattr(service, "_RESCORE_PER_WAKE_S", 0.15)
+    ranked_on = []
+
+    while not ranked_on or rig.daemon.store.frames_to_rescore():
+        clock.advance_to(rig.restart().daemon.ledger.next_slot())
+        assert [reading.model for reading in service.once(rig.daemon)] == [NEW]
+        record_readings(store, rig.rows)
+        record_status(store, rig.daemon.reporter.outline({}, ()))
+        ranked_on.append(ranking_of(store).model)
+    rig.stop()
+
+    assert ranked_on == [OLD] * ranked_on.count(OLD) + [NEW] * ranked_on.count(NEW)
+    assert (ranked_on[0], ranked_on[-1]) == (OLD, NEW)
+    by_old = [row.capture for row in rig.rows if row.model == OLD]
+    assert [row.capture for row in rig.rows if row.model == NEW and row.capture in by_old] == by_old
+
+
+def test_undoing_an_import_takes_its_rescored_rows_too(store, command, import_frames):
+    import_frames("kept", [canopy(0)])
+    import_frames("undone", [canopy(1)])
+    command("deploy", FAST)
+    command("undo")
+    assert [row["plot"] for row in exported(store, "readings")] == ["kept", "kept"]
+
+
+def test_a_deployment_and_its_rollback_rescore_imported_frames(store, command, import_frames):
+    import_frames("held", [canopy(0), NIGHT], "--model", WILT_MODEL)
+    import_frames("not-held", [canopy(1)], "--model", WILT_MODEL, "--no-frames")
+
+    said = command("deploy", FAST)
+
+    assert f"model {FAST_ID}: 1 not held, 1 scored, 1 refused by the gate" in said
+    assert "of plots not-held. Import their files again" in said
+    assert (scored_plots(store, OLD), scored_plots(store, FAST_ID)) == (
+        ["held", "not-held"],
+        ["held"],
+    )
+    assert "scored," not in command("deploy", FAST).partition("Rescored")[2]
+    command("rollback")
+    assert scored_plots(store, NEW) == ["held"]
+
+
+def test_an_import_takes_the_deployed_model_and_a_rollback_follows_a_correction(
+    store, command, import_frames
+):
+    import_frames("wrong", [canopy(0)])
+    command("deploy", FAST)
+    import_frames("right", [canopy(0)])
+    assert scored_plots(store, FAST_ID) == ["right"]
+    command("rollback")
+    assert scored_plots(store, NEW) == ["right"]
+
+
+def test_the_first_import_after_an_upgrade_brings_the_earlier_ones_along(store, import_frames):
+    import_frames("before", [canopy(0)], "--model", WILT_MODEL)
+    import_frames("after", [canopy(1)])
+    assert scored_plots(store, NEW) == ["after", "before"]
+    assert ranking_of(store).model == NEW
+
+
+def test_a_running_hub_rescores_imported_frames_once_its_cameras_are_upgraded(store, import_frames):
+    record_status(store, status(model=NEW))
+    assert f"Most cameras run model {NEW}" in import_frames("p1", [canopy(0)], "--model", FAST)
+    with collecting(store, None):
+        wait_until(lambda: scored_plots(store, NEW) == ["p1"])
+
+
+def test_a_deployment_names_the_cameras_that_it_cannot_reach(store, command, tmp_path):
+    command("import", "card", released_camera(tmp_path / "card"))
+    record_status(store, status(camera="cam-1"))
+    assert "No offer reaches cam-07, known only from cards" in command("deploy", FAST)
+
+
+def test_bundled_means_the_default(command):
+    assert f"Deploying model {id_of(model_path(ACCURATE))}" in command("deploy", "bundled")
+
+
+def test_a_model_that_is_no_better_is_deployed_only_by_force(store, plotcam, command, tmp_path):
+    (path := tmp_path / "adapted.onnx").write_bytes(no_better())
+    refusal = plotcam("hub", "deploy", path, "--data-dir", store.data_dir, status=1).stderr
+    assert "no better" in refusal
+    assert Deployments(store.data_dir).roster().plans == {}
+    assert f"Deploying model {id_of(path)}" in command("deploy", path, "--force")
