@@ -23,6 +23,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import reading_count
 from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.service import RunningHub, running_hub
+from plotcam.wilt.bundled import FAST
 
 READINGS = Topic(FIELD, "+", Kind.READING)
 
@@ -119,7 +120,7 @@ def _config(camera: str, plot: str, broker: Broker, folder: Path) -> Config:
         "data_dir": camera,
     }
     mqtt = {"url": broker.url, "protocol": broker.protocol}
-    return parse_config({"station": station, "mqtt": mqtt}, folder)
+    return parse_config({"station": station, "model": {"file": FAST}, "mqtt": mqtt}, folder)
 
 
 def _write_layout(scene: Scene, path: Path) -> Path:
