@@ -11,7 +11,7 @@ import pytest
 from msgspec import Struct
 
 from plotcam.cli.main import COMMANDS
-from plotcam.core.protocol import messages, reading, rollout, slots, weather
+from plotcam.core.protocol import messages, plot_state, reading, rollout, slots, weather
 from plotcam.core.protocol.topics import Kind
 
 ROOT = Path(__file__).parents[1]
@@ -31,6 +31,7 @@ MESSAGE_SECTIONS = {
     ("mqtt.md", "`want`"): [messages.Want, messages.StreamWant],
     ("mqtt.md", "`request` and `frame`"): [messages.Request, messages.FrameHeader],
     ("mqtt.md", "`weather`"): [weather.Weather],
+    ("mqtt.md", "`plot`"): [plot_state.PlotState, plot_state.DayState],
     ("mqtt.md", "`alert`"): [messages.Alert],
     ("rollout.md", "On the wire"): [rollout.SignedOffer, rollout.Offer, rollout.ModelFile],
 }
@@ -104,7 +105,7 @@ def test_every_key_of_every_message_is_documented_in_its_section():
 def test_no_message_escapes_that_check():
     defined = {
         value
-        for module in (messages, reading, rollout, slots, weather)
+        for module in (messages, plot_state, reading, rollout, slots, weather)
         for value in vars(module).values()
         if isinstance(value, type) and value.__module__ == module.__name__
         if issubclass(value, Struct) or is_dataclass(value)

@@ -193,7 +193,7 @@ def test_a_simulated_field_runs_then_answers_requests(tmp_path, broker, connect)
         threading.Thread(
             target=lambda: wait_until(lambda: client.payloads("frame")) and answered.set()
         ).start()
-        field.serve(answered)
+        field.serve(answered.is_set)
 
     assert slots == [MORNING + number * SLOT for number in range(3)]
     assert sorted(

@@ -11,7 +11,7 @@ from plotcam.core.images import encode_jpeg
 from plotcam.demo.drawn import PEAK_WILT, drawn_scene
 from plotcam.demo.field import demo_field
 from plotcam.demo.replayed import replayed_scene
-from plotcam.demo.report import report
+from plotcam.demo.report import report, write_report
 from plotcam.demo.scene import SANDHILLS
 from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.morning import morning_list
@@ -23,10 +23,12 @@ def test_the_drawn_trial_comes_out_as_it_was_drawn(tmp_path):
     with demo_field(scene, tmp_path) as field:
         slots = list(field.run_day())
         readings = list(field.subscriber.readings.values())
-        ranking = ranking_of(field.hub.store)
+        ranking = ranking_of(field.hub.store, since=scene.day)
         visits = morning_list(field.hub.store).visits
         page = httpx.get(f"{field.hub.url.rstrip('/')}/ranking", trust_env=False)
         text = "\n".join(report(scene, field))
+        field.fetch_frames()
+        html = write_report(field.hub.store, tmp_path).read_text()
 
     assert sorted((r.plot, r.slot) for r in readings) == [
         (plot, slot) for plot in sorted(scene.views) for slot in slots
@@ -40,6 +42,8 @@ def test_the_drawn_trial_comes_out_as_it_was_drawn(tmp_path):
     }
     assert "line-F" in page.text
     assert "1. line-A" in text
+    assert "Response to dry air" in html
+    assert html.count("data:image/jpeg") == 4
 
 
 def test_real_frames_are_scored_beside_the_experts(plotcam, data, tmp_path):
@@ -49,6 +53,8 @@ def test_real_frames_are_scored_beside_the_experts(plotcam, data, tmp_path):
     ).stdout
     assert re.search(r"4-228 +model .*\n +experts +0+1+2+3+\n", shown)
     assert float(re.search(r"MAE (\d\.\d+)", shown)[1]) < 0.6
+
+    assert shown.endswith(f"report is at {tmp_path / 'report.html'}\n")
 
     exported = plotcam("hub", "export", "readings", "--data-dir", tmp_path / "hub").stdout
     rows = list(csv.DictReader(io.StringIO(exported)))

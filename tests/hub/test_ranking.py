@@ -268,7 +268,7 @@ def test_only_the_last_few_narrowed_fits_are_kept_beside_the_usual_ones(store):
         ranking_of(store, since=DAY + timedelta(days=days))
     narrowed = sorted(set(kept_queries(store)) - set(usual))
     assert [json.loads(query)[2][-2:] for query in narrowed] == ["12", "13", "14", "15"]
-    assert len(kept_queries(store)) == len(usual) + 4 == 8
+    assert len(kept_queries(store)) == len(usual) + 4
 
 
 def test_idc_is_ranked_by_visit_though_a_walk_takes_two_days(store, table):

@@ -1,6 +1,5 @@
 """Real daemons on a fast clock: a field's day in seconds, for the demo and for tests."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -68,9 +67,9 @@ class SimulatedField:
                 raise PlotcamError(f"the broker did not take every reading in {timeout_s:g} s")
             self._wait_and_step()
 
-    def serve(self, stop: threading.Event) -> None:
-        """Answer the hub until `stop` is set, while the clock stands still."""
-        while not stop.is_set():
+    def serve(self, is_done: Callable[[], bool]) -> None:
+        """Answer the hub until `is_done`, while the clock stands still."""
+        while not is_done():
             self._wait_and_step()
 
     def _next_slot(self) -> datetime | None:

@@ -38,7 +38,7 @@ def demo(
     from plotcam.demo.drawn import drawn_scene
     from plotcam.demo.field import demo_field
     from plotcam.demo.replayed import replayed_scene
-    from plotcam.demo.report import report
+    from plotcam.demo.report import report, write_report
 
     if day and not frames:
         raise PlotcamError("--day chooses among the days of --frames: give that too")
@@ -53,9 +53,13 @@ def demo(
         say(f"The broker is at {field.broker.url}, and the hub at {field.hub.url}\n")
         for _ in with_progress(field.run_day(), "Sunrise to sunset", len(field.slots)):
             pass
-        print(*report(scene, field), sep="\n", flush=True)
+        print(*report(scene, field), sep="\n")
+        field.fetch_frames()
+        if page := write_report(field.hub.store, data_dir):
+            print(f"\nThe season's report is at {page}")
+        sys.stdout.flush()
         if not (sys.stdout.isatty() if serve is None else serve):
-            say("\nTo browse the hub's pages afterwards, add --serve.")
+            say("To browse the hub's pages afterwards, add --serve.")
             return
         say(f"\nThe hub's pages are at {field.hub.url} until you press Ctrl-C.")
         with suppress(KeyboardInterrupt):

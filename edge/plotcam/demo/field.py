@@ -1,6 +1,6 @@
 """The demo's parts, wired as in a field: cameras, a broker, the hub, and one more subscriber."""
 
-import threading
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,15 +19,19 @@ from plotcam.core.protocol.topics import Kind, Topic
 from plotcam.core.tables.write import csv_chunks
 from plotcam.demo.broker import embedded_broker
 from plotcam.demo.scene import FIELD, SANDHILLS, Scene
+from plotcam.demo.season import SimulatedSeason
+from plotcam.hub.db.frames import request_frames, waiting_frames
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import reading_count
 from plotcam.hub.imports.plots import import_layout
+from plotcam.hub.mqtt.publisher import CAPTURES_PER_REQUEST
 from plotcam.hub.service import RunningHub, running_hub
 from plotcam.wilt.bundled import FAST
 
 READINGS = Topic(FIELD, "+", Kind.READING)
 
 _PATIENCE_S = 60
+_EARLIER_DAYS = 21
 _DUSK = timedelta(minutes=20)
 
 
@@ -62,6 +66,7 @@ class Subscriber:
 
 @dataclass(frozen=True)
 class DemoField:
+    scene: Scene
     slots: list[datetime]
     broker: Broker
     cameras: SimulatedField
@@ -81,11 +86,43 @@ class DemoField:
             if time.monotonic() > deadline_s:
                 raise PlotcamError(f"the hub has only {stored} of {logged} readings")
             time.sleep(0.05)
+        self._write_earlier_weeks()
         self.hub.settle()
+
+    def fetch_frames(self) -> None:
+        """A few from each line's first plot, for the report and for the plots' time-lapses."""
+        store, firsts = (
+            self.hub.store,
+            {row.get("genotype"): row["plot"] for row in self.scene.layout[::-1]},
+        )
+        wanted = self.slots[:: math.ceil(len(self.slots) / CAPTURES_PER_REQUEST)]
+        with store.writing():  # at once, so that each camera gets one request
+            for reading in self.subscriber.readings.values():
+                if (
+                    reading.plot in firsts.values()
+                    and reading.slot in wanted
+                    and not reading.missed
+                ):
+                    request_frames(store, reading.camera, [reading.capture])
+        deadline_s = time.monotonic() + _PATIENCE_S
+        self.cameras.serve(lambda: not waiting_frames(store) or time.monotonic() > deadline_s)
+
+    def _write_earlier_weeks(self) -> None:
+        models = {reading.model for reading in self.subscriber.readings.values()} - {None}
+        if self.scene.earlier and models:
+            SimulatedSeason(
+                self.scene.earlier,
+                last_day=self.scene.day - timedelta(days=1),
+                days=_EARLIER_DAYS,
+                model=str(models.pop()),
+                watered_days=(0, 4, 8),
+                storm_days=(13,),
+                slots_apart=2,
+            ).write(self.hub.store)
 
     def serve(self) -> None:
         """Keep the cameras answering the hub's requests for frames, until interrupted."""
-        self.cameras.serve(threading.Event())
+        self.cameras.serve(lambda: False)
 
 
 @contextmanager
@@ -106,7 +143,7 @@ def demo_field(scene: Scene, folder: Path, port: int = 0) -> Iterator[DemoField]
         hub = stack.enter_context(running_hub(store, broker, port=port))
         if not hub.live.subscribed.wait(_PATIENCE_S):
             raise PlotcamError(f"the hub could not subscribe at {broker}")
-        yield DemoField(slots, broker, field, hub, subscriber)
+        yield DemoField(scene, slots, broker, field, hub, subscriber)
 
 
 def _config(camera: str, plot: str, broker: Broker, folder: Path) -> Config:

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import datetime
+from pathlib import Path
+from tempfile import mkdtemp
 
 from plotcam.core.metrics import agreement
 from plotcam.core.protocol.messages import encode
@@ -10,9 +12,12 @@ from plotcam.core.protocol.reading import Reading
 from plotcam.core.quality import OK
 from plotcam.demo.field import READINGS, DemoField
 from plotcam.demo.scene import SANDHILLS, Scene
+from plotcam.hub.analysis.model_choice import score_sets
 from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.db.store import Store
+from plotcam.hub.exports import ExportOptions
 from plotcam.hub.morning import morning_list
+from plotcam.hub.web.report import report_html
 
 _MARGIN = 18
 _SLOTS_PER_TICK = 8
@@ -25,6 +30,15 @@ def report(scene: Scene, field: DemoField) -> Iterator[str]:
     yield from _against_raters(scene, readings)
     yield from _visits(field.hub.store)
     yield from _ranking(field.hub.store)
+
+
+def write_report(store: Store, folder: Path | None) -> Path | None:
+    """In the folder, or in a temporary one that is left behind. None if no frame was scored."""
+    if not score_sets(store):
+        return None
+    path = (folder or Path(mkdtemp(prefix="plotcam-report-"))) / "report.html"
+    path.write_text(report_html(store, ExportOptions()), "utf-8")
+    return path
 
 
 def _arrivals(readings: Collection[Reading]) -> Iterator[str]:
@@ -80,7 +94,7 @@ def _ranking(store: Store) -> Iterator[str]:
         if treatment.refusal:
             yield f"\nNo ranking: {treatment.refusal}"
             continue
-        yield "\nGenotypes by midday wilt, least first, with 95 % intervals:"
+        yield "\nGenotypes by midday wilt over the season, least first, with 95 % intervals:"
         for line in treatment.genotypes:
             interval = f"{line.low:.2f} to {line.high:.2f}"
             yield f"  {line.rank}. {line.genotype}  {line.estimate:.2f}  ({interval})"

@@ -2,7 +2,18 @@
 
 import click
 
-from plotcam.cli.hub import backup, brapi, export, imports, rollout, run, season, settings, trial
+from plotcam.cli.hub import (
+    backup,
+    brapi,
+    export,
+    imports,
+    report,
+    rollout,
+    run,
+    season,
+    settings,
+    trial,
+)
 
 
 @click.group(
@@ -12,6 +23,7 @@ from plotcam.cli.hub import backup, brapi, export, imports, rollout, run, season
         export.export,
         imports.import_,
         imports.undo,
+        report.report,
         rollout.deploy,
         rollout.key,
         rollout.models,

@@ -3,21 +3,18 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from plotcam.cli.console import PATH, Format, pairs, print_rows, say
-from plotcam.cli.hub.options import data_dir_option, open_store, season_option
+from plotcam.cli.hub.options import data_dir_option, open_store, ranking_options, season_option
 from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
     from plotcam.hub.db.store import Store
     from plotcam.hub.exports import ExportOptions
-
-_DAY = click.DateTime(["%Y-%m-%d"])
 
 
 @click.command()
@@ -25,19 +22,8 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 @data_dir_option
 @click.option("--out", type=PATH, help="A file instead of stdout; for dataset, a folder.")
 @click.option("--format", "form", type=click.Choice(Format, case_sensitive=False), default="csv")
-@click.option("--trait", default="midday_mean", help="To rank on; or p90, hours_wilted or idc.")
-@click.option("--site", help="Rank one of the layout's sites alone, or export it for statgenHTP.")
-@click.option(
-    "--covariate",
-    "covariates",
-    metavar="COLUMN",
-    multiple=True,
-    help="A column of the layout to correct the ranking for, such as maturity group.",
-)
-@click.option("--model", metavar="ID", help="Default: the one that the season is ranked on.")
 @season_option
-@click.option("--since", type=_DAY, help="The first day.")
-@click.option("--until", type=_DAY, help="The last day.")
+@ranking_options
 @click.option("--plot", help="Only this plot's rows.")
 @click.option("--study-id", help="For brapi: the studyDbId.")
 @click.option(
@@ -52,16 +38,15 @@ def export(
     out: Path | None,
     form: Format,
     season: str | None,
-    since: datetime | None,
-    until: datetime | None,
     variable_id: tuple[str, ...],
     **others: Any,
 ) -> None:
     """Write a table, as CSV on stdout, or another kind of file.
 
     \b
-    Tables:  readings, plots, days, ranking, statgenhtp, fieldbook, cameras,
-             assignments, events, ratings, idc, idc-ranking, imports, clashes
+    Tables:  readings, plots, days, season, ranking, statgenhtp, fieldbook,
+             cameras, assignments, events, weather, ratings, idc, idc-ranking,
+             imports, clashes
     Behind a ranking:  left-out, plot-values, variances, contrasts
     Others:  brapi (JSON), workbook (Excel), dataset (rated frames, to train on)
     """
@@ -71,12 +56,7 @@ def export(
     what = what.lower()
     if what not in (known := [*DOWNLOADS, "dataset"]):
         raise PlotcamError(f"cannot export {what!r}: choose from {', '.join(known)}")
-    options = ExportOptions(
-        since=since.date() if since else None,
-        until=until.date() if until else None,
-        variable_ids=pairs(variable_id, "--variable-id"),
-        **others,
-    )
+    options = ExportOptions(variable_ids=pairs(variable_id, "--variable-id"), **others)
     with open_store(data_dir, season=season) as opened:
         store = in_season_until(opened, options.until)
         if what == "dataset":

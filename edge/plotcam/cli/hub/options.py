@@ -45,6 +45,35 @@ def place_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_place
 
 
+def ranking_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds those that choose a ranking, by the names of `ExportOptions`' fields."""
+    day: dict[str, Any] = {
+        "type": click.DateTime(["%Y-%m-%d"]),
+        "callback": lambda _, __, at: at and at.date(),
+    }
+    options = (
+        click.option(
+            "--trait", default="midday_mean", help="Or p90, hours_wilted, idc or a season trait."
+        ),
+        click.option("--site", help="One of the layout's sites alone."),
+        click.option(
+            "--covariate",
+            "covariates",
+            metavar="COLUMN",
+            multiple=True,
+            help="A column of the layout to correct the ranking for, such as maturity group.",
+        ),
+        click.option(
+            "--model", metavar="ID", help="Default: the one that the season is ranked on."
+        ),
+        click.option("--since", help="The first day.", **day),
+        click.option("--until", help="The last day.", **day),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def open_store(
     data_dir: Path, timezone: str | None = None, *, season: str | None = None, create: bool = False
 ) -> "Store":

@@ -26,6 +26,7 @@ class Kind(StrEnum):
     DEPLOY = "deploy"
     MODEL = "model"
     ALERT = "alert"
+    PLOT = "plot"  # from the hub, with the plot's id where a camera's name would be
     WEATHER = "weather"  # from a station, whose name stands where a camera's would
 
 

@@ -9,11 +9,13 @@ from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.readings import SlotRow
 from plotcam.hub.db.seasons import seasons
 from plotcam.hub.db.store import Store
+from plotcam.hub.db.storms import Storm, storms_between
 from plotcam.hub.db.streams import Stream, find_stream
 
 CLONED = "two boards sent this camera's readings"
 CLAIMED_TWICE = "two cameras claim the plot, and one may be a clone: assign both"
 EXCLUDED = "excluded"
+STORMY = "wind or rain"
 UNTIMED = "the clock was not synced"
 
 
@@ -23,6 +25,10 @@ class Tally(NamedTuple):
     usable: list[SlotRow]
     wilts: dict[int, dict[str, float]]  # by slot and camera
     left_out: dict[tuple[int, str], str]  # why, by slot and camera
+
+    @property
+    def stormy(self) -> set[int]:
+        return {at for (at, _), reason in self.left_out.items() if reason == STORMY}
 
     def wilt(self, at: int) -> float | None:
         """Cameras on one plot are averaged."""
@@ -52,9 +58,10 @@ class ScoreCounter:
         cloning = self._cloning(plot, [row for row in scored if row.timed])
         season = next(one for one in self._seasons if scored[0].at < one.times.stop)
         excluded = excluded_periods(self._store, plot, season)
+        storms = storms_between(self._store, scored[0].at, scored[-1].at + 1)
         for row in scored:
             camera = self.stream(row.stream_id).camera
-            if reason := cloning or _fault(row, excluded):
+            if reason := cloning or _fault(row, excluded, storms):
                 tally.left_out[row.at, camera] = reason
             else:
                 tally.usable.append(row)
@@ -94,9 +101,11 @@ class ScoreCounter:
         return None
 
 
-def _fault(row: SlotRow, excluded: list[range]) -> str | None:
+def _fault(row: SlotRow, excluded: list[range], storms: list[Storm]) -> str | None:
     if not row.timed:
         return UNTIMED
     if row.disputed:
         return CLONED
-    return EXCLUDED if any(row.at in period for period in excluded) else None
+    if excluded and any(row.at in period for period in excluded):
+        return EXCLUDED
+    return STORMY if storms and any(one.spoils(row.at, row.simulated) for one in storms) else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
-from statistics import fmean, multimode
+from statistics import fmean, median, multimode
 
 from plotcam.core.protocol.messages import Alert
 from plotcam.hub.analysis.counting import ScoreCounter
@@ -10,19 +10,22 @@ from plotcam.hub.analysis.traits import (
     Score,
     Traits,
     day_traits,
+    hourly_means,
     midday_coverage,
     usual_interval_s,
     wilted_spells,
 )
 from plotcam.hub.db.alerts import raise_alert, withdraw_alert
 from plotcam.hub.db.days import NewDay
-from plotcam.hub.db.readings import SlotRow, slot_rows
+from plotcam.hub.db.readings import SlotRow, covers_pct, slot_rows
 from plotcam.hub.db.seasons import in_season, seasons
 from plotcam.hub.db.store import Store
-from plotcam.hub.times import DAY_S, moment
+from plotcam.hub.times import DAY_S, HOUR_S, moment
 from plotcam.hub.trial.location import Site, site_of
 
 _DEFAULT_INTERVAL_S = 900
+_COVER_BEFORE_NOON_S = 3 * HOUR_S  # the sun is well up, and wilt has yet to shrink the canopy
+_COVER_FRAMES = 3
 
 
 class DayMaker:
@@ -51,12 +54,22 @@ class DayMaker:
         for model, simulated in score_sets or {(None, min(row.simulated for row in rows))}:
             tally = self._counter.tally(plot, rows, model, simulated)
             scores = [(at, tally.wilt(at) or 0.0) for at in tally.wilts]
-            traits = day_traits(scores, interval_s, noon, site.daylight(day))
+            traits = day_traits(scores, interval_s, noon, site.daylight(day), tally.stormy)
             reported = {row.at for row in rows if row.simulated == simulated and row.timed}
-            counts = len(scores), max(len(reported), due)
-            note = _note(traits, multimode(tally.left_out.values()))
-            coverage = midday_coverage(scores, interval_s, noon)
-            yield NewDay(model or "", simulated, *traits, *counts, note, coverage)
+            yield NewDay(
+                model or "",
+                simulated,
+                *traits,
+                usable=len(scores),
+                expected=max(len(reported), due),
+                note=_note(traits, multimode(tally.left_out.values())),
+                midday_coverage=midday_coverage(scores, interval_s, noon),
+                stormy=len(tally.stormy),
+                cover_pct=self._cover_pct(tally.usable, noon),
+                hourly=hourly_means(scores, noon),
+                last_at=scores[-1][0] if scores else None,
+                last_wilt=round(scores[-1][1], 2) if scores else None,
+            )
             if spells := list(wilted_spells(scores, interval_s)):
                 has_spell = True
                 raise_alert(self._store, day, self._alert(plot, spells[-1], tally.usable[-1]))
@@ -75,6 +88,11 @@ class DayMaker:
         if len(times) >= (12 if schedule else 4):
             return usual_interval_s(times)
         return schedule.interval_s if schedule else _DEFAULT_INTERVAL_S
+
+    def _cover_pct(self, rows: list[SlotRow], noon: float) -> float | None:
+        nearest = sorted(rows, key=lambda row: abs(noon - _COVER_BEFORE_NOON_S - row.at))
+        covers = covers_pct(self._store, [row.id for row in nearest[:_COVER_FRAMES]])
+        return round(median(covers), 1) if covers else None
 
     def _alert(self, plot: str, spell: list[Score], last: SlotRow) -> Alert:
         stream = self._counter.stream(last.stream_id)

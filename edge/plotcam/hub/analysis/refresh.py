@@ -11,17 +11,20 @@ import math
 from collections.abc import Callable
 
 from plotcam.hub.analysis.days import DayMaker
+from plotcam.hub.analysis.storms import find_storms
 from plotcam.hub.db.days import change_site, replace_days, stale_days
 from plotcam.hub.db.idc_photos import has_rated_photos
 from plotcam.hub.db.rankings import keep_fit, kept_fit, revision
 from plotcam.hub.db.seasons import in_season, seasons
 from plotcam.hub.db.store import Store
+from plotcam.hub.db.storms import stale_storm_days
 from plotcam.hub.trial.location import observe_site, read_written_times, site_of
 from plotcam.hub.trial.seasons import settle_seasons
 
 PAGE_PATIENCE_S = 2  # how long a page may spend on rating photos again
 
 _DAYS_PER_COMMIT = 200
+_STORM_DAYS_PER_COMMIT = 10
 
 
 def refresh_days(store: Store) -> None:
@@ -34,13 +37,17 @@ def refresh_some_days(store: Store) -> bool:
     """Do one short commit's worth. Return whether there was anything to do."""
     settle_seasons(store)
     are_sites_current = all(observe_site(view) == site_of(view) for view in _season_views(store))
-    if are_sites_current and not stale_days(store, 1):
+    if are_sites_current and not stale_days(store, 1) and not stale_storm_days(store, 1):
         return False
     with store.writing():
         for view in _season_views(store):
             if (site := observe_site(view)) != site_of(view):
                 change_site(view, site)
                 read_written_times(store)
+        # A day's traits wait until its storms are known.
+        find_storms(store, stale_storm_days(store, _STORM_DAYS_PER_COMMIT))
+        if stale_storm_days(store, 1):
+            return True
         stale, maker = stale_days(store, _DAYS_PER_COMMIT), DayMaker(store)
         local_days = {(plot, day) for plot, utc_day in stale for day in maker.local_days(utc_day)}
         replace_days(store, {key: list(maker.make(*key)) for key in sorted(local_days)}, stale)

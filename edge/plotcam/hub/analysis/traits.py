@@ -1,6 +1,7 @@
 """One plot's day, from its scores: pure functions of (Unix time, wilt) pairs in time order."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 from statistics import fmean
 from typing import NamedTuple
@@ -11,14 +12,19 @@ from plotcam.hub.trial.location import Window
 Score = tuple[int, float]
 
 WILTED = 2.0
+MIN_WILT = 0.75  # the least midday mean that tells lines apart
 MIDDAY_H = (-2, 2)  # about solar noon
 MORNING_H = (-5, -3)
 MIN_WINDOW_COVERAGE = 0.6
 MIN_DAY_COVERAGE = 0.8
 SPELL_FRAMES = 3
 SPELL_S = 1800
+HOURS_ABOUT_NOON = range(-6, 3)  # the starts of those in which the air is drying
+STEPS_PER_WILT = 50  # so that an hour's mean fits in a byte
+NO_HOUR = 255
 
 _TWILIGHT_S = HOUR_S  # the first and last frames of a day are often too dark to score
+_LONGEST_BRIDGED_S = 3 * HOUR_S
 _MIN_REACH_S = 900
 _MAX_REACH_S = HOUR_S
 
@@ -31,13 +37,23 @@ class Traits(NamedTuple):
     morning_mean: float | None = None
 
 
-def day_traits(scores: Sequence[Score], interval_s: int, noon: float, daylight: Window) -> Traits:
-    """Wilt follows the sun, so a trait is given only if frames cover the hours it is about."""
+def day_traits(
+    scores: Sequence[Score],
+    interval_s: int,
+    noon: float,
+    daylight: Window,
+    stormy: Collection[int] = (),
+) -> Traits:
+    """Wilt follows the sun, so a trait is given only if frames cover the hours it is about.
+
+    The slots of a short storm count as covered: the plot is taken to be as it was on either side.
+    """
     midday, morning = (
         _window_mean(scores, interval_s, _about(noon, hours)) for hours in (MIDDAY_H, MORNING_H)
     )
     day = Window(daylight.start + _TWILIGHT_S, daylight.end - _TWILIGHT_S)
-    if midday is None or not _spans(scores, interval_s, day):
+    bridged = stormy if len(stormy) * interval_s <= _LONGEST_BRIDGED_S else ()
+    if midday is None or not _spans(scores, bridged, interval_s, day):
         return Traits(midday_mean=midday, morning_mean=morning)
     first_spell = next(wilted_spells(scores, interval_s), None)
     return Traits(
@@ -52,6 +68,17 @@ def day_traits(scores: Sequence[Score], interval_s: int, noon: float, daylight: 
 def midday_coverage(scores: Sequence[Score], interval_s: int, noon: float) -> float:
     window = _about(noon, MIDDAY_H)
     return round(coverage(_inside(scores, window), interval_s, window), 3)
+
+
+def hourly_means(scores: Sequence[Score], noon: float) -> bytes:
+    """A byte for each of HOURS_ABOUT_NOON: enough to set a season against its weather quickly."""
+    hours: dict[float, list[float]] = defaultdict(list)
+    for at, wilt in scores:
+        hours[(at - noon) // HOUR_S].append(wilt)
+    return bytes(
+        round(STEPS_PER_WILT * sum(own) / len(own)) if (own := hours.get(hour)) else NO_HOUR
+        for hour in HOURS_ABOUT_NOON
+    )
 
 
 def coverage(scores: Sequence[Score], interval_s: int, window: Window) -> float:
@@ -106,14 +133,15 @@ def _reach_s(interval_s: int) -> float:
     return min(max(interval_s / 2, _MIN_REACH_S), _MAX_REACH_S)
 
 
-def _spans(scores: Sequence[Score], interval_s: int, day: Window) -> bool:
+def _spans(scores: Sequence[Score], bridged: Collection[int], interval_s: int, day: Window) -> bool:
     """A record that starts late or ends early on a wilted plot hides how long the wilt lasted."""
     (first_at, first), (last_at, last) = scores[0], scores[-1]
     slack_s = 2 * _reach_s(interval_s)
     is_cut_short = (first >= WILTED and first_at > day.start + slack_s) or (
         last >= WILTED and last_at < day.end - slack_s
     )
-    return not is_cut_short and coverage(scores, interval_s, day) >= MIN_DAY_COVERAGE
+    slots = sorted([*scores, *((at, 0.0) for at in bridged)]) if bridged else scores
+    return not is_cut_short and coverage(slots, interval_s, day) >= MIN_DAY_COVERAGE
 
 
 def _window_mean(scores: Sequence[Score], interval_s: int, window: Window) -> float | None:

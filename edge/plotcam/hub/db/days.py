@@ -6,6 +6,8 @@ Days are read within the season in view.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,7 +24,7 @@ _SELECT = """
             WHERE (plot, day, model, simulated)
                 = (days.plot, date(days.day, '-1 day'), days.model, days.simulated)
         ) - morning_mean, 3),
-        usable, expected, note
+        usable, expected, note, stormy, cover_pct
     FROM days"""
 
 _TRAIT_COLUMNS = ("midday_mean", "p90", "hours_wilted", "morning_mean")
@@ -45,6 +47,8 @@ class Day:
     usable: int
     expected: int
     note: str | None
+    stormy: int  # frames that were left out for wind or rain
+    cover_pct: float | None
 
 
 class NewDay(NamedTuple):
@@ -61,6 +65,11 @@ class NewDay(NamedTuple):
     expected: int
     note: str | None
     midday_coverage: float  # the share of those hours that lie near a usable frame
+    stormy: int
+    cover_pct: float | None
+    hourly: bytes  # see `analysis.traits.hourly_means`
+    last_at: int | None  # of the last slot that counts
+    last_wilt: float | None
 
 
 _INSERT = f"""INSERT INTO days (plot, day, {", ".join(NewDay._fields)})
@@ -78,6 +87,27 @@ class TraitValue(NamedTuple):
     midday_mean: float | None
     coverage: float  # the share of the trait's hours that have frames
     note: str | None
+
+
+class CourseDay(NamedTuple):
+    """What the season's traits need of a Day."""
+
+    midday_mean: float | None
+    morning_mean: float | None
+    hours_wilted: float | None
+    onset: int | None
+    cover_pct: float | None
+    hourly: bytes
+    usable: int
+    expected: int
+    stormy: int
+
+
+class LatestScore(NamedTuple):
+    at: datetime
+    wilt: float
+    day: Day
+    day_before: Day | None
 
 
 class ScoreSet(NamedTuple):
@@ -98,6 +128,24 @@ def plot_days(store: Store, plot: str, zone: tzinfo) -> list[Day]:
     query = f"{_SELECT} WHERE plot = ? AND day BETWEEN ? AND ? ORDER BY day"
     rows = store.rows(query, (plot, *_period(store)))
     return [_day(row, zone) for row in rows]
+
+
+def latest_score(store: Store, plot: str, scores: ScoreSet, zone: tzinfo) -> LatestScore | None:
+    """The last that counts, by whichever model gave it; if several did, by that of `scores`."""
+    rows = store.rows(
+        """SELECT day, model, last_at, last_wilt FROM days
+           WHERE plot = ? AND day BETWEEN ? AND ? AND +simulated = ? AND last_at NOT NULL
+           ORDER BY day DESC, last_at DESC, model = ? DESC LIMIT 1""",
+        (plot, *_period(store), scores.simulated, scores.model),
+    )
+    for day, model, at, wilt in rows:
+        query = f"""{_SELECT} WHERE plot = ?1 AND day IN (?2, date(?2, '-1 day'))
+            AND +model = ?3 AND +simulated = ?4 ORDER BY day DESC"""
+        last, *before = (
+            _day(row, zone) for row in store.rows(query, (plot, day, model, scores.simulated))
+        )
+        return LatestScore(datetime.fromtimestamp(at, zone), wilt, last, next(iter(before), None))
+    return None
 
 
 def stream_days(
@@ -131,6 +179,31 @@ def trait_values(
         _period(store, since, until),
     )
     return list(map(TraitValue._make, rows))
+
+
+def season_courses(
+    store: Store, scores: ScoreSet, since: date | None, until: date | None
+) -> dict[str, dict[date, CourseDay]]:
+    """By plot, and in order of day: those with a frame that was scored in time."""
+    rows = store.rows(
+        f"""SELECT plot, day, {", ".join(CourseDay._fields)} FROM days
+            WHERE +day BETWEEN ? AND ? AND +model = ? AND +simulated = ? AND usable + stormy > 0
+            ORDER BY plot, day""",
+        (*_period(store, since, until), scores.model, scores.simulated),
+    )
+    return {
+        plot: {date.fromisoformat(row[1]): CourseDay._make(row[2:]) for row in own}
+        for plot, own in groupby(rows, itemgetter(0))
+    }
+
+
+def stormy_frames(
+    store: Store, scores: ScoreSet, since: date | None, until: date | None
+) -> dict[str, int]:
+    """How many were left out for wind or rain, by ISO day."""
+    query = """SELECT day, sum(stormy) FROM days WHERE stormy > 0
+        AND day BETWEEN ? AND ? AND +model = ? AND +simulated = ? GROUP BY day"""
+    return dict(store.rows(query, (*_period(store, since, until), scores.model, scores.simulated)))
 
 
 def values_of_day(

@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.outdated import discard_rankings, mark_period
 from plotcam.hub.db.seasons import Season, in_season_of, season_bounds, season_id
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import PLAUSIBLE_TIMES, as_written, epoch, moment
+
+if TYPE_CHECKING:
+    from plotcam.hub.db.plots import Plot
 
 # These take a plot and `season_bounds`. An event with no end is of the season of its start.
 _IN_SEASON = "start_at < ?4 AND coalesce(end_at > ?3, start_at >= ?3)"
@@ -35,6 +39,10 @@ class Event:
     treatment: str | None
     amount_mm: float | None
     note: str
+
+    def applies_to(self, plot: "Plot") -> bool:
+        treatments = {(name or "").lower() for name in (self.treatment, plot.treatment)}
+        return self.plot in (None, plot.id) and (not self.treatment or len(treatments) == 1)
 
 
 def events(store: Store, plot: str | None = None) -> list[Event]:
@@ -101,6 +109,7 @@ def add_event(
             (*values, as_written(start), end and as_written(end)),
         )
         _outdate_exclusions(store, "id = ?", id)
+        discard_rankings(store)  # water bears on the season's traits
     return int(id)
 
 
@@ -109,6 +118,7 @@ def remove_event(store: Store, id: int) -> None:
         _outdate_exclusions(store, "id = ?", id)
         if not store.write("DELETE FROM events WHERE id = ? RETURNING id", (id,)):
             raise PlotcamError(f"there is no event {id}")
+        discard_rankings(store)
 
 
 def outdate_treatment_exclusions(store: Store) -> None:

@@ -15,6 +15,19 @@ def mark_days(store: Store, plots_and_times: Iterable[tuple[str | None, int]]) -
     """Marks are by UTC day, so that they hold whatever the time zone turns out to be."""
     marks = {(plot, at // DAY_S) for plot, at in plots_and_times if plot is not None}
     store.write_many("INSERT OR IGNORE INTO stale_days VALUES (?, ?)", marks)
+    mark_storm_days(store, {utc_day for _, utc_day in marks})
+
+
+def mark_storm_days(store: Store, utc_days: Iterable[int]) -> None:
+    """With their neighbours, since a storm may run past midnight."""
+    marks = {(day + shift,) for day in utc_days for shift in (-1, 0, 1)}
+    store.write_many("INSERT OR IGNORE INTO stale_storm_days VALUES (?)", marks)
+
+
+def mark_every_storm_day(store: Store) -> None:
+    """Those that have weather or a storm."""
+    query = f"SELECT at / {DAY_S} FROM weather UNION SELECT start_at / {DAY_S} FROM storms"
+    mark_storm_days(store, (day for (day,) in store.rows(query)))
 
 
 def mark_period(store: Store, start: int, end: int, plot: str | None = None) -> None:
@@ -51,9 +64,9 @@ def discard_rankings(store: Store) -> None:
 
 def are_days_outdated(store: Store, plot: str | None = None) -> bool:
     """Of one plot, or of any."""
-    return bool(
-        store.value("SELECT 1 FROM stale_days WHERE ?1 IS NULL OR plot = ?1 LIMIT 1", (plot,))
-    )
+    query = """SELECT 1 FROM stale_storm_days
+        UNION ALL SELECT 1 FROM stale_days WHERE ?1 IS NULL OR plot = ?1 LIMIT 1"""
+    return bool(store.value(query, (plot,)))
 
 
 def are_rankings_outdated(store: Store) -> bool:

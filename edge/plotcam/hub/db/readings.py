@@ -44,6 +44,7 @@ class SlotRow(NamedTuple):
     timed: bool  # its clock could be trusted
     disputed: bool  # a clone may have sent it
     missed: bool
+    id: int
 
 
 def slot_rows(store: Store, plot: str, start: int, end: int) -> list[SlotRow]:
@@ -61,6 +62,23 @@ def has_several_streams(store: Store, plot: str, start: int, end: int) -> bool:
     query = """SELECT min(stream_id) != max(stream_id) FROM readings
         WHERE current AND plot = ? AND at >= ? AND at < ?"""
     return bool(store.value(query, (plot, start, end)))
+
+
+def covers_pct(store: Store, ids: Sequence[int]) -> list[float]:
+    """The canopy cover of those of the readings that give one."""
+    query = f"""SELECT json_extract(body, '$.cover_pct') AS cover FROM readings
+        WHERE id IN ({", ".join("?" * len(ids))}) AND cover NOT NULL"""
+    return [cover for (cover,) in store.rows(query, ids)]
+
+
+def plots_with_readings(store: Store) -> list[str]:
+    query = """WITH RECURSIVE found (plot) AS (
+            SELECT min(plot) FROM readings WHERE current
+            UNION ALL
+            SELECT (SELECT min(plot) FROM readings WHERE current AND plot > found.plot) FROM found
+            WHERE plot NOT NULL
+        ) SELECT plot FROM found WHERE plot NOT NULL"""
+    return [plot for (plot,) in store.rows(query)]
 
 
 def span_of_day(store: Store, day: date, start: int, end: int) -> tuple[int, int] | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from plotcam.hub.db.days import count_score_sets
 from plotcam.hub.db.events import outdate_treatment_exclusions
 from plotcam.hub.db.journal import JOURNALLED, Change, Image, imaged_columns
-from plotcam.hub.db.outdated import discard_rankings, mark_every_day
+from plotcam.hub.db.outdated import discard_rankings, mark_every_day, mark_every_storm_day
 from plotcam.hub.db.placement import place_readings
 from plotcam.hub.db.reading_removal import remove_readings
 from plotcam.hub.db.seasons import seasons_with_entries
@@ -16,6 +16,7 @@ _AFTERMATH: dict[str, tuple[Callable[[Store], None], ...]] = {
     "plots": (place_readings, outdate_treatment_exclusions),
     "assignments": (place_readings,),
     "events": (mark_every_day,),
+    "weather": (mark_every_storm_day,),
     "seasons": (place_readings, mark_every_day, count_score_sets),
 }
 

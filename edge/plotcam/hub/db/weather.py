@@ -1,12 +1,12 @@
 """The field's weather: one row for each instant, whichever file or station it came from."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple, Self
 
-from plotcam.hub.db.outdated import outdate_rankings
+from plotcam.hub.db.outdated import mark_storm_days, outdate_rankings
 from plotcam.hub.db.store import Store
-from plotcam.hub.times import epoch
+from plotcam.hub.times import DAY_S, epoch
 
 
 class WeatherRow(NamedTuple):
@@ -47,14 +47,26 @@ def stream_weather(store: Store, start: int, end: int) -> Iterator[WeatherRow]:
     return map(WeatherRow._make, store.stream(_BETWEEN, (start, end)))
 
 
+def vpd_between(store: Store, start: float, end: float) -> list[tuple[int, float]]:
+    query = "SELECT at, vpd_kpa FROM weather WHERE at >= ? AND at < ? AND vpd_kpa NOT NULL"
+    return store.rows(f"{query} ORDER BY at", (start, end))
+
+
+def rainfalls(store: Store, times: range) -> list[tuple[int, float]]:
+    """The end of each period in which it rained, and the millimetres."""
+    query = "SELECT rain_until, rain_mm FROM weather WHERE at >= ? AND at < ? AND rain_mm > 0"
+    return store.rows(f"{query} ORDER BY rain_until", (times.start, times.stop))
+
+
 def last_weather_at(store: Store, before: int) -> int | None:
     at: int | None = store.value("SELECT max(at) FROM weather WHERE at < ?", (before,))
     return at
 
 
-def put_weather(store: Store, rows: Iterable[WeatherRow]) -> None:
+def put_weather(store: Store, rows: Sequence[WeatherRow]) -> None:
     """Each replaces any row of its instant."""
     marks = ", ".join("?" * len(WeatherRow._fields))
     with store.writing():
         store.write_many(f"REPLACE INTO weather VALUES ({marks})", rows)
+        mark_storm_days(store, {row.at // DAY_S for row in rows})
         outdate_rankings(store)

@@ -20,7 +20,7 @@ from plotcam.hub.exports.statgenhtp import statgenhtp_notes
 from plotcam.hub.exports.tables import TABLES, export_table
 
 WORKBOOK_SHEETS = (
-    "ranking", "days", "plots", "idc-ranking", "idc",
+    "ranking", "season", "days", "plots", "idc-ranking", "idc",
     "ratings", "events", "assignments", "cameras",
     "left-out", "plot-values", "variances", "contrasts",
 )  # fmt: skip

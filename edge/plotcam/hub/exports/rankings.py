@@ -4,10 +4,12 @@ from collections import defaultdict
 from dataclasses import astuple, replace
 from operator import attrgetter
 
+from plotcam.hub.analysis.model_choice import ranked_scores
 from plotcam.hub.analysis.ranking import IDC, TRAITS, ranking_of
 from plotcam.hub.analysis.ranking.account import left_out_notes, left_out_of
-from plotcam.hub.analysis.ranking.evidence import Scope, day_evidence
+from plotcam.hub.analysis.ranking.evidence import Scope, day_evidence, wilt_notes
 from plotcam.hub.analysis.ranking.results import Contrast, GenotypeRank, LeftOut, Ranking, Variance
+from plotcam.hub.analysis.season import SEASON_TRAITS
 from plotcam.hub.db.plots import DESIGN, design_of, layout
 from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions, Table
@@ -47,7 +49,7 @@ def ranking_table(store: Store, options: ExportOptions) -> Table:
             GenotypeRank(genotype=name)
             for (treatment, name), own in lost.items()
             if treatment == one.treatment and name and name not in listed
-            if any(omitted.days for omitted in own)
+            if ranking.trait in SEASON_TRAITS or any(omitted.days for omitted in own)
         ]
         rows += [
             (
@@ -118,6 +120,9 @@ def export_notes(store: Store, what: str, options: ExportOptions) -> list[str]:
         return ranking_notes(store, replace(options, trait=IDC))
     if what in _FROM_RANKING:
         return ranking_notes(store, options)
+    if what == "season":
+        scope = Scope(options.model, options.since, options.until)
+        return wilt_notes(store, ranked_scores(store, *scope), scope, has_days=True)
     return list(filter(None, [site_of(store).caveat])) if what == "days" else []
 
 

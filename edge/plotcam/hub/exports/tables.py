@@ -18,6 +18,7 @@ class Export(NamedTuple):
 TABLES = {
     "ranking": Export(rankings.ranking_table, "Genotypes by wilt, with intervals"),
     "days": Export(results.days_table, "Each plot's traits, day by day"),
+    "season": Export(results.season_table, "Each plot's traits over the whole season"),
     "readings": Export(records.readings_table, "Every reading, once"),
     "plots": Export(results.plots_table, "The trial's layout"),
     "statgenhtp": Export(statgenhtp.statgenhtp_table, "The long table that statgenHTP takes"),

@@ -1,4 +1,4 @@
-"""What the hub tells its cameras and anyone who listens: wants, requests, offers and alerts."""
+"""What the hub tells its cameras and any listener: wants, requests, offers, alerts and plots."""
 
 import logging
 import secrets
@@ -12,6 +12,7 @@ from plotcam.hub.db.cameras import cameras_called, cameras_on_broker
 from plotcam.hub.db.frames import PREVIEW, lapse_requests, waiting_captures
 from plotcam.hub.db.store import Store
 from plotcam.hub.mqtt.offers import OfferPublisher
+from plotcam.hub.mqtt.plot_states import PlotStatePublisher
 from plotcam.hub.mqtt.wants import WantTimer
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class Publisher:
         self._store, self._link = store, link
         self.wants = WantTimer(store)
         self._offers = OfferPublisher(store.data_dir)
+        self._plot_states = PlotStatePublisher(store, link)
         self._asked: dict[str, _Asked] = {}
         self._alerts: dict[int, int] = {}  # the alert that each unanswered publish carries
         self._next_look_s = self._next_offer_s = self._next_lapse_s = 0.0
@@ -45,6 +47,7 @@ class Publisher:
         self.wants.connected(now_s)
         self._asked.clear()
         self._offers.reset()
+        self._plot_states.connected(now_s)
 
     def answered(self, answer: Acknowledged) -> None:
         if answer.refusal and answer.refusal != self._refusal:
@@ -60,6 +63,7 @@ class Publisher:
             self._next_look_s = now_s + _LOOK_EVERY_S
             self._send_requests(now_s)
             self._send_alerts()
+            self._plot_states.send(now_s)
         if now_s >= self._next_lapse_s:
             self._next_lapse_s = now_s + _ASK_AGAIN_S
             lapse_requests(self._store)

@@ -12,6 +12,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from plotcam.core.scales import WORST_WILT
+from plotcam.hub.analysis.ranking import Ranking
 
 _MAX_TICKS = 6
 
@@ -75,15 +76,27 @@ def _banded_runs(points: Iterable[Point]) -> Iterator[list[tuple[float, float, f
             yield list(filter(None, run))
 
 
-def number_axis(low: float, high: float) -> Axis:
+def number_axis(low: float, high: float, most_ticks: int = _MAX_TICKS) -> Axis:
     """The axis with round ends and ticks that holds `low` to `high`."""
     if high - low < 1e-9:
         low, high = low - 0.5, high + 0.5
-    magnitude = 10.0 ** math.floor(math.log10((high - low) / (_MAX_TICKS - 1)))
-    step = next(magnitude * k for k in (1, 2, 5, 10) if high - low < magnitude * k * _MAX_TICKS)
+    magnitude = 10.0 ** math.floor(math.log10((high - low) / (most_ticks - 1)))
+    step = next(magnitude * k for k in (1, 2, 5, 10) if high - low < magnitude * k * most_ticks)
     steps = range(math.floor(low / step), math.ceil(high / step) + 1)
     ticks = [Tick(index * step, f"{index * step:g}") for index in steps]
     return Axis(ticks[0].value, ticks[-1].value, ticks)
+
+
+def interval_axis(ranking: Ranking) -> Axis:
+    """One scale for all treatments, so that their intervals can be compared by eye."""
+    ends = [
+        end
+        for treatment in ranking.treatments
+        for genotype in treatment.genotypes
+        for end in (genotype.low, genotype.high)
+        if end is not None
+    ]
+    return number_axis(min(ends, default=0), max(ends, default=1))
 
 
 def hour_axis(hours: Sequence[float]) -> Axis:

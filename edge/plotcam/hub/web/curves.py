@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -18,7 +18,9 @@ from plotcam.hub.web.timeline import second_of_day
 
 _GAP_IN_STEPS = 2.5  # a curve breaks where its points are further apart than this
 
-Span = tuple[float, float, EventKind]
+STORM = "storm"
+
+Span = tuple[float, float, str]  # the last is an EventKind, or STORM
 
 
 class Curve(NamedTuple):
@@ -46,10 +48,15 @@ def day_curve(
     hours = [point.x for point in points]
     step_h = median([late - early for early, late in pairwise(hours)] or [1])
     chart = Chart(hour_axis(hours), WILT_AXIS)
-    spans = [
+    spans: list[Span] = [
         ((start - day.toordinal()) * 24, (end - day.toordinal()) * 24, kind)
         for start, end, kind in _spans(diary, site, least_days=1 / 48)
     ]
+    stormy = tally.stormy
+    for is_stormy, run in groupby(slots, lambda at: epoch(at) in stormy):
+        if is_stormy:
+            own = [hour_of(at, site) for at in run]
+            spans.append((own[0] - step_h / 2, own[-1] + step_h / 2, STORM))
     return Curve(chart, _broken(points, step_h * _GAP_IN_STEPS), _within(chart, spans))
 
 
@@ -65,6 +72,8 @@ def season_curve(season: Sequence[Day], diary: list[Event], site: Site) -> Curve
     least_days = (chart.x.high - chart.x.low) / 100
     # A day's point stands at its middle.
     spans = [(start - 0.5, end - 0.5, kind) for start, end, kind in _spans(diary, site, least_days)]
+    stormy_days = (one.day.toordinal() for one in season if one.stormy)
+    spans += [(day - 0.3, day + 0.3, STORM) for day in stormy_days]
     return Curve(chart, season_points(season, "midday_mean"), _within(chart, spans))
 
 

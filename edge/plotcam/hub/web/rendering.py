@@ -23,12 +23,16 @@ def render(
     template: str, store: Store | None = None, *, status: int = 200, **context: object
 ) -> HTMLResponse:
     """Without `store` the page tells nothing about the field, as suits a stranger."""
-    site, now = (site_of(store), store.now()) if store else (None, None)
     if store and (trouble := store.trouble):
         context.setdefault("trouble", sentence(trouble))
-    page = _TEMPLATES.get_template(f"{template}.html").render(context, site=site, now=now)
+    page = render_text(template, store, **context)
     # Never stored, or Back would show old figures, and show them after signing out.
     return HTMLResponse(page, status, {"cache-control": "no-store"})
+
+
+def render_text(template: str, store: Store | None, **context: object) -> str:
+    site, now = (site_of(store), store.now()) if store else (None, None)
+    return _TEMPLATES.get_template(f"{template}.html").render(context, site=site, now=now)
 
 
 def compile_templates() -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 from plotcam.hub.analysis.ranking.results import TreatmentRanking
@@ -51,10 +52,27 @@ def trend_maps(treatments: Sequence[TreatmentRanking], plots: Sequence[Plot]) ->
     """One for each treatment that was corrected for a trend."""
     for one in treatments:
         trends = {own.plot: own.trend for own in one.plot_values if own.trend is not None}
-        sections = arrange([plot for plot in plots if plot.id in trends])
-        if grids := [section for section in sections if isinstance(section, Grid)]:
-            reach = max(_LEAST_REACH, *map(abs, trends.values()))
-            yield TrendMap(one.treatment, reach, [_panel(grid, trends, reach) for grid in grids])
+        yield from _map_of(one.treatment, trends, plots)
+
+
+def value_maps(treatments: Sequence[TreatmentRanking], plots: Sequence[Plot]) -> Iterator[TrendMap]:
+    """The plots' values about their mean, in the trend's colours, to be seen beside it."""
+    for one in treatments:
+        if one.plot_values:
+            mean = fmean(own.value for own in one.plot_values)
+            yield from _map_of(
+                one.treatment, {own.plot: own.value - mean for own in one.plot_values}, plots
+            )
+
+
+def _map_of(
+    treatment: str | None, trends: dict[str, float], plots: Sequence[Plot]
+) -> Iterator[TrendMap]:
+    """None, if the plots have no places."""
+    sections = arrange([plot for plot in plots if plot.id in trends])
+    if grids := [section for section in sections if isinstance(section, Grid)]:
+        reach = max(_LEAST_REACH, *map(abs, trends.values()))
+        yield TrendMap(treatment, reach, [_panel(grid, trends, reach) for grid in grids])
 
 
 def _panel(grid: Grid, trends: dict[str, float], reach: float) -> Panel:

@@ -80,6 +80,14 @@ def extent_of(treatments: Sequence[TreatmentRanking], days: set[str], held: int)
     )
 
 
+def season_extent_of(treatments: Sequence[TreatmentRanking], days: list[str], held: int) -> str:
+    """`held` counts the plots of which the hub has anything."""
+    return (
+        f"{sum(one.plots for one in treatments):,} of {counted(held, 'plot')}, "
+        f"over {counted(len(days), 'day')} ({_in_brief(days)})."
+    )
+
+
 def corrections_of(
     treatments: Sequence[TreatmentRanking], covariates: Sequence[str]
 ) -> Iterator[str]:

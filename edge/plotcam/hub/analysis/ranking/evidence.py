@@ -7,17 +7,16 @@ from datetime import date
 from typing import NamedTuple
 
 from plotcam.core.scales import WORST_WILT
-from plotcam.core.wording import some_of
+from plotcam.core.wording import counted, some_of
 from plotcam.hub.analysis.model_choice import ranked_scores, score_sets
 from plotcam.hub.analysis.ranking.results import Measure, Observation, Omission
-from plotcam.hub.db.days import ScoreSet, TraitValue, trait_values
+from plotcam.hub.analysis.traits import MIN_WILT
+from plotcam.hub.db.days import ScoreSet, TraitValue, stormy_frames, trait_values
 from plotcam.hub.db.events import Event, EventKind, events
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import other_fields
 from plotcam.hub.times import epoch
 from plotcam.hub.trial.location import Site, site_of
-
-MIN_WILT = 0.75  # of the midday mean
 
 _WILT = Measure(0, WORST_WILT, min_stress=MIN_WILT)
 DAY_MEASURES = {"midday_mean": _WILT, "p90": _WILT, "hours_wilted": _WILT._replace(highest=24)}
@@ -45,6 +44,8 @@ class Evidence:
     notes: list[str] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     omissions: list[Omission] = field(default_factory=list)
+    bounded_plots: list[str] = field(default_factory=list)
+    season_days: list[str] | None = None  # if each plot has one value, for all of these
 
 
 def day_evidence(trait: str, store: Store, scope: Scope) -> Evidence:
@@ -61,13 +62,9 @@ def day_evidence(trait: str, store: Store, scope: Scope) -> Evidence:
             observations.append(Observation(plot, day, own.value, stress, own.coverage))
         else:
             omissions.append(Omission(plot, day, _why_no_value(own, rows, scores)))
-    notes = [*_model_notes(scores, score_sets(store, scope.since, scope.until))]
-    notes += _field_notes(store)
+    notes = wilt_notes(store, scores, scope, has_days=bool(by_plot_day))
     if scores and not observations:
         notes.append("No plot has a day with enough frames yet.")
-    if by_plot_day:
-        site = site_of(store)
-        notes += [*filter(None, [site.caveat]), *_exclusion_notes(events(store), site, scope)]
     return Evidence(
         measure=DAY_MEASURES[trait],
         absence="no reading came",
@@ -77,6 +74,19 @@ def day_evidence(trait: str, store: Store, scope: Scope) -> Evidence:
         observations=observations,
         omissions=omissions,
     )
+
+
+def wilt_notes(store: Store, scores: ScoreSet | None, scope: Scope, *, has_days: bool) -> list[str]:
+    """What holds for every trait of wilt."""
+    notes = [*_model_notes(scores, score_sets(store, scope.since, scope.until))]
+    notes += _field_notes(store)
+    if has_days:
+        site = site_of(store)
+        notes += [*filter(None, [site.caveat]), *_exclusion_notes(events(store), site, scope)]
+    if scores and (stormy := stormy_frames(store, scores, scope.since, scope.until)):
+        frames = counted(sum(stormy.values()), "frame")
+        notes.append(f"Left out for wind or rain: {frames}, on {some_of(list(stormy))}.")
+    return notes
 
 
 def _scored_by(scores: ScoreSet | None, rows: list[TraitValue]) -> TraitValue | None:

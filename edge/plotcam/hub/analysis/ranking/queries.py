@@ -17,13 +17,16 @@ from plotcam.hub.analysis.ranking.account import (
     extent_of,
     left_out_notes,
     left_out_of,
+    season_extent_of,
     unranked_notes,
 )
 from plotcam.hub.analysis.ranking.evidence import DAY_MEASURES, Evidence, Scope, day_evidence
 from plotcam.hub.analysis.ranking.genotypes import rank_treatments
 from plotcam.hub.analysis.ranking.idc_visits import idc_evidence
 from plotcam.hub.analysis.ranking.results import Ranking
+from plotcam.hub.analysis.ranking.season_evidence import season_evidence
 from plotcam.hub.analysis.refresh import current_fit, fresh_fit, refresh_photo_ratings
+from plotcam.hub.analysis.season import SEASON_TRAITS
 from plotcam.hub.db.plots import Plot, extra_columns, layout
 from plotcam.hub.db.rankings import drop_fit, drop_older_fits, kept_queries
 from plotcam.hub.db.seasons import chosen_season_id, in_season, season_id, season_in_view
@@ -34,6 +37,7 @@ TRAITS = tuple(DAY_MEASURES)
 IDC = "idc"
 SOURCES: dict[str, Callable[[Store, Scope], Evidence]] = {
     **{trait: partial(day_evidence, trait) for trait in TRAITS},
+    **{trait: partial(season_evidence, trait) for trait in SEASON_TRAITS},
     IDC: idc_evidence,
 }
 
@@ -50,7 +54,7 @@ class _Query(msgspec.Struct, frozen=True, array_like=True):
     covariates: tuple[str, ...] = ()
 
 
-_USUAL_QUERIES = tuple(map(_Query, (*TRAITS, IDC)))
+_USUAL_QUERIES = tuple(map(_Query, SOURCES))
 
 
 def ranking_of(
@@ -113,7 +117,11 @@ def _ranking(store: Store, query: _Query) -> Ranking:
     treatments, contrasts, omissions = rank_treatments(
         evidence.observations, plots, evidence.measure, covariates
     )
-    left_out = left_out_of([*evidence.omissions, *absences(evidence, plots), *omissions], plots)
+    missing = [*evidence.omissions, *absences(evidence, plots), *omissions]
+    if evidence.season_days is not None:
+        missing = [one._replace(day=None) for one in missing]
+        treatments = [replace(one, days=len(evidence.season_days)) for one in treatments]
+    left_out = left_out_of(missing, plots)
     if evidence.observations and not any(plot.genotype for plot in plots):
         notes.append("No plot has a genotype: import the trial's layout.")
     else:
@@ -124,7 +132,10 @@ def _ranking(store: Store, query: _Query) -> Ranking:
         days = {one.day for one in evidence.observations if one[:2] not in unused}
         subject = f"Season {season}" + (f" at {query.site}" if query.site else "")
         scorer = f" by {evidence.model}" if evidence.model else ""
-        extent = extent_of(treatments, days, len(evidence.observations) + len(evidence.omissions))
+        held = len(evidence.observations) + len(evidence.omissions)
+        extent = extent_of(treatments, days, held)
+        if evidence.season_days:
+            extent = season_extent_of(treatments, evidence.season_days, held)
         corrections = corrections_of(treatments, covariates)
         basis = " ".join([f"{subject}, {query.trait}{scorer}: {extent}", *corrections])
     return Ranking(
@@ -138,6 +149,7 @@ def _ranking(store: Store, query: _Query) -> Ranking:
         treatments=treatments,
         contrasts=contrasts,
         left_out=left_out,
+        bounded_plots=evidence.bounded_plots,
     )
 
 

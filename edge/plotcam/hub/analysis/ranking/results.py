@@ -117,3 +117,4 @@ class Ranking:
     treatments: list[TreatmentRanking] = field(default_factory=list)
     contrasts: list[Contrast] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
+    bounded_plots: list[str] = field(default_factory=list)  # a bound stands in for their values

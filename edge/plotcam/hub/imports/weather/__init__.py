@@ -25,6 +25,8 @@ from plotcam.hub.imports.weather.timing import (
 from plotcam.hub.imports.weather.values import weather_rows
 from plotcam.hub.trial.weather import record_weather
 
+WEATHER_COLUMNS = (*QUANTITIES, *TIME_COLUMNS)  # that a user may name
+
 
 def import_weather(
     store: Store,
@@ -37,8 +39,8 @@ def import_weather(
 ) -> Receipt:
     """The zone in `terms` is that of the file's clock, which need not be the field's."""
     overrides = overrides or {}
-    if unknown := overrides.keys() - {*QUANTITIES, *TIME_COLUMNS}:
-        names = ", ".join([*QUANTITIES, *TIME_COLUMNS])
+    if unknown := overrides.keys() - set(WEATHER_COLUMNS):
+        names = ", ".join(WEATHER_COLUMNS)
         raise PlotcamError(f"no column is called {min(unknown)!r}: choose from {names}")
     zone = zone_called(terms.timezone) if terms.timezone else None
     with Batch(store, "weather", file, replace(terms, timezone=None)) as batch:

@@ -6,23 +6,30 @@ from itertools import chain, islice
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 
 from plotcam.core.tables.write import json_chunks
 from plotcam.hub.exports import DOWNLOADS, TABLES, ExportOptions, export_table
 from plotcam.hub.web.parameters import RankingChoice, Text, TheSeason
-from plotcam.hub.web.traits import TraitName
+from plotcam.hub.web.report import report_html
+from plotcam.hub.web.traits import RankedTrait
 
 router = APIRouter(prefix="/api/v1", tags=["Exports"])
 
 
 def _options(
-    choice: RankingChoice, trait: TraitName | Literal["idc"] = "midday_mean", plot: Text = None
+    choice: RankingChoice, trait: Literal["idc"] | RankedTrait = "midday_mean", plot: Text = None
 ) -> ExportOptions:
     return replace(choice, trait=trait, plot=plot)
 
 
 Options = Annotated[ExportOptions, Depends(_options)]
+
+
+@router.get("/downloads/report", response_class=HTMLResponse)
+def download_report(store: TheSeason, options: Options) -> Response:
+    """The season's results as one HTML file."""
+    return HTMLResponse(report_html(store, options), 200, _saved_as("report.html"))
 
 
 @router.get("/downloads/{name}", response_class=StreamingResponse)
@@ -32,7 +39,7 @@ def download(
     """An export as a file."""
     if (file := DOWNLOADS.get(name)) is None:
         raise HTTPException(404, f"There is no such download. Choose from {', '.join(DOWNLOADS)}.")
-    headers = {"content-disposition": f'attachment; filename="{file.file_name}"'}
+    headers = _saved_as(file.file_name)
     return StreamingResponse(_started(file.chunks(store, options)), 200, headers, file.media_type)
 
 
@@ -43,6 +50,10 @@ def get_table(
     """The rows of a CSV export, as an array of objects."""
     chunks = json_chunks(*export_table(store, name, options))
     return StreamingResponse(_started(chunks), media_type="application/json")
+
+
+def _saved_as(file_name: str) -> dict[str, str]:
+    return {"content-disposition": f'attachment; filename="{file_name}"'}
 
 
 def _started(chunks: Iterable[str | bytes]) -> Iterator[str | bytes]:

@@ -21,7 +21,7 @@ from plotcam.hub.web.parameters import (
     TheSeason,
     TheStore,
 )
-from plotcam.hub.web.traits import TraitName
+from plotcam.hub.web.traits import RankedTrait
 
 router = APIRouter(prefix="/api/v1", tags=["Results"])
 
@@ -70,7 +70,7 @@ def get_alerts(store: TheStore) -> list[Alert]:
 
 @router.get("/ranking")
 def get_ranking(
-    store: TheSeason, choice: RankingChoice, trait: TraitName = "midday_mean"
+    store: TheSeason, choice: RankingChoice, trait: RankedTrait = "midday_mean"
 ) -> Ranking:
-    """Genotypes within treatment, the least wilted first, with all that the ranking left out."""
+    """Genotypes within treatment, the best first, with all that the ranking left out."""
     return chosen_ranking(store, replace(choice, trait=trait))

@@ -21,6 +21,8 @@ from plotcam.hub.imports.rating_table.revisions import Intent
 from plotcam.hub.imports.ratings import DEFAULT_WITHIN_MIN, import_ratings
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.imports.undo import undo_import
+from plotcam.hub.imports.weather import WEATHER_COLUMNS, import_weather
+from plotcam.hub.imports.weather.stamps import DateOrder
 from plotcam.hub.web.current import current_request
 from plotcam.hub.web.forms import done
 from plotcam.hub.web.parameters import MayBeBlank, RowId, Text, TheStore
@@ -28,7 +30,9 @@ from plotcam.hub.web.parameters import MayBeBlank, RowId, Text, TheStore
 router = APIRouter(prefix="/setup")
 
 MAX_TABLE_BYTES = 20_000_000
-UPLOAD_LIMITS_BYTES = {f"{router.prefix}/{name}": MAX_TABLE_BYTES for name in ("layout", "ratings")}
+UPLOAD_LIMITS_BYTES = {
+    f"{router.prefix}/{name}": MAX_TABLE_BYTES for name in ("layout", "ratings", "weather")
+}
 
 _MAX_WAITING = 4  # each holds its file in memory
 _RECEIPTS = "/setup#imports"
@@ -89,6 +93,14 @@ class RatingsForm(TableForm):
     intent: Annotated[Intent | None, MayBeBlank] = None
 
 
+class WeatherForm(TableForm):
+    zone: Text = None
+    date_order: Annotated[DateOrder | None, MayBeBlank] = None
+
+    def terms(self) -> Terms:
+        return Terms(dry_run=self.dry_run, timezone=self.zone)
+
+
 @router.post("/layout")
 def upload_layout(store: TheStore, form: Annotated[LayoutForm, File()]) -> Response:
     table = form.upload(), form.headers(LAYOUT_COLUMNS), form.sheet
@@ -107,6 +119,15 @@ def upload_ratings(store: TheStore, form: Annotated[RatingsForm, File()]) -> Res
         headers = form.headers(WILT_RATING_COLUMNS)
         importer = partial(import_ratings, overrides=headers, within_min=form.within_min)
     return submit(partial(importer, store, form.upload(), **options), form.terms())
+
+
+@router.post("/weather")
+def upload_weather(store: TheStore, form: Annotated[WeatherForm, File()]) -> Response:
+    options = {
+        "overrides": form.headers(WEATHER_COLUMNS),
+        **form.model_dump(include={"sheet", "date_order"}),
+    }
+    return submit(partial(import_weather, store, form.upload(), **options), form.terms())
 
 
 @router.post("/waiting/{token}/accept")

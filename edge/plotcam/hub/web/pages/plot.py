@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Response
 
 from plotcam.hub import views
+from plotcam.hub.analysis.conditions import Conditions
 from plotcam.hub.db import frames
 from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.cameras import find_camera
@@ -60,7 +61,7 @@ def plot_page(
         for one in shots
         if one.wilt is not None and (reason := tally.left_out.get((epoch(one.at), one.camera)))
     }
-    diary = events(store, plot.id)
+    diary, conditions = events(store, plot.id), Conditions(store)
     return render(
         "plot",
         store,
@@ -72,6 +73,8 @@ def plot_page(
         calendar=calendar,
         is_outdated=is_outdated,
         traits=next((traits for traits in season if traits.day == day), None),
+        midday_vpd_kpa=day and conditions.midday_vpd_kpa(day),
+        days_since_water=day and conditions.days_since_water(plot, day),
         shots=shots,
         left_out=left_out,
         uncounted=[one for one in shots if one.id in left_out],

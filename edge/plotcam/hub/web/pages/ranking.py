@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter, Response
 
 from plotcam.hub import views
-from plotcam.hub.analysis.ranking import IDC, Ranking
+from plotcam.hub.analysis.ranking import IDC
 from plotcam.hub.analysis.refresh import PAGE_PATIENCE_S, refresh_photo_ratings
-from plotcam.hub.db.idc_ratings import BY_PEOPLE
+from plotcam.hub.analysis.season import SEASON_TRAITS
 from plotcam.hub.db.idc_waiting import waiting_counts
 from plotcam.hub.db.outdated import are_rankings_outdated
 from plotcam.hub.db.plots import extra_columns, layout
@@ -17,10 +17,10 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.exports import DOWNLOADS, ExportOptions
 from plotcam.hub.exports.rankings import chosen_ranking
 from plotcam.hub.trial.seasons import season_names
-from plotcam.hub.web.charts import Axis, number_axis
+from plotcam.hub.web.charts import interval_axis
 from plotcam.hub.web.parameters import RankingChoice, TheSeason
 from plotcam.hub.web.rendering import render
-from plotcam.hub.web.traits import TRAITS, TraitName
+from plotcam.hub.web.traits import RANKED_TRAITS, RankedTrait, colouring_of
 from plotcam.hub.web.trend_map import trend_maps
 
 router = APIRouter()
@@ -37,15 +37,15 @@ class _TrialChoices(NamedTuple):
 
 @router.get("/ranking")
 def ranking_page(
-    store: TheSeason, choice: RankingChoice, trait: TraitName = "midday_mean"
+    store: TheSeason, choice: RankingChoice, trait: RankedTrait = "midday_mean"
 ) -> Response:
     models = views.overview(store).models
     return render(
         "ranking",
         store,
         **_ranking_context(store, replace(choice, trait=trait)),
-        colour_class=TRAITS[trait].colour_class,
-        traits={name: one.label for name, one in TRAITS.items()},
+        traits=RANKED_TRAITS,
+        is_lower_better=trait not in SEASON_TRAITS or SEASON_TRAITS[trait].is_lower_better,
         models=_choices("The usual", models if models[1:] else []),
         has_scores=bool(models),
         downloads=DOWNLOADS,
@@ -56,15 +56,12 @@ def ranking_page(
 def idc_ranking_page(store: TheSeason, choice: RankingChoice) -> Response:
     if outdated := refresh_photo_ratings(store, PAGE_PATIENCE_S):
         return render("idc_ranking", store, outdated=outdated, batches=waiting_counts(store))
-    context = _ranking_context(store, replace(choice, trait=IDC))
-    is_by_people = context["ranking"].model == BY_PEOPLE
     return render(
         "idc_ranking",
         store,
-        **context,
+        **_ranking_context(store, replace(choice, trait=IDC)),
         outdated=0,
         batches=waiting_counts(store),
-        colour_class=lambda rating: "" if is_by_people else f"idc{round(rating)}",
     )
 
 
@@ -75,7 +72,8 @@ def _ranking_context(store: Store, choice: ExportOptions) -> dict[str, Any]:
     return {
         "ranking": ranking,
         "is_outdated": is_outdated,
-        "axis": _shared_axis(ranking),
+        "axis": interval_axis(ranking),
+        "colour_class": colouring_of(ranking),
         "trend_maps": list(trend_maps(ranking.treatments, plots)),
         "trial": _TrialChoices(
             season=ranking.season,
@@ -97,15 +95,3 @@ def _ranking_context(store: Store, choice: ExportOptions) -> dict[str, Any]:
 
 def _choices(default: str, values: list[str]) -> dict[str, str]:
     return {"": default, **{value: value for value in values}} if values else {}
-
-
-def _shared_axis(ranking: Ranking) -> Axis:
-    """One scale for all treatments, so that their intervals can be compared by eye."""
-    ends = [
-        end
-        for treatment in ranking.treatments
-        for genotype in treatment.genotypes
-        for end in (genotype.low, genotype.high)
-        if end is not None
-    ]
-    return number_axis(min(ends, default=0), max(ends, default=1))

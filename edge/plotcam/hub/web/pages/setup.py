@@ -15,8 +15,9 @@ from plotcam.hub.db import assignments, events
 from plotcam.hub.db.cameras import every_camera_name
 from plotcam.hub.db.plots import layout, remembered_columns
 from plotcam.hub.db.store import Store
+from plotcam.hub.db.weather import last_weather_at
 from plotcam.hub.imports.receipt import receipts
-from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
+from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.events import exclusion_warning, log_event
 from plotcam.hub.trial.location import known_zone, set_timezone
@@ -67,6 +68,7 @@ def setup_page(store: TheStore, waiting: Text = None) -> Response:
         assignments=assignments.assignments(store),
         events=events.events(store)[::-1],
         zones=_zones(),
+        last_weather=moment(last_weather_at(store, PLAUSIBLE_TIMES.stop)),
         seasons=season_names(store),
         layout_columns=[name for name in LAYOUT_COLUMNS if name != "range"],
         remembered=remembered_columns(store),

@@ -1,0 +1,46 @@
+"""The evidence of a season trait: one value for each plot."""
+
+from plotcam.core.wording import counted, some_of
+from plotcam.hub.analysis.model_choice import ranked_scores
+from plotcam.hub.analysis.ranking.evidence import Evidence, Scope, wilt_notes
+from plotcam.hub.analysis.ranking.results import Measure, Observation, Omission
+from plotcam.hub.analysis.season import SEASON_TRAITS, findings, season_groups
+from plotcam.hub.analysis.traits import MIN_WILT
+from plotcam.hub.db.store import Store
+
+_WHOLE_SEASON = "the season"  # in place of a day
+
+
+def season_evidence(name: str, store: Store, scope: Scope) -> Evidence:
+    trait, scores = SEASON_TRAITS[name], ranked_scores(store, *scope)
+    groups = season_groups(store, scores, scope.since, scope.until)
+    courses = [course for group in groups for course in group.courses]
+    found = findings(name, groups)
+    observations, omissions, bounded = [], [], {}
+    for plot, days in courses:
+        value, for_ranking, note = found[plot.id]
+        if for_ranking is None:
+            omissions.append(Omission(plot.id, _WHOLE_SEASON, str(note)))
+        else:
+            stress = max(day.midday_mean or 0 for day in days.values())
+            observations.append(Observation(plot.id, _WHOLE_SEASON, for_ranking, stress))
+            if value is None:
+                bounded[plot.id] = f"{plot.id} ({note})"
+    notes = wilt_notes(store, scores, scope, has_days=bool(courses))
+    if bounded:
+        notes.append(
+            f"Ranked on a bound, which understates how far they differ from the rest: "
+            f"{counted(len(bounded), 'plot')}. {some_of(list(bounded.values()))}."
+        )
+    min_stress = MIN_WILT if trait.needs_stress else 0
+    return Evidence(
+        measure=Measure(0, trait.highest, trait.is_lower_better, min_stress=min_stress),
+        absence="it has no usable frame by this model",
+        model=(scores.model or None) if scores else None,
+        simulated=bool(scores and scores.simulated),
+        notes=notes,
+        observations=observations,
+        omissions=omissions,
+        bounded_plots=list(bounded),
+        season_days=sorted({str(day) for day in set().union(*(one.days for one in courses))}),
+    )

@@ -1,0 +1,45 @@
+"""What a season trait is worked out from, and what comes of it."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple, Self
+
+from plotcam.hub.analysis.conditions import Conditions
+from plotcam.hub.db.days import CourseDay
+from plotcam.hub.db.plots import Plot
+from plotcam.hub.trial.location import Site
+
+
+class Course(NamedTuple):
+    """One plot's days by one model, in order."""
+
+    plot: Plot
+    days: dict[date, CourseDay]
+
+
+@dataclass(frozen=True)
+class Group:
+    """The plots of one treatment at one site. They met the same drought, so they share periods."""
+
+    courses: list[Course]
+    conditions: Conditions
+    site: Site
+
+
+class Finding(NamedTuple):
+    """A plot's trait. The best plots are those that never wilt, and a ranking must not lose them.
+
+    So where the value is only known to lie beyond some bound, `for_ranking` is that bound.
+    """
+
+    value: float | None
+    for_ranking: float | None
+    note: str | None = None  # why there is no value
+
+    @classmethod
+    def of(cls, value: float) -> Self:
+        return cls(round(value, 2), value)
+
+    @classmethod
+    def withheld(cls, why: str, bound: float | None = None) -> Self:
+        return cls(None, bound, why)
