@@ -180,3 +180,9 @@ def test_a_season_that_a_layout_started_goes_with_it(store, table):
     assert season_names(store) == ["2026", "2027"]
     undo_import(store)
     assert (season_names(store), exported(store, "plots")) == (["2026"], before[0]["plots"])
+
+
+def test_a_wrong_zone_leaves_no_trace_once_it_is_undone(store, command, frame):
+    command("import", "frames", frame, "--plot", "p1", "--timezone", "Asia/Tokyo")
+    command("undo")
+    assert known_zone(store) is None

@@ -133,6 +133,8 @@ def test_an_id_that_is_another_plots_there_is_not_trusted(server, push):
     server.units[1] |= {"observationUnitName": "OTHER_9", "germplasmName": "Lee"}
     assert "no plot with the name and genotype of DRY26_102" in push(status=1)
     assert {unit for unit, _ in values(server)} == {"4000"}
+    with pytest.raises(PlotcamError, match="no plot with results"):
+        push(*WILT, "--study-id", "78")
 
 
 @only_breedbase

@@ -32,6 +32,7 @@ def held(store, *fields):
         ("plot,entry,pedigree\n1,7,A/B\n2,8,A/B\n", "genotype=entry"),
         ("plot,entry,trt\n1,7,dry\n2,8,wet\n", "genotype=entry treatment=trt"),
         ("plot,entry,trt\n1,7,A\n2,8,A\n3,7,B\n4,8,B\n", "genotype=entry treatment=trt"),
+        ("plot,trt\n1,Rainier\n2,Ash\n3,Elm\n4,Oak\n", "genotype=trt"),
         ("plot,treatment\n1,Rainfed\n2,Irrigated\n", "treatment=treatment"),
         ("plot,trt,Water treatment\n1,Ash,A\n2,Elm,B\n", "genotype=trt treatment=Water treatment"),
         ("plot,plot_code,line\n1,a,Ash\n1,b,Elm\n", "plot=plot_code number=plot"),
@@ -63,7 +64,7 @@ def test_plot_numbers_may_restart(store, table, command, text, ids):
 
 
 def test_a_number_typed_twice_is_no_restart(store, table):
-    with pytest.raises(PlotcamError, match="line 5: plot 102 is also on line 3"):
+    with pytest.raises(PlotcamError, match=r"line 5: plot 102 is also on line 3.*plot=id"):
         import_layout(store, table("id,block,plot\n1,1,101\n2,1,102\n3,2,201\n4,2,102\n"))
 
 
@@ -74,10 +75,11 @@ def test_a_second_sites_file_adds_its_plots_and_a_joint_file_finds_both(store, t
     assert held(store, "id", "genotype") == ["1 Ash", "2 Elm", "South_1 Elm", "South_2 Ash"]
 
 
-def test_a_misspelt_site_can_be_mended(store, table):
-    for site in ("Nroth", "North"):
+@pytest.mark.parametrize(("first", "count"), [("Nroth", 2), ("South", 4)])
+def test_a_misspelt_site_is_mended_and_another_is_added(store, table, first, count):
+    for site in (first, "North"):
         import_layout(store, table(f"plot,site,line\n1,{site},Ash\n2,{site},Elm\n"))
-    assert held(store, "id", "site") == ["1 North", "2 North"]
+    assert (len(layout(store)), held(store, "site")[-2:]) == (count, ["North", "North"])
 
 
 def test_a_second_breedbase_trial_stands_beside_the_first(store, table):

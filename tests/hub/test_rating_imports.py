@@ -219,3 +219,18 @@ def test_correcting_the_zone_keeps_what_people_typed(store, command, table):
         "2026-08-11 00:00:00-04:00 2026-08-12 00:00:00-04:00",
         "2026-08-11 09:00:00-04:00 None",
     ]
+
+
+def test_the_hubs_own_export_is_not_converted_twice(store, command, table):
+    command(
+        "import",
+        "idc",
+        table(visit("19", "plot,yellowing")),
+        "--trait",
+        "yellowing",
+        "--scale",
+        "1-9",
+        *AT,
+    )
+    command("import", "idc", table(command("export", "idc").stdout, "ours.csv"), "--add")
+    assert listed(store, "idc", "rating") == ["1.0", "1.0", "5.0", "5.0"]

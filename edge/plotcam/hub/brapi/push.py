@@ -210,12 +210,11 @@ def _units(
             found[plot.id] = candidates[0]
         else:
             lacking.append(plot.id)
+    where = f"study {', '.join(map(str, studies))} on {server}"
+    if not found:
+        raise BrapiError(f"no plot with results has the name and genotype of one in {where}")
     if lacking:
-        where = f"study {', '.join(map(str, studies))} on {server}"
-        problem = f"{where} has no plot with the name and genotype of {some_of(lacking)}"
-        if not found:
-            raise BrapiError(problem)
-        report.problems.append(problem)
+        report.problems.append(f"{where} has no plot with the name and genotype of {some_of(lacking)}")
     return found
 
 

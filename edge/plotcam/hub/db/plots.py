@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
+import msgspec
+
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 from plotcam.hub.db.events import outdate_treatment_exclusions
@@ -19,7 +21,6 @@ MAX_ID_CHARS = 64
 DESIGN = ("genotype", "treatment", "site", "rep", "block", "row", "column")
 
 _VALUES = (*DESIGN, "is_check", "number", "unit_db_id", "study_db_id")
-_SELECT = f"SELECT id, extras, {', '.join(_VALUES)} FROM plots WHERE season_id = ?"
 # These take what `_times_and_days` gives.
 _HAS_DAYS = "EXISTS (SELECT 1 FROM days WHERE plot = id AND day BETWEEN ?4 AND ?5)"
 _RATED_PLOTS = f"SELECT plot FROM idc_ratings WHERE {RATED_IN_SEASON}"
@@ -50,6 +51,9 @@ class Plot:
 
 
 design_of = attrgetter(*DESIGN)
+
+_SELECT = f"SELECT {', '.join(Plot.__match_args__)} FROM plots WHERE season_id = ?"
+_IS_CHECK, _EXTRAS = map(Plot.__match_args__.index, ("is_check", "extras"))
 
 
 def checked_plot(plot: str) -> str:
@@ -171,11 +175,11 @@ def _json(extras: Mapping[str, str]) -> str:
 
 
 def _plot(row: Sequence[Any]) -> Plot:
-    id, extras, *rest = row
-    values: dict[str, Any] = dict(zip(_VALUES, rest, strict=True))
-    if values["is_check"] is not None:
-        values["is_check"] = bool(values["is_check"])
-    return Plot(id, extras=json.loads(extras), **values)
+    values = list(row)
+    if values[_IS_CHECK] is not None:
+        values[_IS_CHECK] = bool(values[_IS_CHECK])
+    values[_EXTRAS] = msgspec.json.decode(values[_EXTRAS])
+    return Plot(*values)
 
 
 def _times_and_days(store: Store) -> tuple[int, int, int, str, str]:

@@ -88,9 +88,13 @@ def import_idc_ratings(
 
 def _without_stray_columns(table: Table) -> Table:
     """Only beside a model's rating is `score` that rating before it was rounded."""
-    if table.has("model"):
-        return table
-    return table.with_positions({n: at for n, at in table.positions.items() if n != "unrounded"})
+    stray = {"unrounded": not table.has("model"), "trait": _is_from_a_hub(table)}
+    return table.with_positions({n: at for n, at in table.positions.items() if not stray.get(n)})
+
+
+def _is_from_a_hub(table: Table) -> bool:
+    """Then all of it is IDC, whatever its `trait` says, and it has been converted already."""
+    return bool(table.places(["as_written"]))
 
 
 def _assumed_scale(
@@ -99,6 +103,8 @@ def _assumed_scale(
     """That of the season's other ratings by eye. With none, the values stay as they are written."""
     if all(record.text("model") for record in table):
         return OUR_IDC
+    if _is_from_a_hub(table):
+        peers = []
     if len(scales := {peer.scale for peer in peers}) > 1 and scales != {None, str(OUR_IDC)}:
         raise PlotcamError("this season's ratings are on several scales: give this table's --scale")
     if known := next(filter(None, scales), None):

@@ -49,7 +49,7 @@ def import_layout(
     with recorded(store, "plots", file, terms) as batch:
         receipt = batch.receipt
         receipt.note_columns(table)
-        if kept := [header for header in receipt.ignored if header in extra_columns(table)]:
+        if kept := list(filter(extra_columns(table).__contains__, receipt.ignored)):
             receipt.notes.append(f"Ignored, but kept as text with the plots: {some_of(kept)}.")
         if recalled := [f"{n}={h}" for n, h in remembered.items() if table.places([h])]:
             receipt.assumed["As before"] = ", ".join(recalled)

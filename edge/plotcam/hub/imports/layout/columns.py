@@ -102,10 +102,7 @@ class _Chooser:
         """Design programs call the lines under test treatments, and number them as entries."""
         if "genotype" in self._fixed:
             return
-        treatments = self._free(PLAIN_TREATMENT)
-        treatments = [
-            at for at in treatments if not any(map(_WATER_WORDS.search, self._levels(at)))
-        ]
+        treatments = [at for at in self._free(PLAIN_TREATMENT) if not self._is_about_water(at)]
         others = [at for at in self._free(LAYOUT_COLUMNS["genotype"]) if self._levels(at)]
         if not others:
             others = [at for at in treatments if self._names_lines(at, known)]
@@ -164,6 +161,12 @@ class _Chooser:
         places = self._table.places(["plot_id", "plot_name", "accession_name"])
         is_breedbase = len(places) == 3 and places[0] == self.positions["plot"]
         return places[0] if is_breedbase and self._is_numbered(places[0]) else None
+
+    def _is_about_water(self, at: int) -> bool:
+        """Among many lines, one may well be called Rainier, or Control."""
+        levels = self._levels(at)
+        watery = sum(bool(_WATER_WORDS.search(level)) for level in levels)
+        return watery > (len(levels) / 2 if len(levels) > _MOST_TREATMENTS else 0)
 
     def _names_lines(self, at: int, known: Sequence[Plot]) -> bool:
         """Of a "treatment" in a file that has no other column for the lines."""

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import Any
 
 from plotcam.core.errors import PlotcamError
@@ -21,6 +22,8 @@ from plotcam.hub.trial.plot_names import (
 )
 
 _FACTORS = ("treatment", "site", "rep", "block")
+_MOST_ALIKE_BY_CHANCE = 6  # plots
+_LEAST_LIKENESS = 0.75  # North and Nroth have 0.8, North and South 0.6
 
 
 def with_known_ids(plots: Sequence[Plot], known: Sequence[Plot], notes: list[str]) -> list[Plot]:
@@ -44,7 +47,10 @@ def with_known_ids(plots: Sequence[Plot], known: Sequence[Plot], notes: list[str
             found.append(plot)
     pairs = zip(plots, found, strict=True)
     if longer := [new.id for old, new in pairs if new.id != old.id and new.id not in taken]:
-        notes.append(f"Another site or trial has these ids, so they become {some_of(longer, 3)}.")
+        notes.append(
+            f"Another site or trial has these ids, so they become {some_of(longer, 3)}. "
+            "If it was only renamed, undo this import and give --replace."
+        )
     if twice := [id for id, count in Counter(plot.id for plot in found).items() if count > 1]:
         raise PlotcamError(f"two of the file's plots are both the hub's plot {twice[0]}")
     return found
@@ -117,11 +123,22 @@ def _is_same_trial(pairs: Iterable[tuple[Plot, Plot | None]]) -> bool:
 
 
 def _renames_a_place(plots: Sequence[Plot], known: Sequence[Plot]) -> bool:
-    """Two sites never share a randomisation, so the same lines on the same plots are one site."""
-    genotypes = {plot.id: plot.genotype for plot in known}
-    return len(plots) > 1 and all(
-        plot.genotype and genotypes.get(plot.id) == plot.genotype for plot in plots
+    """Sites do not share a randomisation, so the same lines on the same plots are one site.
+
+    A few plots can be the same by chance, so then the site's name must be nearly the same too.
+    """
+    earlier = {plot.id: plot for plot in known}
+    pairs = [(plot, earlier.get(plot.id) or Plot(plot.id)) for plot in plots]
+    return all(
+        new.genotype
+        and new.genotype == old.genotype
+        and (len(plots) > _MOST_ALIKE_BY_CHANCE or _is_respelt(old.site, new.site))
+        for new, old in pairs
     )
+
+
+def _is_respelt(old: str | None, new: str | None) -> bool:
+    return not (old and new) or SequenceMatcher(None, old, new).ratio() >= _LEAST_LIKENESS
 
 
 def _plain_genotype(name: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.tables.headers import OWN_RESULT, header_key
+from plotcam.core.tables.headers import LAYOUT_COLUMNS, OWN_RESULT, header_key
 from plotcam.core.tables.read import Record, Table
 from plotcam.hub.db.plots import MAX_ID_CHARS, Plot
 from plotcam.hub.imports.layout.columns import is_check, restart_groups
@@ -43,9 +43,7 @@ def entries_in(table: Table) -> tuple[list[Entry], tuple[str, ...]]:
         earlier, first = found.setdefault(plot.id, (Entry(plot, record.text("camera")), record))
         if replace(earlier.plot, extras=extras) != plot:
             raise record.error(
-                f"plot {plot.id} is also on line {first.line}, with other values. If another "
-                "column tells plots apart, name it with --column plot=HEADER; if numbers start "
-                "again in each of its groups, with --column trial=HEADER"
+                f"plot {plot.id} is also on line {first.line}, with other values. {_advice(table)}"
             )
     return [entry for entry, _ in found.values()], groups
 
@@ -65,6 +63,17 @@ def extra_columns(table: Table) -> dict[str, int]:
         ):
             places.setdefault(header, at)
     return places
+
+
+def _advice(table: Table) -> str:
+    """For when ids repeat."""
+    for at in table.places(LAYOUT_COLUMNS["plot"]):
+        if len({row.cells[at] for row in table}) == len(table.records):
+            return f"Mend that, or call the plots by --column plot={table.header[at]}"
+    return (
+        "Mend that, or name another column: with --column plot=HEADER if it tells plots apart, "
+        "or --column trial=HEADER if numbers start again in each of its groups"
+    )
 
 
 def _with_whole_ids(table: Table) -> Table:
