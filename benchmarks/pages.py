@@ -6,16 +6,18 @@ The first run adds a season's ratings and frames to that store, so do not give i
 import argparse
 import random
 import statistics
+import sys
 import time
 from datetime import timedelta
 from pathlib import Path
 
 import httpx
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 from plotcam.core.images import encode_jpeg
 from plotcam.hub import views
 from plotcam.hub.db import frames
-from plotcam.hub.db.idc_ratings import add_idc_rating
 from plotcam.hub.db.ratings import add_rating
 from plotcam.hub.db.shots import sample_shots
 from plotcam.hub.db.store import Store
@@ -23,6 +25,7 @@ from plotcam.hub.rating.given import ratings
 from plotcam.hub.service import running_hub
 from plotcam.hub.trial.layout import plots
 from plotcam.wilt.synthetic import draw_canopy
+from tests.support.idc_ratings import add_idc_rating
 
 TARGET_MS = 300
 WILT_RATINGS = 1000

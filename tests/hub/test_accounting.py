@@ -12,11 +12,11 @@ from plotcam.hub.analysis.ranking import IDC, ranking_of
 from plotcam.hub.analysis.ranking.links import ALONE, UNLINKED
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.events import EventKind
-from plotcam.hub.db.idc_ratings import add_idc_rating
 from plotcam.hub.db.placement import set_field
 from plotcam.hub.db.plots import Plot, store_plots
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.trial.events import log_event
+from tests.support.idc_ratings import add_idc_rating
 from tests.support.trial import DAY, NOON, day_of_readings, exported, status
 
 LEVELS = {"a": 1.0, "b": 2.0, "c": 3.0}

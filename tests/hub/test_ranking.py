@@ -14,13 +14,14 @@ from plotcam.hub.analysis.ranking.evidence import DAY_MEASURES
 from plotcam.hub.analysis.ranking.genotypes import rank_treatments
 from plotcam.hub.analysis.ranking.results import Observation
 from plotcam.hub.db.cameras import record_status
-from plotcam.hub.db.idc_ratings import add_idc_rating, remove_idc_rating
+from plotcam.hub.db.idc_ratings import remove_idc_rating
 from plotcam.hub.db.outdated import outdate_rankings
 from plotcam.hub.db.plots import Plot
 from plotcam.hub.db.rankings import kept_queries
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.imports.idc import import_idc_ratings
 from plotcam.hub.imports.plots import import_layout
+from tests.support.idc_ratings import add_idc_rating
 from tests.support.trial import DAY, NOON, Trial, exported, simulate_trial
 
 WILT = DAY_MEASURES["midday_mean"]

@@ -12,7 +12,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.events import EventKind, events
-from plotcam.hub.db.idc_ratings import add_idc_rating, idc_ratings
+from plotcam.hub.db.idc_ratings import idc_ratings
 from plotcam.hub.db.plots import Plot, layout, store_plots
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.store import Store
@@ -26,6 +26,7 @@ from plotcam.hub.trial.seasons import (
     settle_seasons,
     start_season,
 )
+from tests.support.idc_ratings import add_idc_rating
 from tests.support.released import released_hub
 from tests.support.trial import NOON, day_of_readings, exported, reading, status
 

@@ -9,7 +9,6 @@ from plotcam.core.protocol.link import Broker
 from plotcam.core.protocol.messages import FrameHeader, Request, decode, encode_frame
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.events import events
-from plotcam.hub.db.idc_ratings import add_idc_rating
 from plotcam.hub.db.ratings import add_rating
 from plotcam.hub.rating.fetching import set_budget
 from plotcam.hub.rating.given import ratings
@@ -17,6 +16,7 @@ from plotcam.hub.service import collecting
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.events import log_event
 from tests.support.browser import DESKTOP, FAULTS
+from tests.support.idc_ratings import add_idc_rating
 from tests.support.mosquitto import wait_until
 from tests.support.pages import PAGES, hold_frames, jpeg, lay_out, record
 from tests.support.trial import DAY, NOON, day_of_readings, status

@@ -12,11 +12,11 @@ from plotcam.hub.db import frames
 from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.events import events
-from plotcam.hub.db.idc_ratings import add_idc_rating
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.shots import nearest_shot
 from plotcam.hub.exports import DOWNLOADS, TABLES
 from plotcam.wilt.maps import WILT_COLOURS
+from tests.support.idc_ratings import add_idc_rating
 from tests.support.pages import LAST_DAY, PAGES, jpeg, lay_out, record, text_of
 from tests.support.trial import DAY, NOON, day_of_readings, reading, status
 

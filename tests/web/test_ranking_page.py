@@ -7,11 +7,11 @@ from datetime import timedelta
 
 import pytest
 
-from plotcam.hub.db.idc_ratings import add_idc_rating
 from plotcam.hub.db.plots import store_plots
 from plotcam.hub.trial.seasons import in_named_season, settle_seasons
 from tests.support.browser import FAULTS
 from tests.support.field_trials import simulated_field
+from tests.support.idc_ratings import add_idc_rating
 from tests.support.pages import NOW, text_of
 
 

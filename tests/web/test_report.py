@@ -11,11 +11,11 @@ from plotcam.cli.hub import hub
 from plotcam.hub import views
 from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.db.frames import store_frame
-from plotcam.hub.db.idc_ratings import add_idc_rating
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.ratings import add_rating
 from plotcam.hub.db.store import Store
 from tests.support.browser import DESKTOP
+from tests.support.idc_ratings import add_idc_rating
 from tests.support.pages import NOW, jpeg, lay_out
 from tests.support.seasons import LAST_DAY, grow_trial
 from tests.support.trial import exported

@@ -214,7 +214,9 @@ def _units(
     if not found:
         raise BrapiError(f"no plot with results has the name and genotype of one in {where}")
     if lacking:
-        report.problems.append(f"{where} has no plot with the name and genotype of {some_of(lacking)}")
+        report.problems.append(
+            f"{where} has no plot with the name and genotype of {some_of(lacking)}"
+        )
     return found
 
 

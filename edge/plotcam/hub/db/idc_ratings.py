@@ -5,14 +5,12 @@ from datetime import datetime
 from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.scales import IDC_BY_EYE
 from plotcam.hub.db.idc_photos import forget_photo_of
-from plotcam.hub.db.outdated import discard_rankings, outdate_rankings
-from plotcam.hub.db.pictures import drop_picture, keep_picture
-from plotcam.hub.db.plots import checked_plot
-from plotcam.hub.db.seasons import RATED_IN_SEASON, season_bounds, season_id
+from plotcam.hub.db.outdated import discard_rankings
+from plotcam.hub.db.pictures import drop_picture
+from plotcam.hub.db.seasons import RATED_IN_SEASON, season_bounds
 from plotcam.hub.db.store import Store
-from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
+from plotcam.hub.times import moment
 
 BY_PEOPLE = "raters"  # stands for the model of ratings that were given by eye
 
@@ -74,40 +72,6 @@ def idc_values(store: Store, model: str) -> list[tuple[str, int | None, float]]:
            WHERE {RATED_IN_SEASON} AND coalesce(model, ?4) = ?5 ORDER BY taken_at""",
         (*season_bounds(store), BY_PEOPLE, model),
     )
-
-
-def add_idc_rating(
-    store: Store,
-    plot: str,
-    rating: float,
-    *,
-    taken_at: datetime | None = None,
-    yellow_pct: float | None = None,
-    brown_pct: float | None = None,
-    hue_deg: float | None = None,
-    file: str | None = None,
-    model: str | None = None,
-    photo: bytes | None = None,
-    score: float | None = None,
-) -> int:
-    if not IDC_BY_EYE.holds(rating):
-        raise PlotcamError(
-            f"an IDC rating is between {IDC_BY_EYE.best} and {IDC_BY_EYE.worst}, not {rating:g}"
-        )
-    at = epoch(taken_at) if taken_at and epoch(taken_at) in PLAUSIBLE_TIMES else None
-    checked_plot(plot)
-    with store.writing():
-        picture = keep_picture(store, photo) if photo else None
-        season = season_id(store)
-        [(id,)] = store.write(
-            """INSERT INTO idc_ratings (
-                   plot, rating, taken_at, yellow_pct, brown_pct, hue_deg,
-                   file, model, photo, score, season_id
-               ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
-            (plot, rating, at, yellow_pct, brown_pct, hue_deg, file, model, picture, score, season),
-        )
-        outdate_rankings(store)
-    return int(id)
 
 
 def remove_idc_rating(store: Store, id: int) -> None:

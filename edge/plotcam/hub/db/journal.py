@@ -45,7 +45,9 @@ JOURNALLED = {
     "frames": Journalled("frame", ("camera", "capture"), only="{row}.file NOT NULL"),
     "weather": Journalled("weather row", ("at",)),
     "seasons": Journalled(None, ("id",), derived=("name", "site")),
-    "settings": Journalled(None, ("name",), only="{row}.name IN ('timezone', 'utc_offset_s', 'layout_columns')"),
+    "settings": Journalled(
+        None, ("name",), only="{row}.name IN ('timezone', 'utc_offset_s', 'layout_columns')"
+    ),
 }
 
 _ROWS_OF_EVENT = {"INSERT": ("new",), "UPDATE": ("old", "new"), "DELETE": ("old",)}

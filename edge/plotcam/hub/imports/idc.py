@@ -21,7 +21,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.imports.batch import USUAL_TERMS, Terms, recorded
 from plotcam.hub.imports.rating_table import rows
 from plotcam.hub.imports.rating_table.revisions import Intent, revised
-from plotcam.hub.imports.rating_table.traits import rated_rows
+from plotcam.hub.imports.rating_table.traits import is_long, rated_rows
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.times import as_written, epoch
 
@@ -49,8 +49,9 @@ def import_idc_ratings(
     origin = rows.origin_of(file)
     with recorded(store, "idc", file, terms) as batch:
         store, receipt = batch.store, batch.receipt
-        receipt.read = f"{counted(len(table.records), 'rating')} of {trait}"
+        receipt.read = counted(len(table.records), "rating")
         receipt.note_columns(table)
+        receipt.assumed["Trait"] = trait if is_long(table) else ""
         zone = batch.zone() or ZoneInfo("UTC")  # a time is read again once the zone is known
         times = rows.times_of(table, zone, at, day_first)
         plots, held = rows.plots_of(store, table, times), imported_idc_ratings(store)

@@ -53,6 +53,7 @@ def import_ratings(
     with recorded(store, "ratings", file, terms) as batch:
         receipt, zone = batch.receipt, batch.zone()
         receipt.note_columns(table)
+        receipt.assumed["Trait"] = trait if is_long(table) else ""
         stated = rows.stated_scale(scale, trait, receipt)
         scale = stated or OUR_WILT
         receipt.assumed["Scale"] = scale.described(OUR_WILT) + " (none was stated)" * (not stated)
@@ -83,9 +84,7 @@ def import_ratings(
                     details={"reading_id": shot.id, "within_s": within_s},
                 )
             )
-        receipt.read = (
-            f"{counted(len(times), 'rating')} of {trait}: {len(found):,} matched to frames"
-        )
+        receipt.read = f"{counted(len(times), 'rating')}, {len(found):,} matched to frames"
         if found:
             revision = revised(found, imported_wilt_ratings(store), zone or UTC, intent)
             save_imported_ratings(store, "ratings", revision.ratings, revision.removed_ids)

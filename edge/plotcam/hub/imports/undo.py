@@ -29,6 +29,7 @@ def undo_import(store: Store, id: int | None = None, *, dry_run: bool = False) -
     stuck = {change[:2] for change in left}
     reverted = [change for change in changes if change[:2] not in stuck]
     receipt.count_changes(Change(*change[:2], change.after, change.before) for change in reverted)
+    receipt.examples.clear()  # they are what the import added, which is no surprise
     if edited := sum(bool(JOURNALLED[change.table].noun) for change in left):
         receipt.notes.append(f"Left alone: {counted(edited, 'row')} that changed after the import.")
     if not dry_run:
