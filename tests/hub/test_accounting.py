@@ -47,7 +47,7 @@ def test_a_thin_day_is_used_if_it_links_two_plots(store):
     shoot(store, ["a1", "c2"], day=1)
     shoot(store, ["b1"], day=2)
     ranking = ranking_of(store)
-    assert "7 of 8 plot-days, from 6 plots on 2 days (2026-08-10 to 2026-08-11)" in ranking.basis
+    assert "7 of 8 plot-days that the hub holds, from 6 plots on 2 days" in ranking.basis
     assert left_out(store)["b1", ALONE] == ["12"]
     assert left_out(store)["c2", "no reading came"] == ["10", "12"]
     [one] = ranking.treatments

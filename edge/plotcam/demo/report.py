@@ -90,7 +90,10 @@ def _visits(store: Store) -> Iterator[str]:
 
 
 def _ranking(store: Store) -> Iterator[str]:
-    for treatment in ranking_of(store).treatments:
+    ranking = ranking_of(store)
+    if ranking.basis:
+        yield f"\n{ranking.basis}"
+    for treatment in ranking.treatments:
         if treatment.refusal:
             yield f"\nNo ranking: {treatment.refusal}"
             continue

@@ -76,8 +76,8 @@ _INSERT = f"""INSERT INTO days (plot, day, {", ".join(NewDay._fields)})
     VALUES (?, ?{", ?" * len(NewDay._fields)})"""
 
 
-class TraitValue(NamedTuple):
-    """One trait of a Day."""
+class TraitValue(msgspec.Struct, gc=False):
+    """One trait of a Day. A season has so many that the garbage collector must not track them."""
 
     plot: str
     day: str  # ISO
@@ -178,7 +178,7 @@ def trait_values(
             note FROM days WHERE +day BETWEEN ? AND ?  -- a scan beats any index""",
         _period(store, since, until),
     )
-    return list(map(TraitValue._make, rows))
+    return [TraitValue(*row) for row in rows]
 
 
 def season_courses(

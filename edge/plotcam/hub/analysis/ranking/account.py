@@ -75,8 +75,9 @@ def extent_of(treatments: Sequence[TreatmentRanking], days: set[str], held: int)
     """`held` counts the plot-days of which the hub has anything."""
     used, plots = sum(t.plot_days for t in treatments), sum(t.plots for t in treatments)
     return (
-        f"{used:,} of {counted(held, 'plot-day')}, from {counted(plots, 'plot')} "
-        f"on {counted(len(days), 'day')} ({_in_brief(sorted(days))})."
+        f"{used:,} of {counted(held, 'plot-day')} that the hub holds, "
+        f"from {counted(plots, 'plot')} on {counted(len(days), 'day')} "
+        f"({_in_brief(sorted(days))})."
     )
 
 

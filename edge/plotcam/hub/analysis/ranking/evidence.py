@@ -1,7 +1,7 @@
 """What a ranking can rest on: each plot-day of the season has a value, or a reason for none."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
@@ -51,9 +51,9 @@ class Evidence:
 def day_evidence(trait: str, store: Store, scope: Scope) -> Evidence:
     """One of the traits of a plot's day, by one model."""
     scores = ranked_scores(store, *scope)
-    by_plot_day: dict[tuple[str, str], list[TraitValue]] = defaultdict(list)
+    by_plot_day: dict[tuple[str, str], tuple[TraitValue, ...]] = defaultdict(tuple)
     for row in trait_values(store, trait, scope.since, scope.until):
-        by_plot_day[row.plot, row.day].append(row)
+        by_plot_day[row.plot, row.day] += (row,)
     observations, omissions = [], []
     for (plot, day), rows in by_plot_day.items():
         own = _scored_by(scores, rows)
@@ -89,14 +89,16 @@ def wilt_notes(store: Store, scores: ScoreSet | None, scope: Scope, *, has_days:
     return notes
 
 
-def _scored_by(scores: ScoreSet | None, rows: list[TraitValue]) -> TraitValue | None:
+def _scored_by(scores: ScoreSet | None, rows: Sequence[TraitValue]) -> TraitValue | None:
     for row in rows:
         if scores and row.model == scores.model and row.simulated == scores.simulated:
             return row
     return None
 
 
-def _why_no_value(own: TraitValue | None, rows: list[TraitValue], scores: ScoreSet | None) -> str:
+def _why_no_value(
+    own: TraitValue | None, rows: Sequence[TraitValue], scores: ScoreSet | None
+) -> str:
     alike = [row for row in rows if not row.simulated or not scores or scores.simulated]
     if not alike:
         return "the readings are simulated"
