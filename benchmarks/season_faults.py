@@ -26,7 +26,8 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.messages import Health, encode
 from plotcam.core.protocol.reading import ClockState
 from plotcam.hub.db.store import DATABASE_NAME
-from tests.support.mosquitto import Client, Mosquitto, free_port
+from plotcam.wilt import bundled
+from tests.support.mosquitto import Client, Mosquitto, free_port, wait_until
 from tests.support.rig import NIGHT, TWO_VIEWS, Rig, canopy, spoil_page_of, two_canopies
 from tests.support.trial import FIELD, status
 
@@ -87,6 +88,7 @@ class Season:
             clock=clock,
             station={"camera": board.default_camera_name()},
             capture={"views": TWO_VIEWS},
+            model={"file": str(bundled.model_path(bundled.FAST))},
             mqtt={"url": self.broker.url},
         )
 
@@ -287,6 +289,7 @@ class Season:
 
     def fault_hub_full(self):
         self.deliver_all()
+        wait_until(lambda: self.page("/morning"))  # while starting, it dies if it cannot log
         limits = resource.prlimit(self.hub.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(self.hub.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
         self.shoot_next_slot()

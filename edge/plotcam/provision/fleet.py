@@ -27,11 +27,11 @@ from plotcam.provision.boot_folder import (
 from plotcam.provision.camera_list import ListedCamera, check_settable, read_cameras
 from plotcam.provision.logins import Logins
 from plotcam.provision.repository import Repository
+from plotcam.wilt import bundled
 
 ROLES = ("camera", "camera-once")
 
 _SETTINGS_DIR = Path("/etc/plotcam")
-_BUNDLED_MODELS = Path(__file__).parents[1] / "wilt"
 _REQUIRED = ("field", "latitude", "longitude", "timezone")
 
 
@@ -139,7 +139,7 @@ def _plan(camera: ListedCamera, shared: Mapping[str, object]) -> _Plan:
         config = checked_config(values, _SETTINGS_DIR)
         station = config.station
         checked_place(Place(station.latitude, station.longitude), config.schedule.zone)
-        if (model := config.model.file) and not model.is_relative_to(_BUNDLED_MODELS):
+        if values.get("file", bundled.DEFAULT) not in bundled.NAMES:
             raise PlotcamError("a card carries only the bundled models: deploy others from the hub")
         text = config_text(values, _SETTINGS_DIR)
         card = Card(camera.hostname, station.timezone, _role(role, config), text)
