@@ -1,7 +1,7 @@
 """A season on a fast clock with seeded random faults, through Mosquitto to a real hub.
 
-The daemon runs in this process with the real gate, fast model, SQLite and MQTT link. The camera, the
-clock and the size of the card are made up. It has two views. Afterwards every slot of each must be
+The daemon runs in this process with the real gate, fast model, SQLite and MQTT link. The camera,
+its two views, the clock and the card's size are made up. Afterwards every slot of each view must be
 accounted for exactly once, the hub must hold every row exactly once and a score for every frame
 that had one, and memory and descriptors must be flat. Needs mosquitto and the dev extra.
 """
@@ -68,7 +68,7 @@ def run(season, days):
         season.live(season.some(48 * HOUR / FAULTS_PER_DAY))
         footprints.append(footprint())
     season.live(HOUR)
-    not_at_hub = season.catch_up()
+    not_at_hub = len(season.catch_up())
 
     rows = list(as_first_logged(season.rows()))
     counts = [

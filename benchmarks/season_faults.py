@@ -136,7 +136,7 @@ class Season:
 
     def deliver_all(self):
         self.shoot_next_slot()
-        assert not self.catch_up(), "the hub did not catch up"
+        assert not (wrong := self.catch_up()), f"{self.now}: not at the hub once: {wrong}"
 
     def keep_log(self):
         """Stop the camera, and keep a copy of its log as it is before the fault."""
@@ -336,7 +336,7 @@ class Season:
             yield from csv.DictReader(export.stdout)
 
     def catch_up(self, patience_s=120):
-        """Return the number of rows that the hub does not hold exactly once."""
+        """Return the rows that the hub does not hold exactly once."""
         deadline = time.monotonic() + patience_s
         while True:
             assert self.hub.poll() is None, (self.folder / "hub.log").read_text()
@@ -345,6 +345,6 @@ class Season:
             held = Counter(
                 (row["stream"], int(row["seq"]), row["capture"]) for row in self.rows_at_hub()
             )
-            wrong = (logged - held).total() + (held - logged).total()
+            wrong = sorted((logged - held) + (held - logged))
             if not wrong or time.monotonic() > deadline:
                 return wrong

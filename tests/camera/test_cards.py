@@ -140,3 +140,26 @@ def test_a_restored_card_that_boots_offline_disputes_nothing(
 
     rig.until(lambda: scores_at(hub) == scores_of(lost_card + rig.rows))
     assert exported(hub, "clashes") == []
+
+
+@pytest.mark.parametrize("slots_offline", [1, 2, 5])
+def test_a_restored_cards_rows_arrive_though_the_broker_dropped_them_all(
+    make_rig, hub, broker, tmp_path, slots_offline
+):
+    """The card then has fewer rows than the hub, as many, or more."""
+    first = make_rig(mqtt={"url": broker.url}).shoot()
+    first.stop()
+    image = shutil.copytree(first.data_dir, tmp_path / "image")
+    first.start().shoot(3).until(lambda: len(scores_at(hub)) == 4)
+    first.stop()
+    lost_card = first.rows
+    shutil.rmtree(first.data_dir)
+    image.rename(first.data_dir)
+    unheard = make_rig(clock=first.clock).shoot(slots_offline)
+    unheard.daemon.store.progress.sent = dict(unheard.daemon.store.streams)
+    unheard.daemon.commit()
+    unheard.stop()
+
+    rig = make_rig(clock=first.clock, mqtt={"url": broker.url})
+
+    rig.until(lambda: scores_at(hub) == scores_of(lost_card + rig.rows))

@@ -50,6 +50,7 @@ class Progress(Struct):
     digests: dict[str, str] = {}  # of each view's last frame
     sent: dict[str, int] = {}  # per stream, the last seq that a broker took
     unheard_wakes: int = 0  # of `once` in a row, in which the broker stayed silent
+    agreed: dict[str, int] = {}  # of the current stream, how far the hub's rows matched ours
     served_want: str | None = None
     answered_request: str | None = None
     model: str | None = None  # the last one that worked

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.store import Store
 from plotcam.core.protocol.link import Acknowledged, Link
-from plotcam.core.protocol.messages import SeqRange, Want
+from plotcam.core.protocol.messages import SeqRange, Want, decode
 from plotcam.core.protocol.ranges import merged, without
-from plotcam.core.protocol.reading import MAX_SEQ
+from plotcam.core.protocol.reading import MAX_SEQ, Reading
 from plotcam.core.protocol.topics import Topic
 
 log = logging.getLogger(__name__)
@@ -58,10 +58,7 @@ class Outbox:
 
     def take_want(self, want: Want) -> None:
         store = self._store
-        current = want.streams.get(store.stream)
-        if current and current.have > store.streams.get(store.stream, 0):
-            log.warning("the hub has rows that this card lacks: starting a new stream")
-            store.start_stream()
+        self._notice_restore(want)
         is_new = want.id is None or want.id != store.progress.served_want
         self.want, self.gone, self._wanted = want, {}, deque()
         for stream, lack in want.streams.items():
@@ -105,6 +102,26 @@ class Outbox:
             self._strike_off(batch.rows)
         else:
             self._store.progress.sent[batch.rows.stream] = batch.rows.last
+
+    def _notice_restore(self, want: Want) -> None:
+        """A card that was restored from an image uses numbers again, until it hears the hub."""
+        store, stream, progress = self._store, self._store.stream, self._store.progress
+        if not (current := want.streams.get(stream)):
+            return
+        is_restored = current.have > store.streams.get(stream, 0)
+        if not is_restored and stream in want.known:
+            seq, capture = want.known[stream]
+            own = store.messages(stream, seq, seq)
+            is_restored = any(decode(message, Reading).capture != capture for message in own)
+            if not is_restored:
+                progress.agreed = {stream: seq}
+        if not is_restored:
+            return
+        log.warning("the hub has rows that this card lacks: starting a new stream")
+        store.start_stream()
+        # If the broker dropped a row whose number was reused, the hub sees no gap to ask for.
+        self._batch = None
+        progress.sent[stream] = min(progress.sent.get(stream, 0), progress.agreed.get(stream, 0))
 
     def _unsent(self) -> _Rows | None:
         store = self._store

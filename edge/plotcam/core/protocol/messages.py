@@ -110,6 +110,8 @@ class Want(Struct, frozen=True, kw_only=True):
     v: Literal[1] = 1
     id: Label | None = None  # a camera serves each id once, so a dead hub costs no airtime
     streams: dict[Label, StreamWant] = {}
+    # By stream, the seq and capture of a row that the hub holds. A restored card's may differ.
+    known: dict[Label, tuple[Seq, Label]] = {}
 
 
 class Request(Struct, frozen=True, kw_only=True):

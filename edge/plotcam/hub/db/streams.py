@@ -128,6 +128,15 @@ def holdings(store: Store, field: str, camera: str) -> list[Holding]:
     return found
 
 
+def capture_at(store: Store, field: str, camera: str, stream: str, seq: int) -> str | None:
+    capture: str | None = store.value(
+        """SELECT capture FROM streams CROSS JOIN readings ON stream_id = streams.id
+           WHERE field = ? AND camera = ? AND name = ? AND seq = ?""",
+        (field, camera, stream, seq),
+    )
+    return capture
+
+
 def activity_by_camera(store: Store) -> defaultdict[str, list[Activity]]:
     """Of the hub's field. The stream that a camera writes now comes last."""
     found = defaultdict(list)

@@ -12,7 +12,7 @@ from plotcam.core.protocol.messages import StreamWant, Want, encode
 from plotcam.core.protocol.ranges import Range, merged, without
 from plotcam.hub.db.cameras import CameraKey
 from plotcam.hub.db.store import Store
-from plotcam.hub.db.streams import holdings, streams
+from plotcam.hub.db.streams import capture_at, holdings, streams
 
 MAX_WANT_BYTES = 960  # leaves room for an id within 1 KB
 MAX_RANGES_PER_STREAM = 20
@@ -42,7 +42,13 @@ def want_of(store: Store, camera: CameraKey) -> Want:
     wants[1:] = sorted(wants[1:], key=lambda stream: not stream[1].missing)
     want = Want()
     for name, wanted in wants:
-        larger = Want(streams={**want.streams, name: wanted})
+        larger = replace(want, streams={**want.streams, name: wanted})
+        # Past a gap, its rows may be from after a restore, and would match the card's.
+        seq = wanted.missing[0][0] - 1 if wanted.missing else wanted.have
+        if (wanted.missing or not want.streams) and (
+            capture := capture_at(store, *camera, name, seq)
+        ):
+            larger = replace(larger, known={**want.known, name: (seq, capture)})
         if len(encode(larger)) > MAX_WANT_BYTES:
             break
         want = larger
