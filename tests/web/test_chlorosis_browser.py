@@ -154,6 +154,27 @@ def test_a_picked_folder_guesses_no_plots(page, store, tmp_path):
     assert [plot for _, plot in filed(store)] == ["102", "103", "106"]
 
 
+def test_a_slow_reply_does_not_break_into_the_next_plot_that_is_typed(page, store):
+    photos = [photo(f"{name}.jpg", 100, minutes) for minutes, name in enumerate("ab")]
+    with page.expect_navigation():
+        page.get_by_label("Pick photos").set_input_files(photos)
+    held = []
+    page.route("**/idc/batch?*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/idc/batch?*"):
+        page.get_by_label("Plot of a.jpg").fill("101")
+        page.get_by_label("Plot of b.jpg").press_sequentially("10")
+    while not held:
+        page.wait_for_timeout(20)
+    with page.expect_request_finished():
+        held[0].continue_()
+    page.wait_for_timeout(200)  # for the page to do its worst
+    page.keyboard.type("5")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Keep 2 ratings").tap()
+    expect(page.locator("#result h2")).to_contain_text("Plot 105")
+    assert filed(store) == [("a.jpg", "101"), ("b.jpg", "105")]
+
+
 def test_a_batch_that_is_cut_off_says_what_is_unsent(page, store):
     def lose_reply(route):
         route.fetch()
