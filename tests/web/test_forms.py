@@ -1,5 +1,6 @@
 """Each action happens once, or the page says that it did not."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -79,6 +80,16 @@ def test_a_session_outlasts_a_restart_and_ends_on_the_server_at_signing_out(brow
     assert [one.kind for one in events(store)] == ["rain", "note"]
 
 
+def test_back_after_a_mistyped_password_leads_to_a_page(visit, store, trial):
+    page = visit("/plot?id=3", Access(password=PASSWORD, names=["hub.test"]))
+    page.get_by_label("password").fill("a slip")
+    page.get_by_role("button", name="Sign in").tap()
+    expect(page.locator("#refusal")).to_have_text("That is not the password.")
+    sign_in(page)
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Plot 3")
+
+
 def test_a_mistyped_name_is_refused_and_the_form_stays_as_typed(visit, store, trial):
     lay_out(store, "plot\n103\n")
     page = visit("/setup")
@@ -97,12 +108,26 @@ def test_a_mistyped_name_is_refused_and_the_form_stays_as_typed(visit, store, tr
     form.get_by_label("This name is new").check()
     form.get_by_role("button", name="Assign").tap()
     expect(form).to_contain_text("cam-71 is on plot 103 from the season's start")
+    form.get_by_label("Camera", exact=True).fill("cam-72")
+    form.get_by_role("button", name="Assign", exact=True).tap()
+    expect(form.locator(".notice")).to_have_text(re.compile("^There is no camera 'cam-72'"))
 
 
 def test_taken_down_means_from_now(client, store, trial):
     client.post("/setup/cameras", data={"camera": "cam-1", "plot": "2"})
     assert "taken down from now" in client.post("/setup/cameras", data={"camera": "cam-1"}).text
     assert [(one.plot, one.since) for one in assignments(store)] == [("2", None), (None, NOW)]
+
+
+def test_a_camera_that_is_put_back_needs_a_time(client, store, trial):
+    def assign(**form):
+        return client.post("/setup/cameras", data={"camera": "cam-1", **form}).text
+
+    assert "taken down from 2026-08-11 08:00." in assign(since="2026-08-11T08:00")
+    assert "taken down on 2026-08-11 08:00, so say since when" in assign(plot="2")
+    assert [one.plot for one in assignments(store)] == [None]
+    assert "on plot 2 from 2026-08-12 08:00." in assign(plot="2", since="2026-08-12T08:00")
+    assert "start, but a later assignment takes over on 2026-08-11 08:00" in assign(plot="3")
 
 
 def test_an_exclusion_lasts_whole_days_and_says_if_it_matches_nothing(visit, store, trial):

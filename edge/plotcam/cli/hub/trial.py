@@ -53,7 +53,9 @@ def assign(
         except names.UnknownNameError as error:
             raise PlotcamError(f"{error}. If you mean it, give --new") from error
         is_known = names.is_known_camera(store, camera)
-        say(f"Stored as assignment {assignments.assign(store, camera, plot, at, board, view)}")
+        id = assignments.assign(store, camera, plot, at, board, view)
+        warning = assignments.takeover_warning(store, id)
+        say(f"Stored as assignment {id}" + (f", but {warning}" if warning else ""))
     if not is_known:
         say(f"The hub has not heard from {camera} yet")
 

@@ -31,6 +31,12 @@ def assignments(store: Store, camera: str | None = None) -> list[Assignment]:
     ]
 
 
+def find_assignment(store: Store, id: int) -> Assignment:
+    query = "SELECT camera, plot, since, board, view FROM assignments WHERE id = ?"
+    [(camera, plot, since, board, view)] = store.rows(query, (id,))
+    return Assignment(id, camera, plot, moment(since), board, view)
+
+
 def add_assignment(
     store: Store,
     camera: str,

@@ -96,6 +96,6 @@ def _assign_cameras(store: Store, plots: Mapping[str, list[str]], receipt: Recei
             if others:
                 raise PlotcamError(f"it is on several plots: {some_of([plot, *others])}")
             if (camera, plot) not in standing:
-                assign(store, camera, plot)
+                assign(store, camera, plot, is_from_start=True)
         except PlotcamError as error:
             receipt.note_problem(f"camera {camera} was not assigned: {error}")

@@ -18,7 +18,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.db.weather import last_weather_at
 from plotcam.hub.imports.receipt import receipts
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
-from plotcam.hub.trial.assignments import assign
+from plotcam.hub.trial.assignments import assign, local_time, takeover_warning
 from plotcam.hub.trial.events import exclusion_warning, log_event
 from plotcam.hub.trial.location import known_zone, set_timezone
 from plotcam.hub.trial.names import UnknownNameError, check_names, is_known_camera
@@ -87,11 +87,14 @@ def assign_camera(store: TheStore, form: Annotated[AssignmentForm, Form()]) -> R
                 raise UnknownNameError(f"the hub has never heard of a camera {form.camera!r}")
     except UnknownNameError as error:
         raise PlotcamError(f"{error}. If you mean it, tick “This name is new”") from error
-    assign(store, form.camera, form.plot, since, form.board, form.view)
+    id = assign(store, form.camera, form.plot, since, form.board, form.view)
     what = f"The view {form.view} of {form.camera}" if form.view else form.camera
     where = f"on plot {form.plot}" if form.plot else "taken down"
-    when = "the time given" if since else "the season's start" if form.plot else "now"
-    return done("/setup#cameras", f"Saved. {what} is {where} from {when}.")
+    when = local_time(store, since) if since else "the season's start" if form.plot else "now"
+    saved = f"Saved. {what} is {where} from {when}"
+    if warning := takeover_warning(store, id):
+        return done("/setup#cameras", f"{saved}, but {warning}.", "warn")
+    return done("/setup#cameras", f"{saved}.")
 
 
 @router.post("/cameras/{id}/remove")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from plotcam.hub.web.forms import done, our_page
 from plotcam.hub.web.guard import SIGN_IN_PATH, SIGN_OUT_PATH, client, session_cookie
@@ -15,7 +15,10 @@ _UNSENT = "You were signed out, so nothing was saved. Sign in, then send it agai
 
 
 @router.get(SIGN_IN_PATH)
-async def sign_in_page(then: str = "/", unsent: bool = False) -> Response:
+async def sign_in_page(request: Request, then: str = "/", unsent: bool = False) -> Response:
+    sessions: Sessions = request.app.state.sessions
+    if sessions.accepts_token(_token(request)):  # as after Back
+        return done(our_page(then))
     return render("sign_in", then=then, trouble=_UNSENT if unsent else "")
 
 
@@ -26,9 +29,9 @@ def sign_in(
     sessions: Sessions = request.app.state.sessions
     try:
         if not sessions.accepts_password(password, client(request)):
-            return render("sign_in", status=403, then=then, trouble="That is not the password.")
+            raise HTTPException(403, "That is not the password.")
     except TooManyGuessesError as error:
-        return render("sign_in", status=429, then=then, trouble=str(error))
+        raise HTTPException(429, str(error)) from error
     response = done(our_page(then))
     response.set_cookie(
         session_cookie(request),
@@ -44,8 +47,12 @@ def sign_in(
 @router.post(SIGN_OUT_PATH)
 def sign_out(request: Request) -> Response:
     sessions: Sessions = request.app.state.sessions
-    if sessions.accepts_token(token := request.cookies.get(session_cookie(request), "")):
+    if sessions.accepts_token(token := _token(request)):
         sessions.end(token)
     response = done(SIGN_IN_PATH, "You are signed out.")
     response.delete_cookie(session_cookie(request))
     return response
+
+
+def _token(request: Request) -> str:
+    return request.cookies.get(session_cookie(request), "")

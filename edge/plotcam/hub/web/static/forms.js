@@ -36,7 +36,8 @@ async function send(form, button) {
   const fields = new FormData(form, button);
   const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  document.getElementById("refusal")?.remove();
+  // An earlier "Saved." must not stand beside this form's refusal.
+  for (const notice of document.querySelectorAll("#refusal, [data-outcome]")) notice.remove();
   setBusy(form, true);
   try {
     const sending = ask(action, { method: "POST", body, headers: { prefer: "return=minimal" } });
@@ -52,7 +53,7 @@ async function send(form, button) {
 // On the window, so that a page's own script hears of a form first and can take it over.
 addEventListener("submit", (event) => {
   const form = event.target;
-  if (event.defaultPrevented || form.method !== "post" || "plain" in form.dataset) return;
+  if (event.defaultPrevented || form.method !== "post") return;
   event.preventDefault();
   const question = form.dataset.confirm;
   if (form.ariaBusy !== "true" && (!question || confirm(question))) send(form, event.submitter);
