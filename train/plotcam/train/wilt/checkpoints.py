@@ -31,10 +31,10 @@ class Checkpoint:
             return []
         states = load_tensors(self.path)
         for name, part in self.parts.items():
-            # A gradient scaler that was not in use saved nothing, and must start afresh.
+            if not states[name]:  # a gradient scaler that was not in use, which starts afresh
+                continue
             try:
-                if states[name]:
-                    part.load_state_dict(states[name])
+                part.load_state_dict(states[name])
             except (RuntimeError, ValueError) as error:
                 raise PlotcamError(
                     f"{self.path} is of another version of this network: name a new run folder"

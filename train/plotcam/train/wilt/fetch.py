@@ -78,7 +78,8 @@ def _pause_s(error: Exception, attempt: int) -> int | None:
     if error.code != HTTPStatus.TOO_MANY_REQUESTS and error.code < HTTPStatus.INTERNAL_SERVER_ERROR:
         return None
     asked = error.headers.get("Retry-After", "")
-    return min(int(asked) if asked.isdecimal() else _FIRST_PAUSE_S**attempt, _LONGEST_PAUSE_S)
+    doubling_s = _FIRST_PAUSE_S << (attempt - 1)
+    return min(int(asked) if asked.isdecimal() else doubling_s, _LONGEST_PAUSE_S)
 
 
 def _download_rest(address: str, path: Path, progress: Progress) -> None:

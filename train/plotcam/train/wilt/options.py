@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.scales import RaterScale
+from plotcam.core.scales import WILT_SCALE, RaterScale
 from plotcam.wilt import bundled
 from plotcam.wilt.grid import PatchGrid
 
@@ -102,12 +102,13 @@ class Settings(msgspec.Struct, frozen=True):
     @property
     def needs_own_trunk(self) -> bool:
         """Whether it asks for something that a bundled trunk, being finished, cannot give."""
-        is_usual_bag = self.pooling is Pooling.MEAN and self.grid == PatchGrid() and not self.binary
-        return not (is_usual_bag and self.pretrained and not (self.epochs or self.learning_rate))
+        has_other_bags = self.pooling is not Pooling.MEAN or self.grid != PatchGrid() or self.binary
+        trains_trunk = self.epochs or self.learning_rate or not self.pretrained
+        return bool(has_other_bags or trains_trunk)
 
     @property
-    def scale(self) -> range:
-        return range(2 if self.binary else 5)
+    def scale(self) -> tuple[int, ...]:
+        return (0, 1) if self.binary else WILT_SCALE
 
     @property
     def is_exportable(self) -> bool:

@@ -34,6 +34,8 @@ class Trained(NamedTuple):
 
 
 class _Build(NamedTuple):
+    """A trunk in one precision, and its embeddings of the frames that a head is fitted on."""
+
     graph: onnx.ModelProto
     views: Tensor  # frames x views x patches x features
 
@@ -59,14 +61,14 @@ class Trainer:
     def graphs(self, job: Job) -> Trained:
         losses: list[float] = []
         if job.recipe.head_restraint and not job.recipe.epochs:
-            builds = self._shared(job)
+            builds = self._shared_builds(job)
             head = head_for(self._settings, builds[0].views.shape[-1])
         else:
             network, losses = self.network(job)
             assert isinstance(network, MilNetwork)
             builds, head = _builds(network, job), network.head
         # Rounding shifts the embeddings a little, so each build gets a head of its own.
-        spreads = [_finish(build, head, job) for build in builds]
+        spreads = [_store_head(build, head, job) for build in builds]
         int8, *float32 = (build.graph for build in builds)
         return Trained(int8, float32[0] if float32 else None, losses, spreads[0])
 
@@ -74,7 +76,7 @@ class Trainer:
         torch.manual_seed(job.seed)
         return build_network(self._settings).eval()
 
-    def _shared(self, job: Job) -> list[_Build]:
+    def _shared_builds(self, job: Job) -> list[_Build]:
         """A frozen trunk learns nothing from any split, so all of them share its embeddings."""
         if job.seed not in self._frozen:
             everything = replace(job, indices=np.arange(len(job.data.labels)))
@@ -106,7 +108,7 @@ def _builds(network: MilNetwork, job: Job) -> list[_Build]:
     ]
 
 
-def _finish(build: _Build, head: Head, job: Job) -> float:
+def _store_head(build: _Build, head: Head, job: Job) -> float:
     """Store the head, solved if the recipe says so, and what adapting needs. Return the spread."""
     spread = 1.0
     if job.recipe.head_restraint and isinstance(head, OpenEndedHead):
