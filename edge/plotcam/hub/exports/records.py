@@ -101,8 +101,13 @@ def imports_table(store: Store, _: ExportOptions) -> Table:
     zone, verbs = observe_site(store).zone, get_args(Verb)
     return ("id", "at", "kind", "source", "read", *verbs, "undone"), [
         (
-            *(one.id, one.at.astimezone(zone).replace(microsecond=0), one.kind, one.source),
-            *(one.read, *map(one.counted, verbs), one.is_undone),
+            one.id,
+            one.at.astimezone(zone).replace(microsecond=0),
+            one.kind,
+            one.source,
+            one.read,
+            *map(one.counted, verbs),
+            one.is_undone,
         )
         for one in reversed(receipts(store))
     ]

@@ -38,7 +38,12 @@ def days_table(store: Store, options: ExportOptions) -> Table:
     conditions = Conditions(store)
     rows = (
         (
-            *(day.plot, day.day, *values(day), *design_of(plot), day.stormy, day.cover_pct),
+            day.plot,
+            day.day,
+            *values(day),
+            *design_of(plot),
+            day.stormy,
+            day.cover_pct,
             conditions.midday_vpd_kpa(day.day),
             conditions.days_since_water(plot, day.day),
         )
