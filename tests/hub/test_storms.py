@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from plotcam.hub.analysis.counting import STORMY
 from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.alerts import active_alerts
@@ -74,7 +75,7 @@ def test_a_day_outlives_a_short_storm_only(store, grow, table, hours, is_kept):
     import_weather(store, table("time,rain_mm\n" + "".join(f"{at},1\n" for at in times)))
     [day] = exported(store, "days")
     assert (day["hours_wilted"], day["note"]) == (
-        (13.5, None) if is_kept else (None, "wind or rain")
+        (13.5, None) if is_kept else (None, STORMY)
     )
 
 

@@ -194,3 +194,8 @@ def test_a_second_table_in_the_file_is_not_read_under_the_first_ones_header(stor
     receipt = take(f"{hourly}\ntime,temperature_2m_max (°C),rain_sum (mm)\n2026-08-10,33,9\n")
     assert column(store, "air_c") == [20]
     assert receipt.problems == ["another table, from line 4 on"]
+
+
+def test_a_heading_that_names_standard_time_keeps_it_in_summer(store, take):
+    take("Date-Time (EST),Temp (°C),RH (%)\n08/13/2026 12:00,#DIV/0!,40%\n", "America/New_York")
+    assert (times(store), column(store, "rh_pct")) == (["2026-08-13T12:00:00-05:00"], [40])

@@ -15,7 +15,7 @@ from plotcam.hub.db.streams import Stream, find_stream
 CLONED = "two boards sent this camera's readings"
 CLAIMED_TWICE = "two cameras claim the plot, and one may be a clone: assign both"
 EXCLUDED = "excluded"
-STORMY = "wind or rain"
+STORMY = "wind or rain bent the leaves"
 UNTIMED = "the clock was not synced"
 
 

@@ -1,5 +1,7 @@
 """The evidence of a season trait: one value for each plot."""
 
+from collections import defaultdict
+
 from plotcam.core.wording import counted, some_of
 from plotcam.hub.analysis.model_choice import ranked_scores
 from plotcam.hub.analysis.ranking.evidence import Evidence, Scope, wilt_notes
@@ -8,6 +10,7 @@ from plotcam.hub.analysis.season import SEASON_TRAITS, findings, season_groups
 from plotcam.hub.analysis.traits import MIN_WILT
 from plotcam.hub.db.store import Store
 
+_NAMES_SHOWN = 10
 _WHOLE_SEASON = "the season"  # in place of a day
 
 
@@ -16,7 +19,7 @@ def season_evidence(name: str, store: Store, scope: Scope) -> Evidence:
     groups = season_groups(store, scores, scope.since, scope.until)
     courses = [course for group in groups for course in group.courses]
     found = findings(name, groups)
-    observations, omissions, bounded = [], [], {}
+    observations, omissions, bounded = [], [], defaultdict(list)
     for plot, days in courses:
         value, for_ranking, note = found[plot.id]
         if for_ranking is None:
@@ -25,13 +28,12 @@ def season_evidence(name: str, store: Store, scope: Scope) -> Evidence:
             stress = max(day.midday_mean or 0 for day in days.values())
             observations.append(Observation(plot.id, _WHOLE_SEASON, for_ranking, stress))
             if value is None:
-                bounded[plot.id] = f"{plot.id} ({note})"
+                bounded[note].append(plot.id)
     notes = wilt_notes(store, scores, scope, has_days=bool(courses))
-    if bounded:
-        notes.append(
-            f"Ranked on a bound, which understates how far they differ from the rest: "
-            f"{counted(len(bounded), 'plot')}. {some_of(list(bounded.values()))}."
-        )
+    notes += (
+        f"Ranked on a bound ({why}): {counted(len(ids), 'plot')}. {some_of(ids, _NAMES_SHOWN)}."
+        for why, ids in bounded.items()
+    )
     min_stress = MIN_WILT if trait.needs_stress else 0
     return Evidence(
         measure=Measure(0, trait.highest, trait.is_lower_better, min_stress=min_stress),
@@ -41,6 +43,6 @@ def season_evidence(name: str, store: Store, scope: Scope) -> Evidence:
         notes=notes,
         observations=observations,
         omissions=omissions,
-        bounded_plots=list(bounded),
+        bounded_plots=[id for ids in bounded.values() for id in ids],
         season_days=sorted({str(day) for day in set().union(*(one.days for one in courses))}),
     )

@@ -93,9 +93,11 @@ class _DrySpells:
         if not (watered := self._watered_before(usual_day)):
             return self.without_wilt()
         if wilted := self.first_wilts.get(watered):
-            if wilted - _DAY == watered or wilted - _DAY in self._onsets:
-                return Finding.of((wilted - watered).days)
-            return Finding.withheld("the day before its first wilt has too few frames")
+            days, known = (wilted - watered).days, {watered, *self._onsets}
+            if wilted - _DAY in known:
+                return Finding.of(days)
+            bound = days if wilted - 2 * _DAY in known else None  # a day out at most
+            return Finding.withheld("the day before its first wilt has too few frames", bound)
         seen = [day for day in self._onsets if self._watered_before(day) == watered]
         if not seen or seen[-1] < last_day:
             return Finding.withheld("its frames end before the dry spell does")

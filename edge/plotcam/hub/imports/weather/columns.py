@@ -20,6 +20,7 @@ _NOT_AIR = (
     "soil|water|dew|dewpoint|logger|panel|p ?temp|sensor|ice|leaf|canopy|surface|skin|wet|apparent|"
     "feels|chill|index|batt|battery|internal|inside|indoor|ground|case|body|^in"
 )
+_WIDE_BRACKETS = str.maketrans("\N{FULLWIDTH LEFT PARENTHESIS}\N{FULLWIDTH RIGHT PARENTHESIS}", "()")
 _EXTREME = "max|min|maximum|minimum|hi|high|low|tmx|tmn"
 _NEVER = "std|stdev|sd|flag|qc|probability|dir|direction|cum|cumulative|accum|accumulated"
 
@@ -190,8 +191,7 @@ def _units_in(heading: Heading) -> Iterator[str]:
     """Whatever may be its unit: in brackets, after a comma, or as the last words or the first."""
     if heading.unit:
         yield heading.unit
-        return
-    text = heading.text.partition("(LGR")[0].strip()
+    text = heading.text.partition("(LGR")[0].strip().translate(_WIDE_BRACKETS)
     if stated := re.findall(r"[(\[]([^)\]]*)[)\]]", text) + text.split(",")[1:2]:
         yield from (unit.strip() for unit in stated)
         return

@@ -74,6 +74,15 @@ def zone_in_heading(text: str) -> tzinfo | None:
     return stated and zone_called(stated[1] or "+0")
 
 
+def as_abbreviated(heading: str, zone: tzinfo) -> tzinfo:
+    """`Time (EST)` keeps that offset all year. The letters alone could be any of several zones."""
+    for month in (1, 7):
+        sample = datetime(2026, month, 1, tzinfo=zone)
+        if f"({sample.tzname()})" in heading:
+            return timezone(sample.utcoffset() or timedelta())
+    return zone
+
+
 def _take_line_of_units(file: WeatherFile) -> None:
     """TOA5 has one below its header, and then a line that says how each value was sampled."""
     for index in range(_MAX_UNIT_LINES):

@@ -12,7 +12,7 @@ from plotcam.core.tables.read import Record
 from plotcam.core.wording import counted, some_of
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.imports.weather.columns import Heading, position_of, words_of
-from plotcam.hub.imports.weather.dialects import WeatherFile, zone_in_heading
+from plotcam.hub.imports.weather.dialects import WeatherFile, as_abbreviated, zone_in_heading
 from plotcam.hub.imports.weather.stamps import DateOrder, in_zone, read_stamps
 from plotcam.hub.times import DAY_S, HOUR_S, epoch
 
@@ -79,6 +79,8 @@ def timed_rows(
                 "the file does not say which time zone its clock keeps: give --timezone, such as "
                 "America/New_York, or UTC-05:00 for a logger that stays on standard time"
             )
+        for at in positions.values():
+            zone = as_abbreviated(file.headings[at].text, zone)
         stamps = in_zone(records, stamps, zone)
         receipt.assumed["Time zone"] = _zone_account(zone, stamps, is_stated=bool(stated))
     return _with_periods(file, records, stamps)

@@ -53,7 +53,7 @@ def weather_rows(
 
 
 def _column(name: str, source: Source, rows: Sequence[Timed], receipt: Receipt) -> Column:
-    texts = [_cell(row.record, source.positions) for row in rows]
+    texts = [_cell(row.record, source.positions).removesuffix(source.unit).strip() for row in rows]
     lowest, highest = _POSSIBLE[name]
     # 1,024 may be a thousand, if the column can reach that and shows no decimal comma elsewhere.
     is_comma_decimal = source.conversion.of(1000, HOUR_S) > highest or any(
@@ -81,8 +81,8 @@ def _cell(record: Record, positions: Sequence[int]) -> str:
 
 
 def _number(name: str, text: str, record: Record) -> float | None:
-    """Every logger has its own mark for a missing value, and none has a digit in it."""
-    if not any(map(str.isdigit, text)):
+    """Every logger has its own mark for a missing value, with no digit. Excel's start with #."""
+    if text.startswith("#") or not any(map(str.isdigit, text)):
         return 0.0 if (name, text) == ("rain_mm", _TRACE) else None
     try:
         return parse_number(text)
