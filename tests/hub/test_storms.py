@@ -10,11 +10,14 @@ from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.alerts import active_alerts
 from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.rankings import revision
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.storms import storms_between
+from plotcam.hub.db.weather import WeatherRow
 from plotcam.hub.imports.undo import undo_import
 from plotcam.hub.imports.weather import import_weather
 from plotcam.hub.times import moment
+from plotcam.hub.trial.weather import record_weather
 from tests.support.trial import NOON, SCHEDULE, day_of_readings, exported, status
 
 
@@ -74,9 +77,7 @@ def test_a_day_outlives_a_short_storm_only(store, grow, table, hours, is_kept):
     times = (NOON + timedelta(hours=2 + step / 4) for step in range(round(4 * hours)))
     import_weather(store, table("time,rain_mm\n" + "".join(f"{at},1\n" for at in times)))
     [day] = exported(store, "days")
-    assert (day["hours_wilted"], day["note"]) == (
-        (13.5, None) if is_kept else (None, STORMY)
-    )
+    assert (day["hours_wilted"], day["note"]) == ((13.5, None) if is_kept else (None, STORMY))
 
 
 def test_a_days_total_of_rain_spoils_no_frame(store, grow, table):
@@ -136,7 +137,16 @@ def test_the_real_storm_goes_and_the_real_wilt_stays(data, store, command):
         rows = [row for row in csv.DictReader(file) if row["time"].startswith("2019-08-13")]
     chosen = [row for row in rows if row["plot"] in ("4-228", "5-27", "5-180", "7-130", "15-29")]
     frames = [data / "wilt" / row["file"] for row in chosen]
-    command("import", "frames", *frames, "--no-frames", "--timezone", SCHEDULE.timezone)
+    command(
+        "import",
+        "frames",
+        *frames,
+        "--no-frames",
+        "--model",
+        "fast",
+        "--timezone",
+        SCHEDULE.timezone,
+    )
     command("season", "place", "--latitude", 35.18, "--longitude", -79.68)
     days = {day["plot"]: day for day in exported(store, "days") if day["day"] == date(2019, 8, 13)}
     [storm] = storms_between(store, 0, 2**40)
@@ -148,3 +158,13 @@ def test_the_real_storm_goes_and_the_real_wilt_stays(data, store, command):
     assert [(day["onset"], day["hours_wilted"] < 0.5) for day in days.values()] == [
         (None, True)
     ] * 4
+
+
+def test_only_weather_that_the_frames_have_reached_outdates_a_ranking(store, grow):
+    grow(1)
+    refresh_days(store)
+    before = revision(store)
+    for hours, is_outdated in ((12, False), (0, True)):
+        record_weather(store, [WeatherRow.of(NOON + timedelta(hours=hours), {"air_c": 30})])
+        refresh_days(store)
+        assert (revision(store) > before) == is_outdated

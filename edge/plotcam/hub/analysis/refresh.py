@@ -46,7 +46,7 @@ def refresh_some_days(store: Store) -> bool:
                 read_written_times(store)
         # A day's traits wait until its storms are known.
         find_storms(store, stale_storm_days(store, _STORM_DAYS_PER_COMMIT))
-        if stale_storm_days(store, 1):
+        if stale_storm_days(store, 1) or (are_sites_current and not stale_days(store, 1)):
             return True
         stale, maker = stale_days(store, _DAYS_PER_COMMIT), DayMaker(store)
         local_days = {(plot, day) for plot, utc_day in stale for day in maker.local_days(utc_day)}

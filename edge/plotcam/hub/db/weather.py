@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from plotcam.hub.db.outdated import mark_storm_days, outdate_rankings
 from plotcam.hub.db.store import Store
+from plotcam.hub.db.streams import newest_shot_s
 from plotcam.hub.times import DAY_S, epoch
 
 
@@ -69,4 +70,8 @@ def put_weather(store: Store, rows: Sequence[WeatherRow]) -> None:
     with store.writing():
         store.write_many(f"REPLACE INTO weather VALUES ({marks})", rows)
         mark_storm_days(store, {row.at // DAY_S for row in rows})
-        outdate_rankings(store)
+        # A station may report every minute. Air that no frame has reached yet changes no result.
+        if any(row.rain_mm for row in rows) or min(row.at for row in rows) <= (
+            newest_shot_s(store) or 0
+        ):
+            outdate_rankings(store)

@@ -20,7 +20,9 @@ _NOT_AIR = (
     "soil|water|dew|dewpoint|logger|panel|p ?temp|sensor|ice|leaf|canopy|surface|skin|wet|apparent|"
     "feels|chill|index|batt|battery|internal|inside|indoor|ground|case|body|^in"
 )
-_WIDE_BRACKETS = str.maketrans("\N{FULLWIDTH LEFT PARENTHESIS}\N{FULLWIDTH RIGHT PARENTHESIS}", "()")
+_WIDE_BRACKETS = str.maketrans(
+    "\N{FULLWIDTH LEFT PARENTHESIS}\N{FULLWIDTH RIGHT PARENTHESIS}", "()"
+)
 _EXTREME = "max|min|maximum|minimum|hi|high|low|tmx|tmn"
 _NEVER = "std|stdev|sd|flag|qc|probability|dir|direction|cum|cumulative|accum|accumulated"
 
