@@ -1,6 +1,7 @@
 """The manual names all that users can type or receive, and its links lead somewhere."""
 
 import importlib
+import pkgutil
 import re
 from dataclasses import is_dataclass
 from itertools import chain
@@ -11,7 +12,9 @@ import pytest
 from msgspec import Struct
 
 from plotcam.cli.main import COMMANDS
-from plotcam.core.protocol import messages, plot_state, reading, rollout, slots, weather
+from plotcam.core import protocol
+from plotcam.core.protocol import messages, plot_state, reading, rollout, settings, slots, weather
+from plotcam.core.protocol.link import Broker
 from plotcam.core.protocol.topics import Kind
 
 ROOT = Path(__file__).parents[1]
@@ -33,7 +36,12 @@ MESSAGE_SECTIONS = {
     ("mqtt.md", "`weather`"): [weather.Weather],
     ("mqtt.md", "`plot`"): [plot_state.PlotState, plot_state.DayState],
     ("mqtt.md", "`alert`"): [messages.Alert],
-    ("rollout.md", "On the wire"): [rollout.SignedOffer, rollout.Offer, rollout.ModelFile],
+    ("rollout.md", "On the wire"): [
+        rollout.SignedOffer,
+        rollout.Offer,
+        rollout.ModelFile,
+        settings.Settings,
+    ],
 }
 
 
@@ -103,14 +111,24 @@ def test_every_key_of_every_message_is_documented_in_its_section():
 
 
 def test_no_message_escapes_that_check():
+    names = [one.name for one in pkgutil.iter_modules(protocol.__path__, f"{protocol.__name__}.")]
     defined = {
         value
-        for module in (messages, plot_state, reading, rollout, slots, weather)
+        for module in map(importlib.import_module, names)
         for value in vars(module).values()
         if isinstance(value, type) and value.__module__ == module.__name__
         if issubclass(value, Struct) or is_dataclass(value)
     }
-    assert defined == set(chain(*MESSAGE_SECTIONS.values()))
+    assert defined - {Broker} == set(chain(*MESSAGE_SECTIONS.values()))
+
+
+@pytest.mark.parametrize("package", ["hub", "camera"])
+def test_the_architecture_lists_each_part_and_no_other(package):
+    text = (ROOT / "docs/architecture.md").read_text("utf-8")
+    [section] = [one for one in sections(text) if one.startswith(f"The {package}\n")]
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
+    parts = {one.name for one in pkgutil.iter_modules([ROOT / "edge/plotcam" / package])}
+    assert set(re.findall(r"\w+", first_cells)) == parts
 
 
 def anchors(page):
