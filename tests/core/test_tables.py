@@ -1,5 +1,6 @@
 import csv
 import io
+import random
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
@@ -127,6 +128,25 @@ def test_csv_tells_apart_values_that_are_equal_in_python():
     _, *written = csv.reader(io.StringIO("".join(csv_chunks("abcd", rows))))
     assert [row[0] for row in written] == texts * 70
     assert [row[1:] for row in written[-2:]] == [["true", "-558", ""], ["false", "-559", "'-x"]]
+
+
+@pytest.mark.parametrize("width", [1, 4])
+def test_csv_is_what_the_csv_module_writes(width):
+    draw = random.Random(width)
+    plain = ["p1", "2026-08-10T12:00:00Z", "a b"]
+    awkward = ["", " ", "a,b", 'say "no"', "two\nlines", "é", None, 1e-7, -3]
+    for _ in range(200):
+        pools = [draw.sample(plain + awkward, draw.randint(1, 3)) for _ in range(width)]
+        rows = [[draw.choice(pool) for pool in pools] for _ in range(5)]
+        expected = io.StringIO()
+        csv.writer(expected, lineterminator="\n").writerows(rows)
+        assert "".join(csv_chunks(rows[0], rows[1:])) == expected.getvalue()
+
+
+@pytest.mark.parametrize("formula", ["=1+1", "-x", "@a", "+a", "\ta"])
+def test_a_formula_among_plain_names_is_defused(formula):
+    text = "".join(csv_chunks(["plot"], [["p1"], [formula], ["p2"]]))
+    assert text.split("\n")[2] == f"'{formula}"
 
 
 def test_a_carriage_return_cannot_start_a_row_with_a_formula():

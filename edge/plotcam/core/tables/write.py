@@ -1,13 +1,11 @@
 """Rows of results as CSV or JSON text, streamed in constant memory."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import chain, islice
 from types import NoneType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -16,6 +14,8 @@ Item = TypeVar("Item")
 
 _NUMBER = re.compile(r"[+-]\d*\.?\d+")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_PLAIN_TEXTS = re.compile(r"(?:\w[\w:.+-]*+ ?)++", re.ASCII)  # none to quote or to defuse
+_QUOTE = '"'
 _CHUNK_ROWS = 100
 
 
@@ -63,24 +63,37 @@ def _chunked(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 def _csv_text(rows: Sequence[Row]) -> str:
-    columns = map(_csv_column, zip(*rows, strict=True))
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
-    return text.getvalue()
+    """Column by column. The csv module looks at each character, which takes twice as long."""
+    columns = [_csv_column(values) for values in zip(*rows, strict=True)]
+    lines = map(",".join, zip(*columns, strict=True))
+    return "".join([f"{line or _QUOTE * 2}\n" for line in lines])  # a blank line would be no row
 
 
-def _csv_column(values: Sequence[object]) -> Iterable[object]:
+def _csv_column(values: Sequence[Any]) -> Sequence[str]:
     """Most columns hold one kind of value, and few distinct ones: that saves a call per cell."""
-    kinds = set(map(type, values)) - {NoneType}
-    if kinds <= {int, float}:
+    first = values[0]
+    if (first is None or type(first) is str) and values.count(first) == len(values):
+        return [_csv_cell(first)] * len(values)
+    kinds = set(map(type, values))
+    if kinds <= {int, float, NoneType}:
+        return ["" if value is None else repr(value) for value in values]
+    if kinds == {str} and _PLAIN_TEXTS.fullmatch(" ".join(values)):
         return values
-    if kinds in ({str}, {bool}):
-        return map({value: _csv_cell(value) for value in set(values)}.get, values)
-    return map(_csv_cell, values)
+    if kinds <= {msgspec.Raw, NoneType}:
+        return ["" if json is None else _quoted(str(json, "utf-8")) for json in values]
+    if kinds - {NoneType} in ({str}, {bool}, {date}):
+        cells = {value: _csv_cell(value) for value in set(values)}
+        return [cells[value] for value in values]
+    return [_csv_cell(value) for value in values]
 
 
-def _csv_cell(value: object) -> object:
+def _csv_cell(value: object) -> str:
     if type(value) in (int, float):
-        return value
-    text = value if type(value) is str else cell_text(value)
-    return defused(text).replace("\r", "\n")  # csv would not quote it, and it would end the row
+        return repr(value)
+    return _quoted(defused(cell_text(value)).replace("\r", "\n"))  # a reader may end a row at \r
+
+
+def _quoted(text: str) -> str:
+    if "," in text or _QUOTE in text or "\n" in text:
+        return f"{_QUOTE}{text.replace(_QUOTE, _QUOTE * 2)}{_QUOTE}"
+    return text
