@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 from scipy.optimize import minimize
 
 from plotcam.hub.analysis.ranking.genotypes import rank_treatments
@@ -108,7 +109,7 @@ def test_a_covariate_is_taken_out(spelling):
     plots, observed, truth = simulated_field(1, genotypes=30, reps=3)
     groups = {plot.id: int(plot.genotype[1:]) % 3 for plot in plots}
     plots = [replace(plot, extras={"MG": spelling[groups[plot.id]]}) for plot in unplaced(plots)]
-    observed = [one._replace(value=one.value + groups[one.plot]) for one in observed]
+    observed = [structs.replace(one, value=one.value + groups[one.plot]) for one in observed]
     assert correlation(estimates_of(ranked(plots, observed)), truth) < 0.7
     assert correlation(estimates_of(ranked(plots, observed, "MG")), truth) > 0.8
 

@@ -57,7 +57,7 @@ def simulated_sites(seed, sites, genotypes, reps, **options):
         for plot, one in zip(own, observed, strict=True):
             plots.append(replace(plot, id=f"{site}-{plot.id}", site=str(site)))
             value = one.value + effects[int(plot.genotype[1:])]
-            observations.append(one._replace(plot=plots[-1].id, value=value))
+            observations.append(Observation(plots[-1].id, one.day, value))
     return plots, observations, {f"G{n}": one + np.mean(means) for n, one in enumerate(effects)}
 
 

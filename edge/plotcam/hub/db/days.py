@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from itertools import groupby
 from operator import itemgetter
+from sys import intern
 from typing import Any, NamedTuple
 
 import msgspec
@@ -178,7 +179,8 @@ def trait_values(
             note FROM days WHERE +day BETWEEN ? AND ?  -- a scan beats any index""",
         _period(store, since, until),
     )
-    return [TraitValue(*row) for row in rows]
+    # With one copy of each name, a ranking's many passes stay in the processor's cache.
+    return [TraitValue(intern(row[0]), intern(row[1]), *row[2:]) for row in rows]
 
 
 def season_courses(

@@ -8,6 +8,8 @@ from math import hypot
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec import structs
+
 from plotcam.core.tables.values import is_blank
 from plotcam.hub.analysis.ranking.links import linked_groups
 from plotcam.hub.analysis.ranking.results import (
@@ -140,7 +142,9 @@ class _Treatment:
             for day, values in stresses.items()
             if enough and (stress := percentile(values, 0.9)) < enough
         }
-        return [o._replace(weight=o.weight * calm[o.day]) if o.day in calm else o for o in group]
+        return [
+            structs.replace(o, weight=o.weight * calm[o.day]) if o.day in calm else o for o in group
+        ]
 
     def _refusal(self, groups: list[list[Observation]], fit: "TrialFit | None") -> str | None:
         if max(one.stress for one in self.observed) < self.measure.min_stress:

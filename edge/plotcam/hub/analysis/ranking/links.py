@@ -34,9 +34,11 @@ def linked_groups(
         if seen[site] == 1:
             own.add(_MAIN_GROUP)
     kept = next((members for members in _clusters(marks) if 0 in members), [])
-    alone = [Omission(*day[0][:2], ALONE) for day in by_day.values() if len(day) == 1]
+    alone = [Omission(day[0].plot, day[0].day, ALONE) for day in by_day.values() if len(day) == 1]
     unlinked = [one for n, group in enumerate(groups) if n not in kept for one in group]
-    return [groups[n] for n in kept], alone + [Omission(*one[:2], UNLINKED) for one in unlinked]
+    return [groups[n] for n in kept], alone + [
+        Omission(one.plot, one.day, UNLINKED) for one in unlinked
+    ]
 
 
 def _clusters(sets: Iterable[set[Hashable]]) -> list[list[int]]:

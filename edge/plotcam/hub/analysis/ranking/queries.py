@@ -129,7 +129,7 @@ def _ranking(store: Store, query: _Query) -> Ranking:
     basis = None
     if treatments:
         unused = {one[:2] for one in omissions}
-        days = {one.day for one in evidence.observations if one[:2] not in unused}
+        days = {one.day for one in evidence.observations if (one.plot, one.day) not in unused}
         subject = f"Season {season}" + (f" at {query.site}" if query.site else "")
         scorer = f" by {evidence.model}" if evidence.model else ""
         held = len(evidence.observations) + len(evidence.omissions)

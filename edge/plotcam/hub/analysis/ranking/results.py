@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+import msgspec
+
 
 class Measure(NamedTuple):
     """How to read a trait's values."""
@@ -17,7 +19,7 @@ class Measure(NamedTuple):
     min_stress: float = 0
 
 
-class Observation(NamedTuple):
+class Observation(msgspec.Struct, frozen=True, gc=False):  # as many as there are plot-days
     """A plot's value on a day. A trait of the whole season gives every plot the same `day`."""
 
     plot: str

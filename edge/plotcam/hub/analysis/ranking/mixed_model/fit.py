@@ -89,8 +89,12 @@ def _as_one(terms: Sequence[Term], model: Model, most_columns: int) -> Term:
 
 
 def _plot_means(group: Sequence[Observation]) -> tuple[Floats, Floats]:
-    plots, days, values, _, weights = zip(*group, strict=True)
-    return plot_means(codes(plots), codes(days), np.array(values), np.array(weights))
+    return plot_means(
+        plots=codes([one.plot for one in group]),
+        days=codes([one.day for one in group]),
+        values=np.array([one.value for one in group]),
+        weights=np.array([one.weight for one in group]),
+    )
 
 
 def _variances(fit: Fit, terms: Sequence[Term], df: int) -> Iterator[Variance]:
