@@ -1,13 +1,16 @@
+import hashlib
 import logging
 
 import pytest
 import xlsxwriter
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.images import encode_png, read_frame
 from plotcam.core.scales import RaterScale
 from plotcam.train.wilt.dataset import as_binary, load_dataset
 from plotcam.train.wilt.labels import load_labels
 from plotcam.train.wilt.options import Binary, Source
+from plotcam.wilt.synthetic import draw_canopy
 
 
 @pytest.fixture
@@ -75,6 +78,18 @@ def test_a_broken_picture_is_named_by_line(load, picture):
     picture("a.png").write_bytes(picture("b.png").read_bytes()[:200])
     with pytest.raises(PlotcamError, match=r"line 3: .*a\.png"):
         load_dataset(load("file,rating\nb.png,0\na.png,1\n"))
+
+
+def test_frames_come_back_from_disk_as_they_were_read(load, picture):
+    names = [f"{n}.png" for n in range(6)]
+    for n, name in enumerate(names):
+        picture(name).write_bytes(encode_png(draw_canopy(n / 2, seed=n)))
+    data = load_dataset(load("file,rating\n" + "".join(f"{name},1\n" for name in names)))
+    for n in (5, 0, 3):
+        frame = read_frame(data.labels[n].path)
+        assert (data.frames[n] == frame).all()
+        assert data.digests[n] == hashlib.sha256(frame.tobytes()).digest()
+    assert len(list(data.frames)) == 6
 
 
 def test_binary_bags_keep_only_the_named_ratings(load, picture):

@@ -1,10 +1,14 @@
 """Rated frames, decoded once and kept on disk so that a set of any size fits."""
 
 import hashlib
+import math
 import tempfile
+import threading
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +19,36 @@ from plotcam.core.parallel import map_in_order
 from plotcam.train.wilt.labels import Label, refuse
 from plotcam.train.wilt.options import Binary, Progress, no_progress
 
+_FRAME_SHAPE = FRAME_HEIGHT, FRAME_WIDTH, 3
+_FRAME_BYTES = math.prod(_FRAME_SHAPE)
+
+
+class FramesOnDisk:
+    """Frames by number, for any thread. A memory map would keep each one resident once read."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def __setitem__(self, index: int, frame: RGB) -> None:
+        with self._lock:
+            self._file.seek(index * _FRAME_BYTES)
+            self._file.write(frame.data)
+
+    def __getitem__(self, index: SupportsIndex) -> RGB:
+        frame = np.empty(_FRAME_SHAPE, np.uint8)
+        with self._lock:
+            self._file.seek(int(index) * _FRAME_BYTES)
+            if self._file.readinto(frame.data) != _FRAME_BYTES:
+                raise IndexError(index)
+        return frame
+
 
 @dataclass(frozen=True)
 class Dataset:
     labels: Sequence[Label]
-    frames: NDArray[np.uint8]  # one for each label
+    frames: FramesOnDisk  # one for each label
     digests: Sequence[bytes]  # of each frame's pixels
 
     @cached_property
@@ -34,16 +63,16 @@ class Dataset:
 
 
 def load_dataset(labels: Sequence[Label], progress: Progress = no_progress) -> Dataset:
-    with tempfile.TemporaryFile() as file:
-        frames = np.memmap(file, np.uint8, "w+", shape=(len(labels), FRAME_HEIGHT, FRAME_WIDTH, 3))
-    problems = {}
+    frames, problems = FramesOnDisk(), {}
 
     def load(index: int) -> bytes:
         try:
-            frames[index] = read_frame(labels[index].path)
+            frame = np.ascontiguousarray(read_frame(labels[index].path))
         except UnreadablePictureError as error:
             problems[index] = f"{labels[index].where}: {error}"
-        return digest_of(frames[index])
+            return b""
+        frames[index] = frame
+        return digest_of(frame)
 
     digests = list(progress(map_in_order(load, range(len(labels))), "Reading", len(labels)))
     refuse([problems[index] for index in sorted(problems)])

@@ -78,7 +78,7 @@ def fit(network: RatingNetwork, job: Job) -> list[float]:
 
 @torch.no_grad()
 def predict(network: RatingNetwork, job: Job, indices: Indices) -> NDArray[np.float64]:
-    frames = (torch.tensor(job.data.frames[[index]]).to(job.hardware.device) for index in indices)
+    frames = (torch.tensor(job.data.frames[n][None]).to(job.hardware.device) for n in indices)
     with job.hardware.mixed_precision():
         return np.array([float(network.scores(network(frame))) for frame in frames])
 

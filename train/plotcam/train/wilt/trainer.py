@@ -104,7 +104,7 @@ def _builds(network: MilNetwork, job: Job) -> list[_Build]:
     count = ALL_VIEWS if job.recipe.head_restraint else 1
     return [
         _Build(build, _views(runnable(build, head.grid).embed, head, job, count))
-        for build in (quantized(graph, job.data.frames[sample]), graph)
+        for build in (quantized(graph, (job.data.frames[index] for index in sample)), graph)
     ]
 
 
