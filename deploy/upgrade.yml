@@ -19,8 +19,9 @@
     source: "{{ root }}/opt/plotcam/source"
     archive: "{{ playbook_dir }}/../.upgrade.tar.gz"
     poll_s: 5
-    # Not the whole folder, where broker.sh may have left other cameras' passwords.
     shipped: [README.md, deploy, edge, pyproject.toml, systemd, train]
+    # broker.sh writes logins into the current folder, which may have been one of those.
+    left_out: [--exclude=__pycache__, --exclude-tag-all=mqtt-password]
 
   tasks:
     - name: Find the camera's role
@@ -32,7 +33,7 @@
 
     - name: Pack the source
       ansible.builtin.command:
-        argv: "{{ ['tar', 'czf', archive, '--owner=0', '--group=0', '--exclude=__pycache__'] + shipped }}"
+        argv: "{{ ['tar', 'czf', archive, '--owner=0', '--group=0'] + left_out + shipped }}"
         chdir: "{{ playbook_dir }}/.."
       delegate_to: localhost
       become: false

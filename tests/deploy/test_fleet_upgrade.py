@@ -30,7 +30,9 @@ def upgrade(tmp_path):
     for name in ("README.md", "pyproject.toml", "edge/file", "systemd/file", "train/file"):
         write(project / name)
     write(project / "cam-07/mqtt-password")
-    write(project / "deploy/install.sh", '#!/bin/sh\ntest ! -e cam-07 && echo "$1" >"$3/role"\n')
+    write(project / "deploy/cam-08/mqtt-password")
+    installer = '#!/bin/sh\ntest -z "$(find . -name mqtt-password)" && echo "$1" >"$3/role"\n'
+    write(project / "deploy/install.sh", installer)
     playbook = shutil.copy(PLAYBOOK, project / "deploy")
 
     def run(*kinds):

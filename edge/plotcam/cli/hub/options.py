@@ -15,7 +15,12 @@ if TYPE_CHECKING:
     from plotcam.hub.db.store import Store
 
 data_dir_option = click.option(
-    "--data-dir", type=PATH, required=True, envvar="PLOTCAM_HUB_DATA_DIR", help="The hub's folder."
+    "--data-dir",
+    type=PATH,
+    required=True,
+    envvar="PLOTCAM_HUB_DATA_DIR",
+    show_envvar=True,
+    help="The hub's folder.",
 )
 timezone_option = click.option(
     "--timezone",

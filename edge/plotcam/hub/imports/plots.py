@@ -14,6 +14,7 @@ from plotcam.hub.db.plots import (
     remembered_columns,
     store_plots,
 )
+from plotcam.hub.db.seasons import season_in_view
 from plotcam.hub.db.store import Store
 from plotcam.hub.imports.batch import USUAL_TERMS, Batch, Terms, recorded
 from plotcam.hub.imports.layout.columns import UNUSED, read_layout
@@ -69,6 +70,8 @@ def store_layout(batch: Batch, entries: Sequence[Entry], *, replace: bool) -> No
     batch.receipt.read = counted(len(plots), "plot")
     store, started = season_for_layout(batch.store, plots)
     notes += filter(None, [started])
+    if season := season_in_view(store).name:
+        batch.receipt.assumed["Season"] = season
     known, numbered = [] if replace else layout(store), aliases(store)
     plots = in_usual_spelling(with_known_ids(plots, known, notes), known, notes)
     store_plots(store, plots, replace=replace)
