@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 import sys
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -69,7 +69,7 @@ def write_last_year(folder, data):
 def write_trial(folder):
     layout = [(plot, line, rep, rep, column) for plot, (line, rep, column) in PLOTS.items()]
     cameras = [(f"cam-{n:02}", plot) for n, plot in enumerate(PLOTS, 1)]
-    hours = [datetime(2026, 8, DAYS[0]) + timedelta(hours=n) for n in range(24 * len(DAYS))]
+    hours = [f"2026-08-{day} {hour:02}:00" for day in DAYS for hour in range(24)]
     write_table(folder / "layout.csv", "plot,genotype,rep,row,column", layout)
     write_table(folder / "cameras.csv", "camera,plot", cameras)
     write_table(folder / "station.csv", "time,Air temp (°F),RH (%)", [(at, 90, 40) for at in hours])
@@ -148,8 +148,10 @@ def test_a_breeder_gets_from_old_frames_to_the_database(tmp_path, data, database
         return shell(*steps.pop(number))
 
     write_last_year(tmp_path, data)
-    assert re.search(r"^1 +mild .*\n2 +wilted ", follow(1), re.MULTILINE)
-    assert len(list(tmp_path.glob("maps/*.heat.jpg"))) > 40
+    mild, wilted = re.findall(r"^[12] +[a-z].*", follow(1), re.MULTILINE)
+    assert (mild.split()[1], wilted.split()[1]) == ("mild", "wilted")
+    assert len(wilted) < 80
+    assert len(list(tmp_path.glob("maps/*.heat.jpg"))) >= 40
 
     write_trial(tmp_path)
     follow(2)

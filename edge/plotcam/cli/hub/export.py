@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,11 @@ from plotcam.core.errors import PlotcamError
 if TYPE_CHECKING:
     from plotcam.hub.db.store import Store
     from plotcam.hub.exports import ExportOptions
+
+# All of its columns would not fit a terminal, and the notes below the table say most of the rest.
+_RANKING_ON_SCREEN = (
+    "rank", "genotype", "estimate", "low", "high", "plots", "raw_mean", "treatment", "heritability"
+)  # fmt: skip
 
 
 @click.command()
@@ -67,9 +73,13 @@ def export(
 
 
 def _print(store: "Store", what: str, options: "ExportOptions", form: Format) -> None:
-    from plotcam.hub.exports import DOWNLOADS, TABLES, export_table, notes_on
+    from plotcam.hub.exports import DOWNLOADS, RANKINGS, TABLES, export_table, notes_on
 
-    if what in TABLES:
+    if what in RANKINGS and form is Format.TABLE:
+        columns, rows = export_table(store, what, options)
+        shown = itemgetter(*map(columns.index, _RANKING_ON_SCREEN))
+        print_rows(_RANKING_ON_SCREEN, map(shown, rows), form)
+    elif what in TABLES:
         print_rows(*export_table(store, what, options), form)
     elif what == "workbook" and sys.stdout.isatty():
         raise PlotcamError("a workbook is not text: give --out FILE.xlsx")

@@ -25,7 +25,7 @@ WORKBOOK_SHEETS = (
     "left-out", "plot-values", "variances", "contrasts",
 )  # fmt: skip
 
-_RANKINGS = "ranking", "idc-ranking"
+RANKINGS = "ranking", "idc-ranking"
 _MAX_SHEET_ROWS = 1_048_575
 
 
@@ -39,7 +39,7 @@ def write_workbook(
     wilt = options if options.trait == IDC else options.for_wilt(store)
     own = {name: options if name == "idc-ranking" else wilt for name in WORKBOOK_SHEETS}
     tables = {name: export_table(store, name, own[name]) for name in WORKBOOK_SHEETS}
-    notes = [(note, name) for name in _RANKINGS for note in export_notes(store, name, own[name])]
+    notes = [(note, name) for name in RANKINGS for note in export_notes(store, name, own[name])]
     with Workbook(target, {"constant_memory": True}) as workbook:
         styles = {
             "header": workbook.add_format({"bold": True}),

@@ -99,7 +99,7 @@ def corrections_of(
         yield f"Corrected for {' and '.join(corrected)}."
     if plain:
         where = f" in {', '.join(plain)}" if len(plain) < len(ranked) else ""
-        yield f"No spatial correction{where}: too few replicated plots have rows and columns."
+        yield f"No spatial correction{where}: it takes a larger trial, with rows and columns."
 
 
 def periods(days: Sequence[str]) -> list[str]:
