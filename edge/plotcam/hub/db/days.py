@@ -90,8 +90,8 @@ class TraitValue(msgspec.Struct, gc=False):
     note: str | None
 
 
-class CourseDay(NamedTuple):
-    """What the season's traits need of a Day."""
+class CourseDay(msgspec.Struct, gc=False):
+    """What the season's traits need of a Day. As many as there are of `TraitValue`."""
 
     midday_mean: float | None
     morning_mean: float | None
@@ -188,13 +188,13 @@ def season_courses(
 ) -> dict[str, dict[date, CourseDay]]:
     """By plot, and in order of day: those with a frame that was scored in time."""
     rows = store.rows(
-        f"""SELECT plot, day, {", ".join(CourseDay._fields)} FROM days
+        f"""SELECT plot, day, {", ".join(CourseDay.__struct_fields__)} FROM days
             WHERE +day BETWEEN ? AND ? AND +model = ? AND +simulated = ? AND usable + stormy > 0
             ORDER BY plot, day""",
         (*_period(store, since, until), scores.model, scores.simulated),
     )
     return {
-        plot: {date.fromisoformat(row[1]): CourseDay._make(row[2:]) for row in own}
+        plot: {date.fromisoformat(row[1]): CourseDay(*row[2:]) for row in own}
         for plot, own in groupby(rows, itemgetter(0))
     }
 
