@@ -48,9 +48,9 @@ def test_the_drawn_trial_comes_out_as_it_was_drawn(tmp_path):
 
 def test_real_frames_are_scored_beside_the_experts(plotcam, data, tmp_path):
     labels = data / "wilt/labels.csv"
-    shown = plotcam(
-        "demo", "--frames", labels, "--day", "2019-08-12", "--data-dir", tmp_path
-    ).stdout
+    done = plotcam("demo", "--frames", labels, "--day", "2019-08-12", "--data-dir", tmp_path)
+    shown = done.stdout
+    assert len(re.findall(r"First score, at \d\d:\d\d: plot \S+ has wilt \d", done.stderr)) == 1
     assert re.search(r"4-228 +model .*\n +experts +0+1+2+3+\n", shown)
     assert float(re.search(r"MAE (\d\.\d+)", shown)[1]) < 0.6
 

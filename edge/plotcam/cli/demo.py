@@ -38,7 +38,7 @@ def demo(
     from plotcam.demo.drawn import drawn_scene
     from plotcam.demo.field import demo_field
     from plotcam.demo.replayed import replayed_scene
-    from plotcam.demo.report import report, write_report
+    from plotcam.demo.report import first_score, report, write_report
 
     if day and not frames:
         raise PlotcamError("--day chooses among the days of --frames: give that too")
@@ -51,8 +51,10 @@ def demo(
         folder = data_dir or Path(stack.enter_context(TemporaryDirectory(prefix="plotcam-demo-")))
         field = stack.enter_context(demo_field(scene, folder, port))
         say(f"The broker is at {field.broker.url}, and the hub at {field.hub.url}\n")
+        shown = None
         for _ in with_progress(field.run_day(), "Sunrise to sunset", len(field.slots)):
-            pass
+            if not shown and (shown := first_score(field)):
+                say(shown)
         print(*report(scene, field), sep="\n")
         field.fetch_frames()
         if page := write_report(field.hub.store, data_dir):

@@ -76,11 +76,9 @@ class DemoField:
     def run_day(self) -> Iterator[datetime]:
         """Yield each slot once it is shot. By the end, everyone has every reading."""
         for slot in self.cameras.run_until(self.slots[-1] + _DUSK):
-            self.cameras.deliver()
+            self._deliver()
             yield slot
-        self.cameras.deliver()
-        logged = sum(sum(daemon.store.streams.values()) for daemon in self.cameras.daemons)
-        self.subscriber.listen_until(lambda: len(self.subscriber.readings) >= logged)
+        logged = self._deliver()
         deadline_s = time.monotonic() + _PATIENCE_S
         while (stored := reading_count(self.hub.store)) < logged:
             if time.monotonic() > deadline_s:
@@ -106,6 +104,13 @@ class DemoField:
                     request_frames(store, reading.camera, [reading.capture])
         deadline_s = time.monotonic() + _PATIENCE_S
         self.cameras.serve(lambda: not waiting_frames(store) or time.monotonic() > deadline_s)
+
+    def _deliver(self) -> int:
+        """Wait until the subscriber has every reading so far, and return how many that is."""
+        self.cameras.deliver()
+        logged = sum(sum(daemon.store.streams.values()) for daemon in self.cameras.daemons)
+        self.subscriber.listen_until(lambda: len(self.subscriber.readings) >= logged)
+        return logged
 
     def _write_earlier_weeks(self) -> None:
         models = {reading.model for reading in self.subscriber.readings.values()} - {None}

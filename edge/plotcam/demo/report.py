@@ -23,6 +23,15 @@ _MARGIN = 18
 _SLOTS_PER_TICK = 8
 
 
+def first_score(field: DemoField) -> str | None:
+    """Something to show while the day still runs."""
+    for reading in field.subscriber.readings.values():
+        if reading.quality == OK:
+            at = reading.taken_at.astimezone(SANDHILLS.zone)
+            return f"First score, at {at:%H:%M}: plot {reading.plot} has wilt {reading.wilt:.2f}.\n"
+    return None
+
+
 def report(scene: Scene, field: DemoField) -> Iterator[str]:
     readings = field.subscriber.readings.values()
     yield from _arrivals(readings)

@@ -84,15 +84,15 @@ def draw_canopy(wilt: float, seed: int, *, light: float = 1.0, moment: int = 0) 
     canvas = plants.ground.copy()
     for layer in np.array_split(np.flatnonzero(plants.lots[1] < look.leaves), _LAYERS):
         _cast_shadows(canvas, outlines[layer])
-        for leaf in layer:
-            for outline, colour in zip(outlines[leaf], colours[leaf].tolist(), strict=True):
-                cv2.fillConvexPoly(canvas, outline, colour, cv2.LINE_8, _SUBPIXEL_BITS)
+        halves = outlines[layer].reshape(-1, len(_ALONG), 2)
+        for outline, colour in zip(halves, colours[layer].reshape(-1, 3).tolist(), strict=True):
+            cv2.fillConvexPoly(canvas, outline, colour, cv2.LINE_8, _SUBPIXEL_BITS)
         shown = list(stalks[layer[has_stalk[layer]]])
         cv2.polylines(canvas, shown, False, _STALK.tolist(), 1, cv2.LINE_AA, _SUBPIXEL_BITS)
     return _photographed(canvas, light, random)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)  # the demo draws 19 in turn, and with fewer each would be grown afresh
 def _grow(seed: int) -> _Plants:
     random = np.random.default_rng(seed)
     corner = np.array([FRAME_WIDTH, FRAME_HEIGHT])
