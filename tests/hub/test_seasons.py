@@ -63,6 +63,14 @@ def names(store):
     return [season.name for season in season_summaries(store)]
 
 
+def test_a_layouts_receipt_names_the_season_once_that_is_known(store, table):
+    set_clock(store, 2028, 1, 1)
+    path = table("plot,genotype\n0,A\n")
+    assert "Season" not in import_layout(store, path).assumed
+    shoot(store, 2025)
+    assert import_layout(store, path).assumed["Season"] == "2025"
+
+
 @pytest.mark.parametrize("is_live", [True, False])
 def test_each_year_is_ranked_on_its_own_layout(store, sow, is_live):
     for year in SOWN:

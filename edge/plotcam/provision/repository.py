@@ -9,6 +9,7 @@ from typing import Self
 
 from plotcam.core.errors import PlotcamError
 
+# deploy/upgrade.yml ships the same.
 _INSTALLED = ("pyproject.toml", "README.md", "deploy", "edge", "systemd", "train")
 
 

@@ -44,7 +44,7 @@ def deploy(choice: str, data_dir: Path, cameras: Sequence[str], force: bool) -> 
     from plotcam.hub.db.cameras import card_only_cameras
     from plotcam.hub.rollout import Deployments
 
-    chosen = known_cameras(cameras, data_dir)
+    chosen = checked_cameras(cameras, data_dir)
     model = Deployments(data_dir).deploy(model_path(choice), chosen, force=force)
     say(f"Deploying model {model.id} to {', '.join(chosen) or 'every camera'}.\n{_NEXT}")
     if chosen:
@@ -66,7 +66,7 @@ def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
     from plotcam.hub.rollout import Deployments
     from plotcam.hub.roster import EVERY_CAMERA
 
-    deployments, chosen = Deployments(data_dir), known_cameras(cameras, data_dir)
+    deployments, chosen = Deployments(data_dir), checked_cameras(cameras, data_dir)
     if ahead := deployments.withdraw_unknown(statuses_in(data_dir), chosen):
         say(
             f"Withdrawing an offer that this hub has no record of from {', '.join(ahead)}. "
@@ -98,7 +98,7 @@ def statuses_in(data_dir: Path) -> "list[Status]":
         return statuses(store)
 
 
-def known_cameras(cameras: Sequence[str], data_dir: Path) -> Sequence[str]:
+def checked_cameras(cameras: Sequence[str], data_dir: Path) -> Sequence[str]:
     """A misspelt name would otherwise wait for ever."""
     if unknown := set(cameras) - {status.camera for status in statuses_in(data_dir)}:
         raise PlotcamError(

@@ -7,7 +7,7 @@ import click
 
 from plotcam.cli.console import Format, format_option, print_rows, say
 from plotcam.cli.hub.options import data_dir_option, open_store
-from plotcam.cli.hub.rollout import cameras_option, known_cameras
+from plotcam.cli.hub.rollout import cameras_option, checked_cameras
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 
@@ -30,7 +30,7 @@ def set_(changes: Sequence[str], data_dir: Path, cameras: Sequence[str], undo: b
 
     if undo == bool(changes):
         raise click.UsageError("give either KEY=VALUE, such as interval_s=600, or --undo")
-    chosen = known_cameras(cameras, data_dir)
+    chosen = checked_cameras(cameras, data_dir)
     with open_store(data_dir) as store:
         if undo:
             undone = undo_settings(store, chosen)

@@ -14,7 +14,7 @@ from plotcam.hub.db.plots import (
     remembered_columns,
     store_plots,
 )
-from plotcam.hub.db.seasons import season_in_view
+from plotcam.hub.db.seasons import season_in_view, shooting_span
 from plotcam.hub.db.store import Store
 from plotcam.hub.imports.batch import USUAL_TERMS, Batch, Terms, recorded
 from plotcam.hub.imports.layout.columns import UNUSED, read_layout
@@ -70,8 +70,10 @@ def store_layout(batch: Batch, entries: Sequence[Entry], *, replace: bool) -> No
     batch.receipt.read = counted(len(plots), "plot")
     store, started = season_for_layout(batch.store, plots)
     notes += filter(None, [started])
-    if season := season_in_view(store).name:
-        batch.receipt.assumed["Season"] = season
+    season = season_in_view(store)
+    # Until a season has data, its name is only a guess at the year.
+    if season.name and (season.is_named or shooting_span(store, season)):
+        batch.receipt.assumed["Season"] = season.name
     known, numbered = [] if replace else layout(store), aliases(store)
     plots = in_usual_spelling(with_known_ids(plots, known, notes), known, notes)
     store_plots(store, plots, replace=replace)
