@@ -13,6 +13,7 @@ from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.alerts import active_alerts
 from plotcam.hub.db.assignments import assignments, remove_assignment
 from plotcam.hub.db.cameras import record_status
+from plotcam.hub.db.days import stale_days
 from plotcam.hub.db.events import EventKind, remove_event
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.imports.plots import import_layout
@@ -254,3 +255,15 @@ def test_a_few_hours_of_frames_are_no_whole_day_though_no_camera_has_said_when_i
     [day] = exported(store, "days")
     assert (day["midday_mean"], day["hours_wilted"], day["onset"]) == (3.0, None, None)
     assert (day["usable"], day["expected"]) == (17, 48)
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Pacific/Kiritimati", "Pacific/Pago_Pago"])
+@pytest.mark.parametrize("hours_after_noon", [-6, 5])
+def test_an_exclusion_outdates_its_own_day_and_no_more(store, zone, hours_after_noon):
+    set_timezone(store, zone)
+    record_readings(store, [reading(n + 1, NOON + n * HOUR, slot=None) for n in range(120)])
+    usable = sum(row["usable"] for row in exported(store, "days"))
+    start = NOON + (48 + hours_after_noon) * HOUR
+    log_event(store, EventKind.EXCLUDE, start, start + HOUR)
+    assert len(stale_days(store, 10)) == 1
+    assert sum(row["usable"] for row in exported(store, "days")) == usable - 1

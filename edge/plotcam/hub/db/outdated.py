@@ -31,11 +31,14 @@ def mark_every_storm_day(store: Store) -> None:
 
 
 def mark_period(store: Store, start: int, end: int, plot: str | None = None) -> None:
-    """Mark the days that have been made, of one plot or all, that may touch a period."""
+    """Mark the UTC days from `start` up to `end`, where a plot has a made day that may overlap."""
     store.write(
-        f"""INSERT OR IGNORE INTO stale_days SELECT plot, unixepoch(day) / {DAY_S} FROM days
-            WHERE unixepoch(day) BETWEEN ?1 AND ?2 AND (?3 IS NULL OR plot = ?3)""",
-        (start - 2 * DAY_S, end + DAY_S, plot),
+        f"""INSERT OR IGNORE INTO stale_days
+            SELECT plot, unixepoch(day) / {DAY_S} + shift.value AS utc_day
+            FROM days, json_each('[-1, 0, 1]') AS shift
+            WHERE unixepoch(day) / {DAY_S} BETWEEN ?1 - 1 AND ?2 + 1
+                AND utc_day BETWEEN ?1 AND ?2 AND (?3 IS NULL OR plot = ?3)""",
+        (start // DAY_S, (end - 1) // DAY_S, plot),
     )
 
 

@@ -9,6 +9,7 @@ from plotcam.hub.db.outdated import discard_rankings, mark_period
 from plotcam.hub.db.placement import place_readings
 from plotcam.hub.db.seasons import Season
 from plotcam.hub.db.store import Store
+from plotcam.hub.times import DAY_S
 
 
 class Side(Flag):
@@ -102,5 +103,6 @@ def _set_layout_time(store: Store, id: int, at: int | None) -> None:
 
 def _outdate(store: Store, season: Season) -> None:
     place_readings(store)
-    mark_period(store, season.times.start, season.times.stop)
+    # With a day to spare, since the season's zone, and so its bounds, may have changed.
+    mark_period(store, season.times.start - DAY_S, season.times.stop + DAY_S)
     count_score_sets(store)
