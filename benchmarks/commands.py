@@ -1,41 +1,40 @@
 """Each command from a cold start, on a small job and on one ten times its size.
 
-    python benchmarks/commands.py DATA
+    python benchmarks/commands.py DATA [--skip TEXT...]
 
 DATA is the folder of real frames and photos. Time and memory should grow no faster than the job.
-Linux only; needs the dev extra.
+`hub_commands.py` has the commands that work on a whole season. Linux only; needs the dev extra.
 """
 
 import argparse
 import csv
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+
+from cold_start import HEADING, cost_of
 
 FRAMES = 100
 PHOTOS = 10
 PLOTS = 1000
+CAMERAS = 20
 GROWTH = 10
+PLACE = {"latitude": 35.18, "longitude": -79.68, "timezone": "America/New_York"}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data.resolve()
-    small, large = (run_all(data, scale) for scale in (1, GROWTH))
-    print(f"{'':<42}{'s':>7}{'MB':>6}{f'{GROWTH}x: s':>10}{'MB':>6}")
-    for name, (wall_s, peak_mb) in small.items():
-        grown = "{:>10.2f}{:>6.0f}".format(*large[name]) if "(" in name else ""
-        print(f"{name:<42}{wall_s:>7.2f}{peak_mb:>6.0f}{grown}")
+    parser.add_argument(
+        "--skip", nargs="+", default=[], metavar="TEXT", help="jobs so named, such as train"
+    )
+    options = parser.parse_args()
+    for scale in (1, GROWTH):
+        print(f"{f'At {scale} times the size in brackets':46}{HEADING}")
+        with tempfile.TemporaryDirectory() as folder:
+            for name, words in jobs(options.data.resolve(), Path(folder), scale):
+                if not any(text in name for text in options.skip):
+                    print(f"{name:46}{cost_of(words, folder)}", flush=True)
     print("target for --help: under 0.2 s")
-
-
-def run_all(data, scale):
-    with tempfile.TemporaryDirectory() as folder:
-        return {name: timed(words, folder) for name, words in jobs(data, Path(folder), scale)}
 
 
 def jobs(data, folder, scale):
@@ -58,9 +57,14 @@ def jobs(data, folder, scale):
         ["plot", "genotype", "rep", "row", "column"],
         ([n, f"g{n // 4}", n % 4, n // 50, n % 50] for n in range(PLOTS * scale)),
     )
-    place = ["--latitude", 35.18, "--longitude", -79.68, "--timezone", "America/New_York"]
+    write(
+        folder / "cameras.csv",
+        ["camera", "plot"],
+        ([f"cam-{n}", n] for n in range(CAMERAS * scale)),
+    )
+    place = [f"--{key}={value}" for key, value in PLACE.items()]
     camera, hub = ["--config", "camera.toml"], ["--data-dir", "hub"]
-    zone = ["--timezone", "America/New_York"]
+    zone = ["--timezone", PLACE["timezone"]]
 
     yield "--help", ["--help"]
     yield (
@@ -75,12 +79,18 @@ def jobs(data, folder, scale):
     yield f"score --heatmaps ({FRAMES} frames)", ["score", *frames, "--heatmaps", "maps"]
     yield f"idc ({PHOTOS} renderings)", ["idc", *photos]
     yield f"hub import plots ({PLOTS} plots)", ["hub", "import", "plots", "layout.csv", *hub]
-    yield f"hub import frames ({FRAMES} frames)", ["hub", "import", "frames", *frames, *zone, *hub]
+    import_frames = ["hub", "import", "frames", *frames, *zone, *hub]
+    yield f"hub import frames --dry-run ({FRAMES} frames)", [*import_frames, "--dry-run"]
+    yield f"hub import frames ({FRAMES} frames)", import_frames
     yield f"hub import ratings ({FRAMES} ratings)", ["hub", "import", "ratings", "labels.csv", *hub]
     yield "hub import card", ["hub", "import", "card", "state", *hub]
-    for what in ("readings", "plots", "days", "ranking", "brapi", "workbook", "dataset"):
-        yield f"hub export {what} (of those)", ["hub", "export", what, "--out", what, *hub]
+    yield "hub export dataset (of those)", ["hub", "export", "dataset", *hub]
     yield "hub backup (of those)", ["hub", "backup", "backup", *hub]
+    yield "hub key", ["hub", "key", *hub]
+    yield "hub deploy fast (of those)", ["hub", "deploy", "fast", *hub]
+    settings = (f"--set={key}={value}" for key, value in {"field": "f", **PLACE}.items())
+    cards = ["provision", "cameras.csv", "--out", "cards", "--no-broker", *settings, *hub]
+    yield f"provision ({CAMERAS} cameras)", cards
     yield f"train evaluate ({FRAMES} frames)", ["train", "evaluate", "labels.csv"]
     adapt = ["train", "wilt", "labels.csv", "--from", "bundled", "--out", "adapted.onnx"]
     yield f"train wilt --from ({FRAMES} frames)", adapt
@@ -90,20 +100,6 @@ def jobs(data, folder, scale):
 def write(path, header, rows):
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([header, *rows])
-
-
-def timed(words, folder):
-    """Seconds of wall time, and peak megabytes."""
-    command = [sys.executable, "-m", "plotcam.cli", *map(str, words)]
-    started = time.perf_counter()
-    with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as process:
-        said = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"plotcam {' '.join(command[3:6])} failed:\n{said}")
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
 
 
 if __name__ == "__main__":

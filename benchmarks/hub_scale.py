@@ -3,7 +3,7 @@
     python benchmarks/hub_scale.py [--cameras N] [--days N] [--store DIR]
 
 It builds the season through the hub's own ingest, or reuses the one in DIR. Then it times cameras
-catching up through a real Mosquitto, the queries behind the pages, and each large export.
+catching up through a real Mosquitto. `pages.py` and `hub_commands.py` take DIR from there.
 """
 
 import argparse
@@ -21,10 +21,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from plotcam.core.protocol.messages import encode
 from plotcam.hub import views
-from plotcam.hub.analysis.ranking import ranking_of, refit_rankings
+from plotcam.hub.analysis.ranking import refit_rankings
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.store import DATABASE_NAME, Store
-from plotcam.hub.morning import morning_list
 from tests.support.mosquitto import Mosquitto, free_port, wait_until
 from tests.support.trial import FIELD, Trial, simulate_trial
 
@@ -39,17 +38,13 @@ def main():
     parser.add_argument("--days", type=int, default=120)
     parser.add_argument("--backlog", type=int, default=100_000, help="readings to catch up on")
     parser.add_argument("--store", type=Path, help="keep the season here, and reuse it")
-    parser.add_argument("--only", choices=("build", "queries", "exports", "ingest"))
+    parser.add_argument("--only", choices=("build", "ingest"))
     options = parser.parse_args()
     design = {"genotypes": options.cameras // BLOCKS, "blocks": BLOCKS, "patches": True}
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.store or Path(scratch, "hub")
         if not (folder / DATABASE_NAME).exists():
             build(folder, design, options.days)
-        if options.only in (None, "queries"):
-            time_queries(folder)
-        if options.only in (None, "exports"):
-            time_exports(folder)
         if options.only in (None, "ingest"):
             time_ingest(folder, design, options.backlog, Path(scratch))
 
@@ -62,46 +57,6 @@ def build(folder, design, days):
         count = held(store)
     size_gb = (folder / DATABASE_NAME).stat().st_size / 1e9
     print(f"built {count:,} readings in {time.perf_counter() - started:.0f} s: {size_gb:.2f} GB")
-
-
-def time_queries(folder):
-    with Store(folder) as store:
-        refit_rankings(store)
-        summary = views.overview(store)
-        day, at = summary.last_day, summary.latest_at
-        store.now = lambda: at + timedelta(hours=12)
-        queries = {
-            "overview": lambda: views.overview(store),
-            "field map": lambda: views.field_map(store, at - timedelta(days=1, hours=6)),
-            "map of a day": lambda: views.day_map(store, day),
-            "a day's slots": lambda: views.day_slots(store, day),
-            "a plot's day": lambda: views.plot_day(store, "7", day),
-            "a plot's season": lambda: views.plot_season(store, "7"),
-            "morning list": lambda: morning_list(store),
-            "ranking, as kept": lambda: ranking_of(store),
-        }
-        print(f"queries at {summary.readings:,} readings (a whole page has 300 ms), worst of 3:")
-        for name, query in queries.items():
-            print(f"  {name:18} {max(seconds(query) for _ in range(3)) * 1000:6.0f} ms")
-        store.write("DELETE FROM rankings")
-        print(f"  {'ranking, refitted':18} {seconds(lambda: ranking_of(store)):6.1f} s")
-        refit_rankings(store)
-
-
-def time_exports(folder):
-    print("exports (target: memory that does not grow with the season):")
-    for what in ("plots", "ranking", "days", "statgenhtp", "brapi", "workbook", "readings"):
-        started = time.perf_counter()
-        command = [*PLOTCAM, "hub", "export", what, "--data-dir", folder]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as export:
-            size = peak_kb = 0
-            while chunk := export.stdout.read(1 << 16):
-                size += len(chunk)
-                peak_kb = max(peak_kb, peak_memory_kb(export.pid))
-        assert export.returncode == 0
-        took = time.perf_counter() - started
-        peak = f"{peak_kb / 1024:4.0f} MB at peak" if peak_kb else "over too soon to measure"
-        print(f"  {what:11} {size / 1e6:8.1f} MB in {took:5.1f} s, {peak}")
 
 
 def time_ingest(folder, design, count, scratch):
@@ -155,17 +110,6 @@ def text(value):
 
 def held(store):
     return int(store.value("SELECT total(held) FROM streams"))
-
-
-def seconds(action):
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
-
-
-def peak_memory_kb(pid):
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next((int(line.split()[1]) for line in lines if line.startswith("VmHWM")), 0)
 
 
 def cpu_seconds(pid):

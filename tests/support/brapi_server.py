@@ -19,6 +19,8 @@ USER, PASSWORD = "ana", "pässword"
 
 
 class Brapi:
+    longest_page = 10
+
     def __init__(self, schema, *, is_breedbase):
         self._schema, self.is_breedbase = schema, is_breedbase
         self.studies = [
@@ -80,7 +82,8 @@ class Brapi:
             rows = [row for row in rows if key not in query or row[key] == query[key]]
         if self.is_breedbase:
             rows = [row for row in rows if row.get("value") != "0"]
-        size, page = min(int(query.get("pageSize", 10)), 10), int(query.get("page", 0))
+        size = min(int(query.get("pageSize", 10)), self.longest_page)
+        page = int(query.get("page", 0))
         return self._success(rows[page * size :][:size], math.ceil(len(rows) / size))
 
     def _add(self, sent):
@@ -150,6 +153,22 @@ class Brapi:
             "metadata": {"status": [{"messageType": "ERROR", "message": message}]},
             "result": None,
         }
+
+
+class QuickBrapi(Brapi):
+    """For benchmarks: it checks nothing, and its pages are as long as a client asks."""
+
+    longest_page = math.inf
+
+    def __init__(self):
+        super().__init__(None, is_breedbase=False)
+
+    def answer(self, method, path, query, body, token):
+        if method == "GET":
+            return 200, self._page(path, query)
+        for one in (sent := json.loads(body)):
+            self._store(one)
+        return 200, self._success(sent)
 
 
 @contextmanager
