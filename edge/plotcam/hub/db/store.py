@@ -159,6 +159,8 @@ class Store:
         try:
             with closing(self.connect()) as source, closing(sqlite3.connect(path)) as copy:
                 source.backup(copy)
+                # The check looks up each reading in each index, at a page for every camera.
+                copy.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
                 # A backup copies pages as they are, damaged ones too.
                 if (verdict := copy.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                     raise sqlite3.DatabaseError(" ".join(verdict.split()))
