@@ -146,6 +146,16 @@ def test_a_renamed_treatment_keeps_its_exclusions(store, table, command, treatme
     assert exported(store, "events") == logged
 
 
+@pytest.mark.parametrize("layout_csv", ["plot_name,plot_number\nA,7\n", "plot,camera\nA,cam-1\n"])
+def test_readings_go_back_to_their_plot_when_a_layout_is_undone(store, table, layout_csv):
+    record_status(store, status())
+    record_readings(store, day_of_readings(2.0, plot="7"))
+    import_layout(store, table(layout_csv))
+    assert [day["plot"] for day in exported(store, "days")] == ["A"]
+    undo_import(store)
+    assert [day["plot"] for day in exported(store, "days")] == ["7"]
+
+
 def test_a_camera_column_assigns_cameras(store, table):
     record_status(store, status())
     record_readings(store, day_of_readings(2.0))

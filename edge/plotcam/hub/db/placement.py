@@ -37,6 +37,10 @@ class Placement:
         numbered = store.rows("SELECT season_id, alias, id FROM plots WHERE alias IS NOT NULL")
         self._aliases: dict[tuple[int, str], str] = {(s, alias): id for s, alias, id in numbered}
 
+    def is_like(self, other: "Placement") -> bool:
+        """If so, both put every reading on the same plot."""
+        return vars(self) == vars(other)
+
     def plot_of(
         self, stream: Stream, at: int, declared_plot: str | None, is_view: bool
     ) -> str | None:

@@ -6,24 +6,25 @@ from plotcam.hub.db.days import count_score_sets
 from plotcam.hub.db.events import outdate_treatment_exclusions
 from plotcam.hub.db.journal import JOURNALLED, Change, Image, imaged_columns
 from plotcam.hub.db.outdated import discard_rankings, mark_every_day, mark_every_storm_day
-from plotcam.hub.db.placement import place_readings
+from plotcam.hub.db.placement import Placement, place_readings
 from plotcam.hub.db.reading_removal import remove_readings
 from plotcam.hub.db.seasons import seasons_with_entries
 from plotcam.hub.db.store import Store
 
 # What must be worked out again once rows of a table are put back.
 _AFTERMATH: dict[str, tuple[Callable[[Store], None], ...]] = {
-    "plots": (place_readings, outdate_treatment_exclusions),
-    "assignments": (place_readings,),
+    "plots": (outdate_treatment_exclusions,),
     "events": (mark_every_day,),
     "weather": (mark_every_storm_day,),
-    "seasons": (place_readings, mark_every_day, count_score_sets),
+    "seasons": (mark_every_day, count_score_sets),
 }
+_PLACING_TABLES = {"plots", "assignments", "seasons"}
 
 
 def revert(store: Store, changes: Sequence[Change]) -> list[Change]:
     """Put back what has not been changed again since. Return the changes that had to be left."""
     with store.writing():
+        placement = Placement(store)
         remove_readings(
             store,
             ids=[change.key[0] for change in changes if change.table == "readings"],
@@ -34,6 +35,9 @@ def revert(store: Store, changes: Sequence[Change]) -> list[Change]:
         rest.sort(key=lambda change: change.table == "seasons")
         left = [change for change in rest if not _put_back(store, change)]
         tables = {change.table for change in changes}
+        # Placing reads every reading, and most layouts have no say in it.
+        if tables & _PLACING_TABLES and not Placement(store).is_like(placement):
+            place_readings(store)
         for work in dict.fromkeys(work for table in tables for work in _AFTERMATH.get(table, ())):
             work(store)
         discard_rankings(store)
