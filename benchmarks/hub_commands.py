@@ -2,7 +2,8 @@
 
     python benchmarks/hub_commands.py DIR [--only exports|imports|changes|brapi]
 
-It changes that store and changes it back, so do not give it a real one. Linux only.
+It changes that store and changes it back, so do not give it a real one. Run it before
+`pages.py`, which leaves the same weather in it. Linux only.
 """
 
 import argparse
