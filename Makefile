@@ -21,14 +21,14 @@ lint: $(VENV)/.dev
 
 setup: $(VENV)/.dev
 
-# Rebuilds both bundled wilt models from the frames and soil photos in $PLOTCAM_DATA. The trunks
-# never see two plots of soybean and one of wheat, on which they are measured.
+# Rebuilds the bundled wilt model from the frames and soil photos in $PLOTCAM_DATA. Its trunk never
+# sees what is left out here, so that tests and benchmarks have something new to show it.
 model: $(VENV)/.dev
 	$(BIN)/plotcam train bundle "$(PLOTCAM_DATA)/wilt/labels-ten-plots.csv" \
 		--unrated "$(PLOTCAM_DATA)/wilt" --ground "$(PLOTCAM_DATA)/soil" \
 		--leave-out 7-130 --leave-out 14-198 --leave-out FPWW0180367 \
 		--credit "Banerjee et al., NC State University and USDA-ARS, doi:10.5281/zenodo.8256382; \
-		soil: Zenkl et al. 2022" --out edge/plotcam/wilt $(ARGS)
+		soil: Zenkl et al. 2022" --out edge/plotcam/wilt/wilt.onnx $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

@@ -21,8 +21,7 @@ from plotcam.camera.rollout.installed import InstalledModels
 from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.hub.mqtt.offers import OfferPublisher
 from plotcam.hub.rollout import Deployments
-from plotcam.wilt.bundled import ACCURATE
-from tests.support.model_variants import renamed
+from tests.support.model_variants import as_large_as_the_papers
 from tests.support.mosquitto import Client, Mosquitto, wait_until
 from tests.support.rig import STATION, write_config
 
@@ -79,8 +78,8 @@ def measure_memory(plotcam, folder, mqtt, colour_shares):
 
 
 def measure_rollout(plotcam, folder, broker):
-    """A model as large as `accurate` arrives in parts, while `accurate` scores a frame a second."""
-    (folder / "new.onnx").write_bytes(renamed("new", ACCURATE))
+    """A model as large as the paper's arrives in parts, while a frame a second is scored."""
+    (folder / "new.onnx").write_bytes(as_large_as_the_papers())
     hub, client = Deployments(folder / "hub"), Client(broker.url)
     key = {"public_key": hub.public_key()}
     model = hub.deploy(folder / "new.onnx")

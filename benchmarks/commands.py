@@ -87,7 +87,7 @@ def jobs(data, folder, scale):
     yield "hub export dataset (of those)", ["hub", "export", "dataset", *hub]
     yield "hub backup (of those)", ["hub", "backup", "backup", *hub]
     yield "hub key", ["hub", "key", *hub]
-    yield "hub deploy fast (of those)", ["hub", "deploy", "fast", *hub]
+    yield "hub deploy bundled (of those)", ["hub", "deploy", "bundled", *hub]
     settings = (f"--set={key}={value}" for key, value in {"field": "f", **PLACE}.items())
     cards = ["provision", "cameras.csv", "--out", "cards", "--no-broker", *settings, *hub]
     yield f"provision ({CAMERAS} cameras)", cards

@@ -57,7 +57,7 @@ def changes(trial, _):
         yield " ".join(words), words
     yield "set", ["set", "interval_s=600"]
     yield "set --undo", ["set", "--undo"]
-    yield "deploy", ["deploy", "fast"]
+    yield "deploy", ["deploy", "bundled"]
     yield "rollback", ["rollback"]
     yield "assign", ["assign", trial.camera, trial.plots[1]]
     yield "forget assignment", ["forget", "assignment", trial.last_id("assignments")]

@@ -2,7 +2,7 @@
 
 It needs only the base install, so it runs on a Pi:
 
-    python benchmarks/inference.py [PICTURE_OR_FOLDER...] [--model fast] [--frames 300]
+    python benchmarks/inference.py [PICTURE_OR_FOLDER...] [--model FILE] [--frames 300]
 
 With no pictures it uses simulated canopies.
 """
@@ -49,7 +49,7 @@ def main() -> None:
     print(f"{'stage':<16}{'median ms':>10}{'p95 ms':>10}")
     for stage, values in times_ms.items():
         print(f"{stage:<16}{np.median(values):>10.2f}{np.percentile(values, 95):>10.2f}")
-    print(f"target for array to score with fast, on a workstation: under {TARGET_MS} ms")
+    print(f"target for array to score on a workstation: under {TARGET_MS} ms")
     print(f"importing the runtime, loading and self-testing the model: {load_ms:.0f} ms")
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     print(f"peak resident memory: {peak_mb:.0f} MB")

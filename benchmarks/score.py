@@ -74,7 +74,6 @@ def filled(folder: Path, frames: list[Path], count: int, place) -> Path:
 
 def score(path: Path, expected_rows: int) -> Run:
     command = [sys.executable, "-m", "plotcam.cli", "score", path, "--format", "csv"]
-    command += ["--model", "fast"]  # the targets are about all that surrounds the model
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         rows = sum(1 for _ in process.stdout) - 1

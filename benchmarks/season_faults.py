@@ -26,7 +26,6 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.messages import Health, encode
 from plotcam.core.protocol.reading import ClockState
 from plotcam.hub.db.store import DATABASE_NAME
-from plotcam.wilt import bundled
 from tests.support.mosquitto import Client, Mosquitto, free_port, wait_until
 from tests.support.rig import NIGHT, TWO_VIEWS, Rig, canopy, spoil_page_of, two_canopies
 from tests.support.trial import FIELD, status
@@ -88,7 +87,6 @@ class Season:
             clock=clock,
             station={"camera": board.default_camera_name()},
             capture={"views": TWO_VIEWS},
-            model={"file": str(bundled.model_path(bundled.FAST))},
             mqtt={"url": self.broker.url},
         )
 

@@ -1,4 +1,4 @@
-"""Each bundled model on plots whose ratings it never saw, and how far what is not wilt moves it.
+"""The bundled model on plots whose ratings it never saw, and how far what is not wilt moves it.
 
     python benchmarks/wilt_accuracy.py DATA RUN_DIR [--every 6]
 
@@ -22,11 +22,10 @@ from plotcam.train.wilt.options import Source
 from plotcam.train.wilt.results import Scored
 from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess
-from plotcam.wilt.bundled import ACCURATE, FAST
 from tests.support.not_wilt import changes
 from tests.support.spoilings import apply, defocus, shake
 
-TARGETS = {ACCURATE: (0.70, 0.99, 0.30, 0.20), FAST: (0.65, 0.99, 0.36, 0.27)}
+TARGETS = (0.70, 0.99, 0.30, 0.20)
 TARGET_MEAN_MOVE, TARGET_WORST_MOVE = 0.2, 0.35
 # The gate passes only some frames that are this soft.
 AT_THE_GATES_LIMIT = {"hard shake": (shake, 11), "hard blur": (defocus, 2)}
@@ -42,17 +41,15 @@ def main():
     for label in load_labels(Source(str(options.data / "wilt/labels-ten-plots.csv"))):
         by_plot[label.plot].append(label)
 
-    for name, targets in TARGETS.items():
-        folder = options.run_dir / name / "seed-0"
-        held_out = [
-            (WiltModel.load(folder / f"without-plot-{plot}/model.onnx"), labels)
-            for plot, labels in by_plot.items()
-        ]
-        print(f"\n{name:<22}{'exact':>8}{'within 1':>10}{'MAE':>8}{'plot-day':>10}")
-        report_accuracy(held_out)
-        print_figures("target", targets)
-        samples = [(model, labels[:: options.every]) for model, labels in held_out]
-        report_moves(samples, changes(options.data) | AT_THE_GATES_LIMIT)
+    held_out = [
+        (WiltModel.load(next(options.run_dir.rglob(f"without-plot-{plot}/model.onnx"))), labels)
+        for plot, labels in by_plot.items()
+    ]
+    print(f"{'':<22}{'exact':>8}{'within 1':>10}{'MAE':>8}{'plot-day':>10}")
+    report_accuracy(held_out)
+    print_figures("target", TARGETS)
+    samples = [(model, labels[:: options.every]) for model, labels in held_out]
+    report_moves(samples, changes(options.data) | AT_THE_GATES_LIMIT)
 
 
 def report_accuracy(held_out):

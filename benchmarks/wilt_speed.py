@@ -1,4 +1,4 @@
-"""Frame array to score on one thread: the bundled models beside the networks they are to beat.
+"""Frame array to score on one thread: the bundled model beside the networks it is to beat.
 
     python benchmarks/wilt_speed.py [PICTURE_OR_FOLDER...] [--rounds 100]
 
@@ -22,15 +22,12 @@ from plotcam.core.images import find_pictures, read_frame
 from plotcam.train.wilt.export import blank_frame, exported, float_graph, quantized
 from plotcam.train.wilt.networks import build_network
 from plotcam.train.wilt.options import Network, Settings
-from plotcam.wilt.bundled import ACCURATE, FAST, model_path
+from plotcam.wilt.bundled import BUNDLED
 from plotcam.wilt.model import WiltModel, open_session
 from plotcam.wilt.synthetic import draw_canopy
 
-TARGETS = {
-    (ACCURATE, "paper's network, float"): 2,
-    (FAST, "paper's network, float"): 20,
-    (FAST, "MobileNetV2 224x224, float"): 2,
-}
+OURS = "plotcam, int8"
+TARGETS = {"paper's network, float": 20, "MobileNetV2 224x224, float": 2}
 FIELD_CAMERA_SIZE = (224, 224)
 FRAMES_PER_TURN = 4  # the first of each turn refills the caches, and is not counted
 
@@ -59,26 +56,19 @@ def main():
     paper = float_graph(build_network(Settings(Network.PAPER)))
     mobilenet = exported(FieldCamera(), {"frame": blank_frame(FIELD_CAMERA_SIZE)}, ["classes"])
     contenders = {
-        **{name: bundled(name) for name in (ACCURATE, FAST)},
+        OURS: (WiltModel.load(threads=1).score, BUNDLED.stat().st_size),
         **builds("paper's network", paper, frames, lambda frame: frame),
         **builds("MobileNetV2 224x224", mobilenet, frames, shrunk),
     }
     medians_ms = time_in_turns(contenders, frames, options.rounds)
 
     print(f"{platform.machine()}, one thread, median of {options.rounds} rounds taken in turns")
-    print(f"{'':<28}{'ms':>8}{'file MB':>9}{'accurate is':>13}{'fast is':>13}")
+    print(f"{'':<28}{'ms':>8}{'file MB':>9}{'ours is':>9}")
     for name, (_, size_bytes) in contenders.items():
-        ratios = "".join(
-            f"{medians_ms[name] / medians_ms[ours]:>12.2f}x" for ours in (ACCURATE, FAST)
-        )
-        print(f"{name:<28}{medians_ms[name]:>8.2f}{size_bytes / 1e6:>9.2f}{ratios}")
-    for (ours, other), ratio in TARGETS.items():
-        print(f"target: {ours} is {ratio}x {other}")
-    print("target: accurate is under 20 MB, and fast under 2 MB")
-
-
-def bundled(name):
-    return WiltModel.load(name, threads=1).score, model_path(name).stat().st_size
+        ratio = medians_ms[name] / medians_ms[OURS]
+        target = f"  target {TARGETS[name]}x" if name in TARGETS else ""
+        print(f"{name:<28}{medians_ms[name]:>8.2f}{size_bytes / 1e6:>9.2f}{ratio:>8.1f}x{target}")
+    print("target for our file: under 2 MB")
 
 
 def shrunk(frame):

@@ -104,7 +104,7 @@ def database(data):
 
 @pytest.fixture
 def shell(tmp_path, database):
-    """Run lines of the page in `tmp_path`, with the `fast` model, and return what they printed."""
+    """Run lines of the page in `tmp_path`, and return what they printed."""
     (tmp_path / "root").mkdir()
     (tmp_path / "password").write_text(PASSWORD)
     (tmp_path / "wifi").write_text("field password")
@@ -113,9 +113,6 @@ def shell(tmp_path, database):
         "sudo plotcam provision": "plotcam provision --broker-root root --wifi-password-file wifi",
         "/var/lib/plotcam-hub": "hub-data",
         "https://soybase.example": f"{database.url} --password-file password",
-        "plotcam score": "plotcam score --model fast",
-        "import frames": "import frames --model fast",
-        "--from bundled": "--from fast",
     }
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     exports = []

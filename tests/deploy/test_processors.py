@@ -46,10 +46,7 @@ def scores(output):
         ("amd64", "qemu-x86_64-static", "Haswell", None),  # AVX2 and no VNNI
     ],
 )
-@pytest.mark.parametrize(("model", "count"), [("fast", 5), ("accurate", 1)])
-def test_scores_agree(
-    plotcam, roots, frames, tmp_path, architecture, emulator, processor, part, model, count
-):
+def test_scores_agree(plotcam, roots, frames, tmp_path, architecture, emulator, processor, part):
     root = tmp_path / "root"
     root.mkdir()
     for entry in (roots / architecture).iterdir():
@@ -59,7 +56,7 @@ def test_scores_agree(
         (root / "proc").mkdir()
         (root / "proc/cpuinfo").write_text("".join(blocks))
 
-    arguments = ["score", *frames[:count], "--model", model, "--format", "csv"]
+    arguments = ["score", *frames, "--format", "csv"]
     python = [emulator, "-cpu", processor, "-L", root, root / "usr/bin/python3.11"]
     emulated = subprocess.run(
         [*python, "-S", "-P", "-m", "plotcam.cli", *arguments],
@@ -72,6 +69,6 @@ def test_scores_agree(
     here, there = scores(plotcam(*arguments).stdout), scores(emulated.stdout)
     assert [quality for quality, _ in there] == [quality for quality, _ in here]
     pairs = [(float(a), float(b)) for (_, a), (_, b) in zip(here, there, strict=True) if a]
-    assert len(pairs) >= max(count - 1, 1)
+    assert len(pairs) >= 4
     print(f"largest difference: {max(abs(a - b) for a, b in pairs):.3f}")
-    assert all(abs(a - b) <= 0.08 for a, b in pairs), pairs
+    assert all(abs(a - b) <= 0.05 for a, b in pairs), pairs

@@ -20,8 +20,14 @@ from plotcam.core.protocol.topics import Kind, Topic
 from plotcam.hub.mqtt.offers import OfferPublisher
 from plotcam.hub.rollout import Deployments
 from plotcam.wilt import WiltModel
-from plotcam.wilt.bundled import ACCURATE, FAST, model_path
-from tests.support.model_variants import corrupt, failing_its_self_test, renamed, too_new
+from plotcam.wilt.bundled import BUNDLED
+from tests.support.model_variants import (
+    as_large_as_the_papers,
+    corrupt,
+    failing_its_self_test,
+    renamed,
+    too_new,
+)
 from tests.support.mosquitto import wait_until
 
 FIELD = "sandhills"
@@ -155,22 +161,22 @@ def test_a_camera_that_was_off_gets_the_model_when_it_wakes(hub, wake):
 
 
 def test_a_bundled_model_needs_no_download(hub, wake):
-    hub.deploy(model_path(FAST).read_bytes())
-    assert_runs(camera := wake().takes_an_offer(), model_path(FAST).read_bytes())
+    hub.deploy(BUNDLED.read_bytes())
+    assert_runs(camera := wake().takes_an_offer(), BUNDLED.read_bytes())
     assert camera.count(Kind.MODEL) == 0
 
 
-def test_a_model_as_large_as_accurate_passes_a_broker_with_the_fields_limits(
+def test_a_model_as_large_as_the_papers_passes_a_broker_with_the_fields_limits(
     make_broker, connect, tmp_path
 ):
     installed = (Path(__file__).parents[2] / "deploy/mosquitto/plotcam.conf").read_text()
     limits = [line for line in installed.splitlines() if line.startswith("max_")]
     broker = make_broker("\n".join(["allow_anonymous true", *limits])).start()
     hub = Hub(tmp_path / "hub", connect(broker.url))
-    hub.deploy(renamed("adapted", ACCURATE))
+    hub.deploy(as_large_as_the_papers())
     camera = Camera(broker, tmp_path / "cam-1", hub.public_key).takes_an_offer()
     camera.link.stop()
-    assert_runs(camera, renamed("adapted", ACCURATE))
+    assert_runs(camera, as_large_as_the_papers())
 
 
 def test_only_chosen_cameras_switch(hub, wake):

@@ -19,14 +19,20 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.rescoring import id_of
 from plotcam.hub.rollout import Deployments
 from plotcam.hub.service import collecting
-from plotcam.wilt.bundled import ACCURATE, FAST, model_path
-from tests.support.model_variants import no_better
+from plotcam.wilt.bundled import BUNDLED, NAMES
+from tests.support.model_variants import no_better, renamed
 from tests.support.mosquitto import wait_until
 from tests.support.released import WILT_MODEL, released_camera
 from tests.support.rig import NIGHT, Rig, canopy
 from tests.support.trial import NOON, exported, status
 
-OLD, NEW, FAST_ID = map(id_of, (WILT_MODEL, model_path(), model_path(FAST)))
+OLD, NEW = map(id_of, (WILT_MODEL, BUNDLED))
+
+
+@pytest.fixture
+def ours(tmp_path):
+    (path := tmp_path / "ours.onnx").write_bytes(renamed("ours"))
+    return path
 
 
 @pytest.fixture
@@ -74,7 +80,7 @@ def test_a_once_camera_of_the_last_release_rescores_its_season_wake_by_wake(
     rig = Rig(tmp_path, clock=clock, capture={"interval_s": 7200}).start().shoot(21)
     rig.stop()
     shutil.rmtree(folder / "models")  # so it was on that model by default, and is upgraded now
-    monkeypatch.setattr(service, "_RESCORE_PER_WAKE_S", 0.15)
+    monkeypatch.setattr(service, "_RESCORE_PER_WAKE_S", 0.03)
     ranked_on = []
 
     while not ranked_on or rig.daemon.store.frames_to_rescore():
@@ -91,38 +97,38 @@ def test_a_once_camera_of_the_last_release_rescores_its_season_wake_by_wake(
     assert [row.capture for row in rig.rows if row.model == NEW and row.capture in by_old] == by_old
 
 
-def test_undoing_an_import_takes_its_rescored_rows_too(store, command, import_frames):
+def test_undoing_an_import_takes_its_rescored_rows_too(store, command, import_frames, ours):
     import_frames("kept", [canopy(0)])
     import_frames("undone", [canopy(1)])
-    command("deploy", FAST)
+    command("deploy", ours)
     command("undo")
     assert [row["plot"] for row in exported(store, "readings")] == ["kept", "kept"]
 
 
-def test_a_deployment_and_its_rollback_rescore_imported_frames(store, command, import_frames):
+def test_a_deployment_and_its_rollback_rescore_imported_frames(store, command, import_frames, ours):
     import_frames("held", [canopy(0), NIGHT], "--model", WILT_MODEL)
     import_frames("not-held", [canopy(1)], "--model", WILT_MODEL, "--no-frames")
 
-    said = command("deploy", FAST)
+    said = command("deploy", ours)
 
-    assert f"model {FAST_ID}: 1 not held, 1 scored, 1 refused by the gate" in said
+    assert f"model {id_of(ours)}: 1 not held, 1 scored, 1 refused by the gate" in said
     assert "of plots not-held. Import their files again" in said
-    assert (scored_plots(store, OLD), scored_plots(store, FAST_ID)) == (
+    assert (scored_plots(store, OLD), scored_plots(store, id_of(ours))) == (
         ["held", "not-held"],
         ["held"],
     )
-    assert "scored," not in command("deploy", FAST).partition("Rescored")[2]
+    assert "scored," not in command("deploy", ours).partition("Rescored")[2]
     command("rollback")
     assert scored_plots(store, NEW) == ["held"]
 
 
 def test_an_import_takes_the_deployed_model_and_a_rollback_follows_a_correction(
-    store, command, import_frames
+    store, command, import_frames, ours
 ):
     import_frames("wrong", [canopy(0)])
-    command("deploy", FAST)
+    command("deploy", ours)
     import_frames("right", [canopy(0)])
-    assert scored_plots(store, FAST_ID) == ["right"]
+    assert scored_plots(store, id_of(ours)) == ["right"]
     command("rollback")
     assert scored_plots(store, NEW) == ["right"]
 
@@ -134,21 +140,22 @@ def test_the_first_import_after_an_upgrade_brings_the_earlier_ones_along(store, 
     assert ranking_of(store).model == NEW
 
 
-def test_a_running_hub_rescores_imported_frames_once_its_cameras_are_upgraded(store, import_frames):
+def test_a_running_hub_rescores_imported_frames_after_an_upgrade(store, import_frames, ours):
     record_status(store, status(model=NEW))
-    assert f"Most cameras run model {NEW}" in import_frames("p1", [canopy(0)], "--model", FAST)
+    assert f"Most cameras run model {NEW}" in import_frames("p1", [canopy(0)], "--model", ours)
     with collecting(store, None):
         wait_until(lambda: scored_plots(store, NEW) == ["p1"])
 
 
-def test_a_deployment_names_the_cameras_that_it_cannot_reach(store, command, tmp_path):
+def test_a_deployment_names_the_cameras_that_it_cannot_reach(store, command, ours, tmp_path):
     command("import", "card", released_camera(tmp_path / "card"))
     record_status(store, status(camera="cam-1"))
-    assert "No offer reaches cam-07, known only from cards" in command("deploy", FAST)
+    assert "No offer reaches cam-07, known only from cards" in command("deploy", ours)
 
 
-def test_bundled_means_the_default(command):
-    assert f"Deploying model {id_of(model_path(ACCURATE))}" in command("deploy", "bundled")
+@pytest.mark.parametrize("name", NAMES)
+def test_the_bundled_model_is_deployed_by_name(command, name):
+    assert f"Deploying model {NEW}" in command("deploy", name)
 
 
 def test_a_model_that_is_no_better_is_deployed_only_by_force(store, plotcam, command, tmp_path):

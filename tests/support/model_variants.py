@@ -1,16 +1,16 @@
-"""Copies of a bundled model: sound ones with another id, and ones that a camera must refuse."""
+"""Copies of the bundled model: sound ones with another id, and ones that a camera must refuse."""
 
 import json
 from functools import cache
 
 import onnx
 
-from plotcam.wilt.bundled import FAST, model_path
+from plotcam.wilt.bundled import BUNDLED
 from plotcam.wilt.model import MANIFEST_KEY, checksum_field, without_checksum
 
 
-def _edited(edit, base=FAST):
-    model = onnx.load_from_string(without_checksum(model_path(base).read_bytes()))
+def _edited(edit):
+    model = onnx.load_from_string(without_checksum(BUNDLED.read_bytes()))
     entry = next(entry for entry in model.metadata_props if entry.key == MANIFEST_KEY)
     manifest = json.loads(entry.value)
     edit(model, manifest)
@@ -20,13 +20,17 @@ def _edited(edit, base=FAST):
 
 
 @cache
-def renamed(name, base=FAST):
-    return _edited(lambda _, manifest: manifest["card"].update(name=name), base)
+def renamed(name):
+    return _edited(lambda _, manifest: manifest["card"].update(name=name))
 
 
 def no_better():
     adaptations = [{"old_mae": 0.3, "new_mae": 0.4, "is_better": False}]
     return _edited(lambda _, manifest: manifest["card"].update(adaptations=adaptations))
+
+
+def as_large_as_the_papers():
+    return _edited(lambda model, _: setattr(model, "doc_string", " " * 13_000_000))
 
 
 def corrupt():

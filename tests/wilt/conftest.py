@@ -5,23 +5,11 @@ import pytest
 
 from plotcam.core.images import read_frame
 from plotcam.wilt import WiltModel
-from plotcam.wilt.bundled import ACCURATE, FAST
-
-
-@pytest.fixture(scope="session", params=[ACCURATE, FAST])
-def name(request):
-    return request.param
 
 
 @pytest.fixture(scope="session")
-def model(name):
-    """Each bundled model in turn."""
-    return WiltModel.load(name)
-
-
-@pytest.fixture(scope="session")
-def fast():
-    return WiltModel.load(FAST)
+def model():
+    return WiltModel.load()
 
 
 @pytest.fixture(scope="session")

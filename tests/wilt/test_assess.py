@@ -33,9 +33,9 @@ def test_the_whole_frame_as_a_region_changes_nothing(model):
 
 
 @given(spans, spans)
-def test_every_region_can_be_assessed(fast, across, down):
+def test_every_region_can_be_assessed(model, across, down):
     region = Region(across[0] / 100, down[0] / 100, across[1] / 100, down[1] / 100)
-    assert assess(np.zeros((480, 640, 3), np.uint8), fast, region).quality == "dark"
+    assert assess(np.zeros((480, 640, 3), np.uint8), model, region).quality == "dark"
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_region_is_a_list_in_a_config():
     assert msgspec.convert([0.1, 0, 0.9, 1], Region) == Region.parse("0.1, 0, 0.9, 1")
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(4))
 def test_simulated_canopies_pass_the_gate_and_score_higher_as_they_wilt(model, seed):
     wilts = [assess(draw_canopy(wilt, seed), model).score.wilt for wilt in (0, 1.5, 2.5, 4)]
     assert wilts == sorted(wilts)

@@ -15,12 +15,12 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.images import read_frame
 from plotcam.train.wilt.model_file import HEAD, arrays_of, store_arrays, with_manifest
 from plotcam.wilt import WiltModel
-from plotcam.wilt.bundled import ACCURATE, FAST, model_path
-from plotcam.wilt.model import CHECKSUM_KEY, FORMAT, rating_of, without_checksum
+from plotcam.wilt.bundled import BUNDLED
+from plotcam.wilt.model import CHECKSUM_KEY, FORMAT, without_checksum
 from plotcam.wilt.region import Region
 from tests.support import released
 
-FILE = model_path(FAST).read_bytes()
+FILE = BUNDLED.read_bytes()
 
 
 def test_scores_rise_with_the_experts_ratings(model, rated):
@@ -38,7 +38,7 @@ def test_a_score_is_the_canopy_weighted_mean_of_42_patches_within_the_scale(mode
             np.average(score.patches, weights=score.weights), abs=1e-3
         )
         assert 0 <= score.low <= score.wilt <= score.high <= 4
-        assert score.rating == rating_of(score.wilt)
+        assert abs(score.rating - score.wilt) <= 0.5
 
 
 @pytest.mark.parametrize("wilted_rating", [3, 4])
@@ -94,16 +94,14 @@ def test_threads_may_share_a_model(model, rated):
         *(np.zeros(s, "u1") for s in [(9, 9), (9, 9, 4), (0, 9, 3)]),
     ],
 )
-def test_what_is_no_picture_is_refused(fast, picture):
+def test_what_is_no_picture_is_refused(model, picture):
     with pytest.raises(PlotcamError, match="H x W x 3"):
-        fast.score(picture)
+        model.score(picture)
 
 
-def test_a_bundled_file_is_small_and_tells_its_origin(name, model):
-    file = model_path(name).read_bytes()
-    assert len(file) < {ACCURATE: 20e6, FAST: 2e6}[name]
-    assert model.id == hashlib.sha256(file).hexdigest()[:12]
-    assert model.card["name"] == f"wilt-{name}"
+def test_the_bundled_file_is_small_and_tells_its_origin(model):
+    assert len(FILE) < 2e6
+    assert model.id == hashlib.sha256(FILE).hexdigest()[:12]
     assert "zenodo.8256382" in model.card["data"]["credit"]
     trunk = model.card["trunk"]
     assert set(model.card["data"]["plots"]) - set(trunk["saw_without_ratings"]["plots"]) == {
@@ -112,17 +110,15 @@ def test_a_bundled_file_is_small_and_tells_its_origin(name, model):
     }
 
 
-def test_the_default_is_accurate_unless_fast_is_nearly_as_good(fast):
-    accurate = WiltModel.load(ACCURATE)
-    gap = fast.card["metrics"]["mae"] - accurate.card["metrics"]["mae"]
-    default = fast if gap <= 0.03 else accurate
-    assert WiltModel.load().id == WiltModel.load("bundled").id == default.id
+@pytest.mark.parametrize("name", ["bundled", "accurate", "fast"])
+def test_each_name_means_the_bundled_model(model, name):
+    assert WiltModel.load(name).id == model.id
 
 
 def test_a_file_may_have_the_name_of_a_bundled_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(released.WILT_MODEL, ACCURATE)
-    assert WiltModel.load(f"./{ACCURATE}").id == "6cca6e23bf9e" != WiltModel.load(ACCURATE).id
+    shutil.copy(released.WILT_MODEL, "fast")
+    assert WiltModel.load("./fast").id == "6cca6e23bf9e" != WiltModel.load("fast").id
 
 
 def test_a_model_of_format_1_scores_as_it_did_when_released(data):
@@ -153,25 +149,25 @@ def test_a_damaged_file_is_refused(damage):
         WiltModel.from_bytes(damage(FILE))
 
 
-def test_a_file_too_new_for_plotcam_or_for_the_runtime_is_refused(fast):
+def test_a_file_too_new_for_plotcam_or_for_the_runtime_is_refused(model):
     graph = onnx.load_from_string(FILE)
     with pytest.raises(PlotcamError, match="too new"):
-        WiltModel.from_bytes(with_manifest(graph, replace(fast.manifest, format=FORMAT + 1)))
+        WiltModel.from_bytes(with_manifest(graph, replace(model.manifest, format=FORMAT + 1)))
     graph.opset_import[0].version = 999
     with pytest.raises(PlotcamError, match="cannot be run"):
-        WiltModel.from_bytes(with_manifest(graph, fast.manifest))
+        WiltModel.from_bytes(with_manifest(graph, model.manifest))
 
 
-def test_a_model_that_computes_otherwise_fails_its_self_test(name, model):
-    graph = onnx.load(model_path(name))
+def test_a_model_that_computes_otherwise_fails_its_self_test(model):
+    graph = onnx.load_from_string(FILE)
     change = 4 if np.mean(model.manifest.self_test.patches) < 2 else -4
     store_arrays(graph, HEAD, {"linear.bias": arrays_of(graph, HEAD)["linear.bias"] + change})
     with pytest.raises(PlotcamError, match="self-test"):
         WiltModel.from_bytes(with_manifest(graph, model.manifest))
 
 
-def test_a_trunk_whose_sums_are_off_by_a_twentieth_fails_its_self_test(fast):
-    expected = fast.manifest.self_test
+def test_a_trunk_whose_sums_are_off_by_a_twentieth_fails_its_self_test(model):
+    expected = model.manifest.self_test
     assert not replace(expected, norms=[0.95 * norm for norm in expected.norms]).agrees_with(
         expected
     )

@@ -21,7 +21,8 @@ def test_ground_bars_distance_and_a_soft_lens_move_the_score_little(data, model,
 
 
 def test_a_turgid_plot_rates_0_with_half_of_the_frame_ground(data, model, rated):
-    frames = sorted(rated(0), key=lambda frame: model.score(frame).wilt)[:3]
+    sound = [frame for frame in rated(0) if assess(frame, model).score]
+    frames = sorted(sound, key=lambda frame: model.score(frame).wilt)[:3]
     for kind, ground in unseen_grounds(data).items():
         for seed, frame in enumerate(frames):
             opened = open_rows(ground, frame, 0.5, np.random.default_rng(seed))

@@ -12,7 +12,6 @@ from PIL import Image
 
 from plotcam.core.images import encode_jpeg, encode_png, read_rgb
 from plotcam.core.parallel import map_in_order
-from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess
 from plotcam.wilt.batch import score_files
 from plotcam.wilt.region import Region
@@ -20,12 +19,6 @@ from plotcam.wilt.synthetic import draw_canopy
 
 FRAME = draw_canopy(2, seed=1)
 JPEG = encode_jpeg(FRAME)
-
-
-@pytest.fixture(scope="module")
-def model():
-    """The default one, which the command uses."""
-    return WiltModel.load()
 
 
 def write(folder, files):
@@ -71,12 +64,12 @@ def test_unreadable_files_are_named_and_the_rest_are_scored(plotcam, tmp_path):
     assert "b.jpg: the JPEG is cut short" in result.stderr
 
 
-def test_json_with_a_region_patches_times_and_a_refusal(plotcam, tmp_path):
+def test_json_with_a_region_patches_times_and_a_refusal(plotcam, model, tmp_path):
     night = encode_jpeg(FRAME // 8, datetime(2026, 8, 13, 1, 2, 3, tzinfo=UTC))
     write(tmp_path, {"007_13_08_2026_14_15_00.jpg": JPEG, "night.jpg": night})
     options = ["--format", "json", "--region", "0,0,0.5,1", "--patches", "--model", "fast"]
     day, night = json.loads(plotcam("score", tmp_path, *options).stdout)
-    expected = assess(read_rgb(JPEG), WiltModel.load("fast"), Region(0, 0, 0.5, 1))
+    expected = assess(read_rgb(JPEG), model, Region(0, 0, 0.5, 1))
     assert (day["wilt"], day["cover_pct"], day["gcc"]) == (expected.score.wilt, *expected[2:])
     assert np.allclose(day["patches"], expected.score.patches, atol=0.006)
     assert (day["plot"], day["taken_at"]) == ("007", "2026-08-13T14:15:00")

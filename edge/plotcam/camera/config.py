@@ -121,7 +121,7 @@ class Capture(Struct, frozen=True, kw_only=True):
 
 
 class Model(Struct, frozen=True, kw_only=True):
-    file: Annotated[Path, _takes('"accurate", "fast", or a file\'s path in quotes')] | None = None
+    file: Annotated[Path, _takes('"bundled", or a file\'s path in quotes')] | None = None
     public_key: PublicKey | None = None
 
 

@@ -49,8 +49,8 @@ daylight_only = true
 # views = [{plot = "101", region = [0, 0, 0.5, 1]}, {plot = "102", region = [0.5, 0, 1, 1]}]
 
 [model]
-# "accurate", "fast", or a model of your own. One that the hub deploys wins over it.
-# file = "accurate"
+# "bundled", or a model of your own. One that the hub deploys wins over it.
+# file = "bundled"
 # From 'plotcam hub key'. Without it, the camera takes no model from the hub.
 # public_key = "..."
 

@@ -22,7 +22,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import NamePattern, printable, unmatched_note
 from plotcam.core.quality import OK, Reason
 from plotcam.core.tables.write import Row
-from plotcam.wilt.bundled import DEFAULT, MODEL_CHOICES
+from plotcam.wilt.bundled import MODEL_CHOICES
 
 if TYPE_CHECKING:
     from plotcam.wilt.batch import ScoredFile
@@ -36,7 +36,7 @@ COLUMNS = (
 @click.command()
 @click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
 @format_option
-@click.option("--model", metavar=MODEL_CHOICES, help=f"The default is {DEFAULT}.")
+@click.option("--model", metavar=MODEL_CHOICES, help="The default is the bundled one.")
 @click.option("--heatmaps", type=PATH, metavar="DIR", help="Write each scored picture's heat map.")
 @click.option("--attention", type=PATH, metavar="DIR", help="Write its attention map.")
 @click.option(

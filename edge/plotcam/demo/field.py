@@ -26,7 +26,6 @@ from plotcam.hub.db.streams import reading_count
 from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.mqtt.publisher import CAPTURES_PER_REQUEST
 from plotcam.hub.service import RunningHub, running_hub
-from plotcam.wilt.bundled import FAST
 
 READINGS = Topic(FIELD, "+", Kind.READING)
 
@@ -162,7 +161,7 @@ def _config(camera: str, plot: str, broker: Broker, folder: Path) -> Config:
         "data_dir": camera,
     }
     mqtt = {"url": broker.url, "protocol": broker.protocol}
-    return parse_config({"station": station, "model": {"file": FAST}, "mqtt": mqtt}, folder)
+    return parse_config({"station": station, "mqtt": mqtt}, folder)
 
 
 def _write_layout(scene: Scene, path: Path) -> Path:

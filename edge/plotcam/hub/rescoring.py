@@ -26,7 +26,7 @@ from plotcam.hub.db.imported_frames import (
 from plotcam.hub.db.store import Store
 from plotcam.hub.rollout import Deployments
 from plotcam.hub.roster import EVERY_CAMERA
-from plotcam.wilt import bundled
+from plotcam.wilt.bundled import BUNDLED
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def field_model(store: Store) -> Path | None:
     if not (in_use := model_in_use(store)):
         return None
     deployed = (deployments.folder / file.name for file in roster.files if file.id == in_use)
-    return next(deployed, None) or _bundled_by_id().get(in_use)
+    return next(deployed, None) or (BUNDLED if in_use == _bundled_id() else None)
 
 
 def id_of(model: Path) -> str:
@@ -100,8 +100,8 @@ class Rescorer:
 
 
 @cache
-def _bundled_by_id() -> dict[str, Path]:
-    return {id_of(path): path for path in set(map(bundled.model_path, bundled.NAMES))}
+def _bundled_id() -> str:
+    return id_of(BUNDLED)
 
 
 def _verdicts(

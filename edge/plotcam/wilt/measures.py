@@ -24,11 +24,14 @@ _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _MAGENTA_LEVELS = 25
 _STATIC_LEVELS, _STATIC_LEVELS_IN_SOIL = 25, 45  # between neighbouring lines
 _QUIET_LEVELS = np.float32(2)  # so that a gentle slope of light on smooth soil is no band
+_DARKEST_SOIL_LEVEL = 30
+_REPEATED, _REPEATED_IN_SOIL = 0.15, 0.09  # of the change between the busiest lines
 _LEAST_TEXTURE = 0.03
 _LEAST_SOIL_LEVELS = 1  # of detail: the smoothest soil has more, and mud on the lens has less
-_LEAFY = 0.75  # a cell with this share of canopy shows how the camera renders leaves
+# Cells with this much canopy show how the camera renders leaves. If too few have it, less will do.
+_LEAFY_SHARES = (0.75, 0.5, 0)
+_FEWEST_LEAFY = 0.05  # of the cells
 _BARE = 0.6  # a cell with less canopy than this may hold a gap between rows
-_FEWEST_LEAFY = 0.05  # of the cells; with fewer, the whole picture has to show that
 _SOIL_LINE = 0.4  # a line with this share of soil runs along a gap between crop rows
 _ROW_EDGE_PX = 28  # how far from such a line the edge of its row may lie
 _OPPONENT_COLOURS = np.array(  # lightness, green against magenta, red against blue
@@ -83,10 +86,9 @@ def measure(frame: RGB, region: Region, canopy: NDArray[np.float32]) -> Measures
     half = _halved(grey)
     quarter = _halved(half)
     inside, soil = region.slices(*whole_small.shape[:2]), _soil(whole_small, canopy)
-    leaves = _resized(_mask(canopy > _LEAFY), whole_small)[inside]
     small = whole_small[inside]
-    if cv2.countNonZero(leaves) < _FEWEST_LEAFY * leaves.size:
-        leaves = np.full_like(leaves, 255)
+    masks = (_resized(_mask(canopy >= share), whole_small)[inside] for share in _LEAFY_SHARES)
+    leaves = next(mask for mask in masks if cv2.countNonZero(mask) >= _FEWEST_LEAFY * mask.size)
     return Measures(
         _tones(quarter, small, leaves),
         _detail(grey, half, quarter, leaves, soil[inside]),
@@ -99,6 +101,7 @@ def _soil(small: RGB, canopy: NDArray[np.float32]) -> Pixels:
     """Where there is no canopy and the colour is earthy, as that of a cable's band is not."""
     red, green, blue = cv2.split(cv2.blur(small, (5, 5)))
     is_earthy = (cv2.subtract(green, red) < 6) & (cv2.subtract(blue, green) < 6)
+    is_earthy &= small[..., 0] > _DARKEST_SOIL_LEVEL
     return _mask(is_earthy & (cv2.resize(canopy, small.shape[1::-1]) < _BARE))
 
 
@@ -204,7 +207,8 @@ def _junk_share(grey: Pixels, changes: Profile, gaps: Pixels) -> float:
     far_changes = _column_changes(grey, 4)
     in_soil = _resized(gaps, far_changes[None])[0]
     near_changes = changes[: len(far_changes)]
-    repeated = (near_changes < 0.15 * np.sort(changes)[-len(changes) // 10]) & (in_soil == 0)
+    busiest = np.sort(changes)[-len(changes) // 10]
+    repeated = near_changes < busiest * np.where(in_soil, _REPEATED_IN_SOIL, _REPEATED)
     static_levels = np.where(in_soil, _STATIC_LEVELS_IN_SOIL, _STATIC_LEVELS)
     random = near_changes > np.maximum(0.92 * far_changes, static_levels)
     return (np.count_nonzero(repeated) + np.count_nonzero(random)) / len(changes)

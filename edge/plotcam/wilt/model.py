@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
-from plotcam.core.scales import WORST_WILT
+from plotcam.core.scales import WORST_WILT, nearest_grade
 from plotcam.wilt.bundled import model_path
 from plotcam.wilt.grid import PatchGrid
 from plotcam.wilt.region import Region
@@ -26,7 +26,7 @@ MANIFEST_KEY = "plotcam.manifest"
 CHECKSUM_KEY = "plotcam.sha256"
 BLANK_LEVEL = 110  # the grey that hides what is outside a region
 
-# Processors round differently, and int8 magnifies that: by a quarter of these limits, at most.
+# Processors round differently, so a sound one may be a little off.
 _SELF_TEST_SCORE_TOLERANCE = 0.2
 _SELF_TEST_NORM_TOLERANCE = 0.035
 
@@ -86,7 +86,7 @@ class WiltModel:
 
     @classmethod
     def load(cls, path: Path | str | None = None, threads: int = 1) -> Self:
-        """Open `accurate`, `fast` or a file, and prove that it works here."""
+        """Open the bundled model or a file, and prove that it works here."""
         path = model_path(path)
         try:
             data = path.read_bytes()
@@ -123,7 +123,7 @@ class WiltModel:
         pooled, patches, *weights = self.run(names, rgb, region)
         wilt, margin = round(float(pooled), 3), self.manifest.margin
         low, high = max(wilt - margin, 0.0), min(wilt + margin, float(WORST_WILT))
-        return Score(wilt, rating_of(wilt), patches, round(low, 3), round(high, 3), *weights)
+        return Score(wilt, nearest_grade(wilt), patches, round(low, 3), round(high, 3), *weights)
 
     def embed(self, rgb: NDArray[np.uint8]) -> Floats:
         """What the trunk sees in each patch, as patches x features."""
@@ -146,10 +146,6 @@ def cells_of(session: Any) -> tuple[int, int] | None:
     """The rows and columns of the cells that a graph weighs, if it weighs any."""
     shapes = {tensor.name: tensor.shape for tensor in session.get_overridable_initializers()}
     return tuple(shapes["region"]) if "region" in shapes else None
-
-
-def rating_of(wilt: float) -> int:
-    return int(wilt + 0.5)
 
 
 def checksum_field(body: bytes) -> bytes:

@@ -55,9 +55,10 @@ def _verdict(measures: Measures, scenery: Scenery) -> str:
         (Reason.OFF_COLOUR, colours.saturation < 0.06),
         (Reason.NOT_SOYBEAN, scenery.other_plants_share > max(scenery.soybean_share / 2, 0.15)),
         (Reason.NO_CANOPY, is_sparse),
-        (Reason.TOO_FAR, scenery.zoom < 0.45),
-        (Reason.TOO_NEAR, scenery.zoom > 2.2),
-        (Reason.UPSIDE_DOWN, scenery.upright < -0.5),
-        (Reason.SIDEWAYS, scenery.upright < 0.25 or scenery.level < -0.3),
+        # Rows that have not closed are young, and have small leaves.
+        (Reason.TOO_FAR, scenery.zoom < (0.22 if scenery.cover < 0.6 else 0.45)),
+        (Reason.TOO_NEAR, scenery.zoom > 2.4),
+        (Reason.UPSIDE_DOWN, scenery.upright < -0.6 and scenery.level > 0),
+        (Reason.SIDEWAYS, scenery.upright < 0.3 and scenery.level < 0.3),
     )
     return next((reason.value for reason, applies in faults if applies), OK)

@@ -1,4 +1,4 @@
-"""What a frame shows, and from where, as the `fast` model sees it.
+"""What a frame shows, and from where, as the bundled model sees it.
 
 The gate and the maps ask that model whichever one scores, so all models refuse the same frames.
 """
@@ -7,7 +7,6 @@ from functools import cache
 from typing import NamedTuple
 
 from plotcam.core.images import RGB
-from plotcam.wilt.bundled import FAST
 from plotcam.wilt.model import Floats, WiltModel
 from plotcam.wilt.region import Region
 
@@ -34,4 +33,4 @@ def scenery_of(frame: RGB, region: Region | None = None) -> Scenery:
 
 @cache
 def _model() -> WiltModel:
-    return WiltModel.load(FAST)
+    return WiltModel.load()

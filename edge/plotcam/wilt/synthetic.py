@@ -27,13 +27,13 @@ class _Look(NamedTuple):
     leaves: float  # the share in sight: smaller leaves hide fewer of those below
 
 
-_LOOKS = np.array(  # one per rating
+_LOOKS = np.array(  # one per rating, tuned so that the bundled model gives about that
     [
-        _Look(22, 24, 48, 0.9, 24, 0.15, 0.04, 0.5),
-        _Look(51, 46, 39, 0.68, 40, 0.42, 0.19, 0.73),
-        _Look(58, 50, 38, 0.62, 44, 0.5, 0.25, 0.8),
-        _Look(66, 54, 35, 0.55, 49, 0.63, 0.38, 0.9),
-        _Look(64, 60, 27, 0.6, 63, 0.85, 0.72, 1.0),
+        _Look(38, 36, 43, 0.78, 32, 0.29, 0.12, 0.62),
+        _Look(49, 44, 39.5, 0.7, 39, 0.4, 0.18, 0.71),
+        _Look(54, 48, 38.5, 0.66, 42, 0.45, 0.22, 0.76),
+        _Look(61, 52, 38, 0.59, 45, 0.55, 0.32, 0.85),
+        _Look(58, 60, 42, 0.45, 44, 0.6, 0.85, 1.0),
     ]
 )
 _GREEN = np.array([132, 166, 92])

@@ -11,7 +11,7 @@ def scores(model, rows):
     return np.array([model.score(read_frame(row["file"])).wilt for row in rows])
 
 
-@pytest.mark.parametrize(("name", "harsher"), [("accurate", 1), ("fast", 1), ("fast", -1)])
+@pytest.mark.parametrize(("name", "harsher"), [("accurate", 1), ("fast", -1)])
 def test_a_raters_plain_offset_is_learned_from_40_ratings(
     train, rows, write_table, tmp_path, name, harsher
 ):

@@ -73,7 +73,7 @@ def test_a_split_may_have_a_longer_name_than_a_folder_can(train, rows, write_tab
         [row | {"plot": plot} for row, plot in zip(rows[::80], plots, strict=False)]
     )
     held_out = [word for plot in plots[:8] for word in ("--test-plot", plot)]
-    result = train("wilt", table, "--network", "fast", *held_out, "--run-dir", tmp_path)
+    result = train("wilt", table, *held_out, "--run-dir", tmp_path)
     assert plots[7] in result.stderr
     assert len(list(tmp_path.rglob("model.onnx"))) == 1
 
@@ -150,7 +150,7 @@ def test_sweep_trains_each_grid(train, few_rows, write_table, tmp_path):
         ("--folds 3", "needs --split folds"),
         ("--from bundled --epochs 3", "--epochs does not go with --from"),
         ("--from gone.onnx", "cannot read the model"),
-        ("--network fast --epochs 3", "fast"),
+        ("--network bundled --epochs 3", "bundled"),
         ("--device cuda:7", "--device cpu"),
     ],
 )

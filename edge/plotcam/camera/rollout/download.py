@@ -154,9 +154,8 @@ class Downloader:
 
     def _copy_if_bundled(self, model: ModelFile) -> None:
         """A copy, because an upgrade replaces the bundled file and must not undo a deployment."""
-        source = next(filter(model.is_at, map(bundled.model_path, bundled.NAMES)), None)
-        if source and not self._installed.is_intact(model):
-            with source.open("rb") as file:
+        if model.is_at(bundled.BUNDLED) and not self._installed.is_intact(model):
+            with bundled.BUNDLED.open("rb") as file:
                 write_atomically(self._installed.folder / model.name, file)
 
     def _assemble(self, model: ModelFile, parts: list[Path]) -> None:

@@ -23,7 +23,7 @@ from plotcam.core.filenames import NamePattern
 from plotcam.core.files import write_atomically
 from plotcam.core.scales import RaterScale
 from plotcam.train.wilt.options import Network, Settings, Source, SplitKind, SplitPlan
-from plotcam.wilt.bundled import DEFAULT, MODEL_CHOICES, model_path
+from plotcam.wilt.bundled import MODEL_CHOICES, model_path
 
 if TYPE_CHECKING:
     from plotcam.train.wilt.results import Results
@@ -89,7 +89,7 @@ def wilt(
 
 @click.command()
 @click.argument("labels", type=PATH)
-@click.option("--model", metavar=MODEL_CHOICES, default=DEFAULT)
+@click.option("--model", metavar=MODEL_CHOICES, default="bundled")
 @click.option("--report", type=PATH, help="A folder for tables, figures and every score.")
 @source_options
 @format_option
@@ -163,7 +163,7 @@ def sweep(
 @click.option(
     "--model",
     metavar=f"{MODEL_CHOICES}|none",
-    default=DEFAULT,
+    default="bundled",
     help="With none, no frames are read.",
 )
 @source_options
@@ -208,12 +208,12 @@ def fetch(folder: Path, url: str) -> None:
 
 @click.command()
 @click.argument("labels", type=PATH)
-@click.option("--unrated", type=PATH, required=True, help="Frames for the trunks to learn from.")
+@click.option("--unrated", type=PATH, required=True, help="Frames for the trunk to learn from.")
 @click.option("--ground", type=PATH, required=True, help="Photos in img/, plant masks in mask/.")
-@click.option("--leave-out", multiple=True, help="A plot that the trunks must not see.")
+@click.option("--leave-out", multiple=True, help="A plot that the trunk must not see.")
 @click.option("--steps", type=click.IntRange(1), default=60_000, help="Of distillation.")
 @click.option("--scenes", type=click.IntRange(3), default=2400, help="To learn the ground from.")
-@click.option("--out", type=PATH, required=True, help="The folder for the two models.")
+@click.option("--out", type=PATH, required=True, help="The model to write.")
 @click.option("--run-dir", type=PATH, default="runs/bundle", help="For checkpoints and reports.")
 @device_option
 @credit_option
@@ -233,20 +233,18 @@ def bundle(
     form: Format,
     **source_choices: Any,
 ) -> None:
-    """Build the bundled models from nothing: both trunks, and then their heads. It takes hours."""
-    from plotcam.train.wilt.bundled.build import Plan, trunk_files
+    """Build the bundled model from nothing: its trunk, and then its head. It takes hours."""
+    from plotcam.train.wilt.bundled.build import Plan, trunk_file
     from plotcam.train.wilt.hardware import Hardware
     from plotcam.train.wilt.run import Run, Workshop, dataset_for
 
     source, split = source_of(labels, **source_choices), SplitPlan(SplitKind.EACH_PLOT)
-    check_writable(out / model_path().name)
+    check_writable(out)
     data = dataset_for(source, Settings(split=split), Workshop(None, device, with_progress))
     plan = Plan(str(unrated), str(ground), leave_out, steps, scenes)
-    trunks = trunk_files(plan, run_dir / "trunks", Hardware.named(device), with_progress)
-    for network, trunk in trunks.items():
-        workshop = Workshop(run_dir / network, device, with_progress)
-        run = Run(source, data, Settings(network, split=split), workshop, trunk)
-        _finish(run, out / model_path(network.value).name, credit, form)
+    trunk = trunk_file(plan, run_dir / "trunk", Hardware.named(device), with_progress)
+    workshop = Workshop(run_dir / "head", device, with_progress)
+    _finish(Run(source, data, Settings(split=split), workshop, trunk), out, credit, form)
 
 
 def _finish(run: "Run", out: Path | None, credit: str | None, form: Format) -> None:

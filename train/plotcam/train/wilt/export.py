@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import onnx
 import torch
@@ -18,8 +17,6 @@ from plotcam.train.wilt.networks import MilNetwork
 _OPSET = 20
 _INT8_OPERATORS = {"Conv", "Gemm", "Add", "Clip", "Relu", "MaxPool"}
 _INT8_MODULE = "trunk.layers"
-# 7-bit weights: with 8, sums saturate on x86 without VNNI.
-_WEIGHTS: dict[str, Any] = {"per_channel": True, "reduce_range": True}
 
 
 class _OneFrame(nn.Module):
@@ -79,47 +76,24 @@ def exported(
 
 def quantized(graph: onnx.ModelProto, frames: Iterable[RGB]) -> onnx.ModelProto:
     """The trunk's `layers` in int8, with fixed ranges: those that `frames` give rise to."""
-    with _quantizer(graph) as (quantization, source, target):
-        quantization.quantize_static(
-            source,
-            target,
-            _Calibration(frames),
-            nodes_to_quantize=_in_layers(graph, _INT8_OPERATORS),
-            activation_type=quantization.QuantType.QUInt8,
-            **_WEIGHTS,
-        )
-        return onnx.load(target)
-
-
-def dynamically_quantized(graph: onnx.ModelProto) -> onnx.ModelProto:
-    """The same for a transformer, whose ranges vary so much that each frame must set its own."""
-    with _quantizer(graph) as (quantization, source, target):
-        quantization.quantize_dynamic(
-            source,
-            target,
-            nodes_to_quantize=_in_layers(graph, {"MatMul"}),
-            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
-            **_WEIGHTS,
-        )
-        return onnx.load(target)
-
-
-def _in_layers(graph: onnx.ModelProto, operators: set[str]) -> list[str]:
-    nodes = (node for node in graph.graph.node if node.op_type in operators)
-    return [node.name for node in nodes if node.name.startswith(_INT8_MODULE)]
-
-
-@contextmanager
-def _quantizer(graph: onnx.ModelProto) -> Iterator[tuple[Any, Path, Path]]:
-    """onnxruntime's, which works from one file to another."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from onnxruntime import quantization, set_default_logger_severity
 
     set_default_logger_severity(3)  # errors only: it advises against every optional input
+    nodes = (node for node in graph.graph.node if node.op_type in _INT8_OPERATORS)
     with tempfile.TemporaryDirectory() as folder, _without_advice():
-        source = Path(folder, "float.onnx")
+        source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         onnx.save(graph, source)
-        yield quantization, source, Path(folder, "int8.onnx")
+        quantization.quantize_static(
+            source,
+            target,
+            _Calibration(frames),
+            nodes_to_quantize=[node.name for node in nodes if node.name.startswith(_INT8_MODULE)],
+            activation_type=quantization.QuantType.QUInt8,
+            per_channel=True,
+            reduce_range=True,  # 7-bit weights: with 8, sums saturate on x86 without VNNI
+        )
+        return onnx.load(target)
 
 
 @contextmanager

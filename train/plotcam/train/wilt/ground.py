@@ -21,6 +21,7 @@ _ANY_WAY_UP = Augmentation(
 )
 _PHOTO_SHARE = 0.15
 _GAP_SHARES = (0.1, 0.65)
+_LEAST_SPACING_PX = 70  # between strips
 
 
 class Covered(NamedTuple):
@@ -64,7 +65,7 @@ class Ground:
         return Covered(np.asarray(cv2.copyTo(ground, hidden, view.copy())), hidden, plants)
 
 
-def gaps(view: RGB, rng: Generator) -> Mask:
+def gaps(view: RGB, rng: Generator, widest_spacing_px: float = 630) -> Mask:
     """Wavy strips, or else clearings, over part of the view."""
     size, share = view.shape[1::-1], rng.uniform(*_GAP_SHARES)
     coarse = size[0] // 8, size[1] // 8
@@ -72,7 +73,8 @@ def gaps(view: RGB, rng: Generator) -> Mask:
     if rng.random() < 0.75:
         y, x = np.indices(depth.shape, np.float32) * (FRAME_WIDTH / coarse[0])
         heading = rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)], p=[0.15, 0.15, 0.7])
-        rows = (x * np.cos(heading) + y * np.sin(heading)) / (70 * 9 ** rng.random())
+        spacing_px = _LEAST_SPACING_PX * (widest_spacing_px / _LEAST_SPACING_PX) ** rng.random()
+        rows = (x * np.cos(heading) + y * np.sin(heading)) / spacing_px
         depth = np.float32(rng.uniform(0, 0.3)) * depth + np.sin(2 * np.pi * (rows + rng.random()))
     depth = np.asarray(cv2.resize(depth.astype(np.float32), size))
     # Bright leaves are the high ones, so they overhang the gap and give it a leafy edge.

@@ -9,7 +9,6 @@ import msgspec
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.scales import WILT_SCALE, RaterScale
-from plotcam.wilt import bundled
 from plotcam.wilt.grid import PatchGrid
 
 Item = TypeVar("Item")
@@ -33,8 +32,7 @@ class Source(msgspec.Struct, frozen=True):
 
 
 class Network(StrEnum):
-    ACCURATE = bundled.ACCURATE
-    FAST = bundled.FAST
+    BUNDLED = "bundled"
     MOBILE = "mobile"
     PAPER = "paper"
     DENSENET121 = "densenet121"
@@ -47,7 +45,7 @@ class Network(StrEnum):
     @property
     def is_bundled(self) -> bool:
         """Its trunk comes finished and in int8, and only its head is fitted."""
-        return self in (Network.ACCURATE, Network.FAST)
+        return self is Network.BUNDLED
 
 
 class Pooling(StrEnum):
@@ -89,7 +87,7 @@ class Binary(msgspec.Struct, frozen=True):
 class Settings(msgspec.Struct, frozen=True):
     """All that decides a run's result, apart from the data. None means the network's own."""
 
-    network: Network = Network(bundled.DEFAULT)
+    network: Network = Network.BUNDLED
     pooling: Pooling = Pooling.MEAN
     grid: PatchGrid = PatchGrid()
     binary: Binary | None = None

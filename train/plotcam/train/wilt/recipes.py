@@ -50,14 +50,11 @@ def _relative_adam(parameters: Parameters, rate: float) -> Optimizer:
     return torch.optim.Adam(groups, fused=True)
 
 
-_HEAD_ONLY = Recipe(
-    epochs=0, batch=1, learning_rate=0, optimizer=torch.optim.SGD, head_restraint=0.05
-)
-
 # The last three are from section 3.3 of the paper, which gives no factor for DenseNet's decay.
 _RECIPES = {
-    Network.ACCURATE: _HEAD_ONLY,
-    Network.FAST: _HEAD_ONLY,
+    Network.BUNDLED: Recipe(
+        epochs=0, batch=1, learning_rate=0, optimizer=torch.optim.SGD, head_restraint=0.05
+    ),
     Network.MOBILE: Recipe(
         epochs=0,  # to tune the trunk gained nothing on nine plots
         batch=12,

@@ -26,7 +26,7 @@ from plotcam.train.wilt.results import Results, Scored
 from plotcam.train.wilt.run_folder import claim_folder, read_plan
 from plotcam.train.wilt.splits import Indices, Split, make_splits, refuse_leaks
 from plotcam.train.wilt.trainer import Trained, Trainer
-from plotcam.wilt.bundled import model_path
+from plotcam.wilt.bundled import BUNDLED
 from plotcam.wilt.model import WiltModel
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class Workshop:
 class Run:
     """Whatever is already in the folder is used, so the same call resumes a run that was cut.
 
-    A bundled network's head is fitted on `trunk`, a model file, which by default is its own.
+    The bundled network's head is fitted on `trunk`, a model file, which by default is its own.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class Run:
         for splits in self._splits.values():
             refuse_leaks(data.labels, data.digests, splits)
         if settings.network.is_bundled:
-            trunk = trunk or model_path(settings.network.value).read_bytes()
+            trunk = trunk or BUNDLED.read_bytes()
         self._trunk = WiltModel.from_bytes(trunk) if trunk else None
         trunk_id = self._trunk.id if self._trunk else ""
         plan = _Plan(_FORMAT, settings, data.fingerprint + trunk_id, source.absolute())

@@ -34,6 +34,11 @@ def _open(view: RGB, rng: Generator) -> RGB:
     return _ground().over(view, gaps(view, rng), rng).view
 
 
+def _in_narrow_rows(view: RGB, rng: Generator) -> RGB:
+    """Here nearly every leaf is beside the ground, and many are cut by it."""
+    return _ground().over(view, gaps(view, rng, widest_spacing_px=110), rng).view
+
+
 def _zoomed(frame: RGB, least: float, most: float, rng: Generator) -> RGB:
     return _SLIGHT.placement(rng)._replace(zoom=rng.uniform(least, most)).apply(frame, FRAME_WIDTH)
 
@@ -52,6 +57,8 @@ _VIEWS: Sequence[Callable[[RGB, Generator], RGB]] = (
     lambda frame, rng: _SLIGHT.photographed(_open(frame[:, ::-1].copy(), rng), rng),
     lambda frame, rng: _open(ACROSS_CAMERAS(frame, rng), rng),
     _OTHER_LENS,
+    _in_narrow_rows,
+    lambda frame, rng: _in_narrow_rows(_SLIGHT(frame, rng), rng),
 )
 ALL_VIEWS = len(_VIEWS)
 

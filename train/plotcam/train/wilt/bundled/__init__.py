@@ -1,4 +1,4 @@
-"""Building the two bundled models: `accurate` from DINOv2, and `fast` as its student.
+"""Building the bundled model's trunk: a small student that learns to see as DINOv2 does.
 
-Nothing here reads a rating. The wilt heads are fitted afterwards, as on any user's labels.
+Nothing here reads a rating. The head is fitted afterwards, as on any user's labels.
 """

@@ -1,10 +1,11 @@
-"""From frames and photos of ground to the two model files, in stages that a run folder keeps."""
+"""From frames and photos of ground to the model's trunk, in stages that a run folder keeps."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
+import torch
 from torch import Tensor
 
 from plotcam.core.errors import PlotcamError
@@ -15,7 +16,7 @@ from plotcam.core.parallel import map_in_order
 from plotcam.core.scales import WORST_WILT
 from plotcam.train.wilt.backdrops import photographed_backdrops
 from plotcam.train.wilt.bundled.distilling import BATCH, Course, distil
-from plotcam.train.wilt.bundled.graph import student_graph, teacher_graph
+from plotcam.train.wilt.bundled.graph import student_graph
 from plotcam.train.wilt.bundled.scenes import SceneMaker, pyramid
 from plotcam.train.wilt.bundled.teaching import prepare
 from plotcam.train.wilt.bundled.trunks import HALF_WIDTH_PX, Teacher
@@ -23,15 +24,12 @@ from plotcam.train.wilt.checkpoints import load_tensors, save_tensors
 from plotcam.train.wilt.ground import Ground
 from plotcam.train.wilt.hardware import Hardware
 from plotcam.train.wilt.model_file import seal
-from plotcam.train.wilt.options import Network, Progress
+from plotcam.train.wilt.options import Progress
 from plotcam.train.wilt.run_folder import claim_folder
 from plotcam.wilt.grid import PatchGrid
 from plotcam.wilt.synthetic import draw_canopy
 
-_DESCRIPTIONS = {
-    Network.ACCURATE: "the first seven blocks of DINOv2-small (Oquab et al. 2023, Apache-2.0)",
-    Network.FAST: "a small convolutional network, distilled from DINOv2-small",
-}
+_DESCRIPTION = "a small convolutional network, distilled from DINOv2-small"
 _SEED = 0
 _CALIBRATION_SCENES = 64
 _FIRST_CANOPY_SEED = 1000  # the demo and the tests draw other plants
@@ -46,49 +44,37 @@ class Plan(msgspec.Struct, frozen=True):
     scenes: int  # for the teacher; there is a drawn backdrop for every third
 
 
-def trunk_files(
-    plan: Plan, folder: Path, hardware: Hardware, progress: Progress
-) -> dict[Network, bytes]:
-    """Both models, with heads that are still to be fitted."""
+def trunk_file(plan: Plan, folder: Path, hardware: Hardware, progress: Progress) -> bytes:
+    """The model, with a head that is still to be fitted."""
     claim_folder(folder, plan, lambda plan: (plan.leave_out, plan.steps, plan.scenes))
-    files = {network: folder / f"{network}-trunk.onnx" for network in _DESCRIPTIONS}
-    if not all(file.exists() for file in files.values()):
+    if not (file := folder / "trunk.onnx").exists():
         paths = _without(list(find_pictures([Path(plan.frames)])), plan.leave_out)
         scenes = _scene_maker(plan, paths, progress)
-        teacher, maps = _teacher(scenes, plan, folder / "teacher.pt", hardware, progress)
+        maps = _teachers_maps(scenes, plan, folder / "teacher.pt", hardware, progress)
         student = distil(Course(scenes, maps, plan.steps, _SEED), folder / "student.pt", hardware)
         rng = np.random.default_rng(_SEED)
         samples = [scenes(rng, unratable_share=0).pixels for _ in range(_CALIBRATION_SCENES)]
-        graphs = teacher_graph(teacher, samples), student_graph(student, samples)
-        for (network, file), graph in zip(files.items(), graphs, strict=True):
-            card = {"trunk": _trunk_card(network, plan, paths, hardware)}
-            write_atomically(file, seal(graph, PatchGrid(), WORST_WILT, card))
-    return {network: file.read_bytes() for network, file in files.items()}
+        card = {"trunk": _trunk_card(plan, paths, hardware)}
+        write_atomically(file, seal(student_graph(student, samples), PatchGrid(), WORST_WILT, card))
+    return file.read_bytes()
 
 
-def _teacher(
+def _teachers_maps(
     scenes: SceneMaker, plan: Plan, file: Path, hardware: Hardware, progress: Progress
-) -> tuple[Teacher, Tensor]:
-    teacher = Teacher().eval()
+) -> Tensor:
     if not file.exists():
-        maps = prepare(teacher, scenes, plan.scenes, _SEED, hardware, progress)
-        learned = {"kinds": teacher.kinds.state_dict(), "places": teacher.places}
-        save_tensors(file, learned | {"maps": maps})
-    prepared = load_tensors(file)
-    teacher.kinds.load_state_dict(prepared["kinds"])
-    teacher.places.copy_(prepared["places"])
-    return teacher, prepared["maps"]
+        maps = prepare(Teacher().eval(), scenes, plan.scenes, _SEED, hardware, progress)
+        save_tensors(file, {"maps": maps})
+    return torch.as_tensor(load_tensors(file)["maps"])
 
 
-def _trunk_card(
-    network: Network, plan: Plan, paths: Sequence[Path], hardware: Hardware
-) -> dict[str, object]:
+def _trunk_card(plan: Plan, paths: Sequence[Path], hardware: Hardware) -> dict[str, object]:
     plots = {parse_name(path).plot for path in paths}
     return {
-        "description": _DESCRIPTIONS[network],
+        "description": _DESCRIPTION,
         "saw_without_ratings": {"frames": len(paths), "plots": sorted(filter(None, plots))},
         "left_out": plan.leave_out,
-        "scenes": plan.scenes if network is Network.ACCURATE else plan.steps * BATCH,
+        "scenes": plan.steps * BATCH,
         "hardware": str(hardware),
     }
 

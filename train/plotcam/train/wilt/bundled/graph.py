@@ -1,58 +1,48 @@
-"""A trunk as a model of format 2, in which a frame's wilt is the mean over its canopy."""
+"""The student as a model of format 2, in which a frame's wilt is the mean over its canopy."""
 
 from collections.abc import Sequence
 
-import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
 
 from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
 from plotcam.core.scales import WORST_WILT
-from plotcam.train.wilt.bundled.inference import InferenceStudent, InferenceTeacher
+from plotcam.train.wilt.bundled.inference import InferenceStudent
 from plotcam.train.wilt.bundled.lessons import CANOPY_POWER
-from plotcam.train.wilt.bundled.trunks import CellGrid, CellTrunk, Student, Teacher
-from plotcam.train.wilt.export import blank_frame, dynamically_quantized, exported, quantized
+from plotcam.train.wilt.bundled.trunks import CellGrid, Student
+from plotcam.train.wilt.export import blank_frame, exported, quantized
 from plotcam.train.wilt.heads import OpenEndedHead, with_mean
 from plotcam.train.wilt.options import Pooling
 from plotcam.wilt.grid import PatchGrid
 
-_OUTPUTS = ["wilt", "patches", "embeddings", "weights", "bag", "kinds"]
+_OUTPUTS = ["wilt", "patches", "embeddings", "weights", "bag", "kinds", "pose"]
 _LEAST_WEIGHT = 1e-4  # of a cell, so that a frame with no canopy still has a mean
 _PRIOR_CELLS = 1.0  # a patch with less canopy than this leans to the frame's mean
 _REACH = 0.65  # of a patch, in steps between patches: one alone holds too few leaves to be rated
-_TEACHER_SAMPLES = 8
-
-
-def teacher_graph(teacher: Teacher, halves: Sequence[RGB]) -> onnx.ModelProto:
-    """The int8 graph, whose head is still to be fitted. `halves` are typical half frames."""
-    samples = torch.from_numpy(np.stack(halves[:_TEACHER_SAMPLES]))
-    model = _CanopyModel(InferenceTeacher(teacher, samples), teacher)
-    return dynamically_quantized(model.graph(_OUTPUTS))
 
 
 def student_graph(student: Student, halves: Sequence[RGB]) -> onnx.ModelProto:
-    model = _CanopyModel(InferenceStudent(student), student, student.pose)
-    return quantized(model.graph([*_OUTPUTS, "pose"]), map(fit_frame, halves))
+    """The int8 graph, whose head is still to be fitted. `halves` are typical half frames."""
+    whole_frame = torch.ones(student.cells)
+    inputs = {"frame": blank_frame(), "region": whole_frame}
+    graph = exported(_CanopyModel(student), inputs, _OUTPUTS)
+    # An input that has an initializer may be left out.
+    graph.graph.initializer.append(onnx.numpy_helper.from_array(whole_frame.numpy(), "region"))
+    return quantized(graph, map(fit_frame, halves))
 
 
 class _CanopyModel(nn.Module):
     membership: Tensor
 
-    def __init__(self, trunk: nn.Module, trained: CellTrunk, pose: nn.Linear | None = None) -> None:
+    def __init__(self, student: Student) -> None:
         super().__init__()
-        self.trunk, self.kinds, self.pose, self.cells = trunk, trained.kinds, pose, trained.cells
-        self.head = OpenEndedHead(trained.features, Pooling.MEAN, PatchGrid())
+        self.trunk, self.cells = InferenceStudent(student), student.cells
+        self.kinds, self.pose = student.kinds, student.pose
+        self.head = OpenEndedHead(student.features, Pooling.MEAN, PatchGrid())
         # Not yet 0, or the exporter would drop it. It is set when the head is fitted.
         self.rater = nn.ParameterDict({"offset": torch.tensor(0.5)})
         self.register_buffer("membership", _membership(self.head.grid, self.cells))
-
-    def graph(self, outputs: Sequence[str]) -> onnx.ModelProto:
-        whole_frame = torch.ones(self.cells)
-        graph = exported(self, {"frame": blank_frame(), "region": whole_frame}, outputs)
-        # An input that has an initializer may be left out.
-        graph.graph.initializer.append(onnx.numpy_helper.from_array(whole_frame.numpy(), "region"))
-        return graph
 
     def forward(self, frame: Tensor, region: Tensor) -> list[Tensor]:
         cells, inside, shape = self.trunk(frame), region.reshape(-1, 1), self.head.grid.shape
@@ -73,7 +63,7 @@ class _CanopyModel(nn.Module):
             shares.reshape(shape),
             bag,
             (kinds * inside).reshape(*self.cells, -1),
-            *([self.pose(bag)[0]] if self.pose else []),
+            self.pose(bag)[0],
         ]
 
     def _scores(self, embeddings: Tensor) -> Tensor:

@@ -54,13 +54,11 @@ class Teacher(CellTrunk):
         self.register_buffer("places", torch.zeros(math.prod(self.cells), self.features))
 
     def forward(self, halves: Tensor) -> Tensor:
-        tokens: Tensor = self.body.forward_features(self.pixels(halves.permute(0, 3, 1, 2).float()))
+        # Whole patches need two rows fewer, and two more columns.
+        planes = ((halves[:, 1:-1].float() - self.mean) / self.spread).permute(0, 3, 1, 2)
+        pixels = functional.pad(planes, (1, 1, 0, 0), mode="replicate")
+        tokens: Tensor = self.body.forward_features(pixels)
         return tokens[:, self.body.num_prefix_tokens :] - self.places
-
-    def pixels(self, planes: Tensor) -> Tensor:
-        """What the body takes. Whole patches need two more columns, and two rows fewer."""
-        planes = (planes[:, :, 1:-1] - self.mean[:, None, None]) / self.spread[:, None, None]
-        return functional.pad(planes, (1, 1, 0, 0), mode="replicate")
 
 
 class Student(CellTrunk):
