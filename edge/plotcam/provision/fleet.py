@@ -139,7 +139,7 @@ def _plan(camera: ListedCamera, shared: Mapping[str, object]) -> _Plan:
         config = checked_config(values, _SETTINGS_DIR)
         station = config.station
         checked_place(Place(station.latitude, station.longitude), config.schedule.zone)
-        if bundled.model_path(values.get("file")) != bundled.BUNDLED:
+        if "file" in values and values["file"] not in bundled.NAMES:
             raise PlotcamError("a card carries only the bundled models: deploy others from the hub")
         text = config_text(values, _SETTINGS_DIR)
         card = Card(camera.hostname, station.timezone, _role(role, config), text)

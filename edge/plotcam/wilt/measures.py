@@ -100,7 +100,7 @@ def measure(frame: RGB, region: Region, canopy: NDArray[np.float32]) -> Measures
 def _soil(small: RGB, canopy: NDArray[np.float32]) -> Pixels:
     """Where there is no canopy and the colour is earthy, as that of a cable's band is not."""
     red, green, blue = cv2.split(cv2.blur(small, (5, 5)))
-    is_earthy = (cv2.subtract(green, red) < 6) & (cv2.subtract(blue, green) < 6)
+    is_earthy = (green < np.float32(1.05) * red) & (blue < np.float32(1.06) * green)
     is_earthy &= small[..., 0] > _DARKEST_SOIL_LEVEL
     return _mask(is_earthy & (cv2.resize(canopy, small.shape[1::-1]) < _BARE))
 

@@ -41,24 +41,24 @@ def _verdict(measures: Measures, scenery: Scenery) -> str:
         (Reason.BANDED, lines.band > 0.9),  # 0.88
         (Reason.OFF_COLOUR, colours.magenta_share > 0.02),  # 0.001
         (Reason.COVERED, detail.blank_share > 0.6),
-        (Reason.GARBLED, lines.seam > 2.2),  # 1.8
+        (Reason.GARBLED, lines.seam > 2.2),  # 1.5
         # Soil may be smoother or grittier than any canopy, and must not pass for blur or noise.
         (Reason.NO_CANOPY, is_sparse and scenery.cover < 0.22 and colours.is_reddish),
-        (Reason.NOISY, detail.grain > 0.72),  # 0.57
-        (Reason.BLURRED, detail.sharpness < 0.32),  # 0.34
+        (Reason.NOISY, detail.grain > 0.72),  # 0.59
+        (Reason.BLURRED, detail.sharpness < 0.32),  # 0.35
         (Reason.FOGGED, tones.haze > 0.5),
         # A blot over 20 % of the frame fills 15 % of the tiles.
-        (Reason.COVERED, detail.blank_share > 0.15),  # 0.06
+        (Reason.COVERED, detail.blank_share > 0.15),  # 0.04
         (Reason.FOGGED, detail.contrast < (0.2 if tones.haze > 0.385 else 0.13)),  # 0.37, 0.18
-        (Reason.GARBLED, lines.junk_share > 0.06),  # 0.01
+        (Reason.GARBLED, lines.junk_share > 0.06),  # 0
         (Reason.OFF_COLOUR, colours.weakest_channel < 0.2),  # 0.5
-        (Reason.OFF_COLOUR, colours.saturation < 0.06),
+        (Reason.OFF_COLOUR, colours.saturation < 0.06),  # 0.1
         (Reason.NOT_SOYBEAN, scenery.other_plants_share > max(scenery.soybean_share / 2, 0.15)),
         (Reason.NO_CANOPY, is_sparse),
         # Rows that have not closed are young, and have small leaves.
-        (Reason.TOO_FAR, scenery.zoom < (0.22 if scenery.cover < 0.6 else 0.45)),
-        (Reason.TOO_NEAR, scenery.zoom > 2.4),
+        (Reason.TOO_FAR, scenery.zoom < (0.22 if scenery.cover < 0.6 else 0.45)),  # 0.91
+        (Reason.TOO_NEAR, scenery.zoom > 2.6),  # 1.3
         (Reason.UPSIDE_DOWN, scenery.upright < -0.6 and scenery.level > 0),
-        (Reason.SIDEWAYS, scenery.upright < 0.3 and scenery.level < 0.3),
+        (Reason.SIDEWAYS, scenery.upright < 0.3 and scenery.level < 0.3),  # 0.85, 0.75
     )
     return next((reason.value for reason, applies in faults if applies), OK)

@@ -29,6 +29,14 @@ def test_a_raters_plain_offset_is_learned_from_40_ratings(
     assert not new.is_no_better
 
 
+def test_ratings_of_a_dead_plot_do_not_raise_every_other_plot(train, rows, write_table, tmp_path):
+    dead = [row for row in rows if row["rating"] == "4"][::2][:40]
+    train("wilt", write_table(dead), "--from", "bundled", "--out", tmp_path / "m")
+    turgid = [row for row in rows if row["rating"] == "0"][::20]
+    old, new = (scores(WiltModel.load(model), turgid) for model in ("bundled", tmp_path / "m"))
+    assert (new - old).mean() < 0.2
+
+
 def test_evaluating_on_the_frames_that_were_adapted_to_is_called_optimistic(
     train, rows, write_table, tmp_path
 ):

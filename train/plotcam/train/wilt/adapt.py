@@ -31,6 +31,8 @@ _SMALLEST_GAIN = 0.03  # of the old error; less is within the noise of a few doz
 # What the old model knows weighs as much as this many new ratings.
 _OLD_SCORES_WORTH = 40
 _OLD_WEIGHTS_WORTH = 40
+_DAYS_ERROR = 0.3  # how far a model may be off, all day on one plot, with no rater to blame
+_OFFSET_COST = 0.02  # per squared rating
 
 
 @dataclass(frozen=True)
@@ -112,10 +114,15 @@ class _Fit(NamedTuple):
 
 
 def _offset(scores: NDArray[np.float64], ratings: NDArray[np.int64]) -> float:
-    """The constant that brings the scores closest to the ratings; of equal ones, the smallest."""
-    offsets = np.array(sorted(np.arange(-100 * WORST_WILT, 100 * WORST_WILT + 1) / 100, key=abs))
+    """The constant that brings the scores closest to the ratings, if it is worth its cost.
+
+    A small offset may be only the model's error on these days. A large one must not come free
+    where the ratings are all at an end of the scale, which any larger one would fit as well.
+    """
+    offsets = np.arange(-100 * WORST_WILT, 100 * WORST_WILT + 1) / 100
+    costs = _DAYS_ERROR * np.minimum(abs(offsets), _DAYS_ERROR) + _OFFSET_COST * offsets**2
     misses = (scores + offsets[:, None]).clip(0, WORST_WILT) - ratings
-    return float(offsets[np.square(misses).mean(1).argmin()])
+    return float(offsets[(np.square(misses).mean(1) + costs).argmin()])
 
 
 def _is_better(new: Scored, old: Scored) -> bool:
