@@ -97,7 +97,11 @@ class Texture(nn.Module):
     """
 
     def forward(self, frames: Tensor) -> Tensor:
-        grey = functional.avg_pool2d(frames.float() @ torch.tensor(_LUMA, device=frames.device), 2)
+        # Halving and greying as one convolution, which onnxruntime runs far faster than a product.
+        kernel = (
+            torch.tensor(_LUMA, device=frames.device).reshape(1, 3, 1, 1).repeat(1, 1, 2, 2) / 4
+        )
+        grey = functional.conv2d(frames.permute(0, 3, 1, 2).float(), kernel, stride=2)[:, 0]
         detail = grey - _local_mean(grey)
         return detail / (_local_mean(detail * detail).sqrt() + _NOISE_FLOOR)
 
