@@ -217,11 +217,12 @@ def _junk_share(grey: Pixels, changes: Profile, gaps: Pixels) -> float:
 def _colours(small: RGB) -> Colours:
     red, green, blue = cv2.split(small)
     magenta = cv2.subtract(cv2.min(red, blue), green) > _MAGENTA_LEVELS
+    strongest, weakest = (pick(pick(red, green), blue) for pick in (cv2.max, cv2.min))
     means = np.array(cv2.mean(small)[:3]) + 1e-6
     return Colours(
         magenta_share=np.count_nonzero(magenta) / magenta.size,
         weakest_channel=float(means.min() / means.max()),
-        saturation=cv2.mean(cv2.cvtColor(small, cv2.COLOR_RGB2HSV))[1] / 255,
+        saturation=float(np.mean(cv2.subtract(strongest, weakest) / (strongest + np.float32(1)))),
         is_reddish=bool(means[0] > means[1]),
         gcc=float(means[1] / means.sum()),
     )
