@@ -19,6 +19,7 @@ from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.store import Store
 from plotcam.hub.morning import morning_list
 from plotcam.hub.rollout import Deployments
+from plotcam.hub.settings import as_typed, change_settings
 from tests.support.mosquitto import MOSQUITTO
 from tests.support.provisioning import (
     PROJECT,
@@ -169,6 +170,20 @@ def test_a_new_card_moves_none_of_its_cameras_past_readings(tmp_path, quick):
         provision(tmp_path, ONE, *quick)
         assert [row["plot"] for row in exported(store, "readings")] == ["old"]
     assert assigned(tmp_path) == [("cam-07", None, "007")]
+
+
+@pytest.mark.parametrize(
+    ("plot", "kept", "said"),
+    [("007", False, "not the hub's views=101=0,0,1,1"), ("101", True, "the card's: views")],
+)
+def test_the_hubs_views_give_way_to_a_card_of_other_plots(tmp_path, quick, plot, kept, said):
+    deployments = Deployments(tmp_path / "hub")
+    deployments.public_key()
+    with Store(tmp_path / "hub") as store:
+        change_settings(store, {"views": "101=0,0,1,1"}, ["cam-07"])
+
+    assert said in provision(tmp_path, f"camera,plot\ncam-07,{plot}\n", *quick)
+    assert ("views" in as_typed(deployments.roster().settings_of("cam-07").settings)) == kept
 
 
 def test_what_root_makes_in_the_hubs_folder_belongs_to_the_hub(quick, tmp_path):

@@ -100,6 +100,27 @@ def test_a_trial_that_was_imported_by_number_keeps_those_ids(store, table):
     assert held(store, "id", "unit_db_id") == ["101 41", "102 42"]
 
 
+@pytest.mark.parametrize("first_db_id", [2, 3, 41])
+def test_db_ids_are_added_to_the_plots_of_those_numbers(store, table, first_db_id):
+    import_layout(store, table("plot,line\n1,Ash\n2,Elm\n3,Oak\n4,Yew\n"))
+    path = table(f"plot,observationUnitDbId\n1,{first_db_id}\n2,{first_db_id + 1}\n")
+    import_layout(store, path)
+    assert held(store, "id", "genotype", "unit_db_id") == [
+        f"1 Ash {first_db_id}",
+        f"2 Elm {first_db_id + 1}",
+        "3 Oak None",
+        "4 Yew None",
+    ]
+    assert import_layout(store, path).counts == {}
+
+
+def test_plots_that_are_added_beside_others_of_their_numbers_are_pointed_out(store, table):
+    import_layout(store, table("plot,line\n1,Ash\n2,Elm\n"))
+    receipt = import_layout(store, table("plot,observationUnitDbId,line\n1,41,Oak\n2,42,Yew\n"))
+    assert held(store, "id") == ["1", "2", "41", "42"]
+    assert "another trial, since the hub's plots 1, 2 have other genotypes" in receipt.notes[0]
+
+
 def test_named_columns_are_remembered_until_they_are_unnamed(store, table):
     path = table("Ruta,Sort,trt\n1,Ash,A\n")
     import_layout(store, path, {"plot": "Ruta", "genotype": "Sort"})

@@ -23,6 +23,7 @@ from plotcam.hub.mqtt.offers import OfferPublisher
 from plotcam.hub.rollout import Deployments
 from plotcam.hub.roster import Roster
 from plotcam.hub.settings import as_typed, change_settings
+from plotcam.hub.trial.assignments import assign_new_card
 from tests.support.rig import MORNING, SLOT, TOPICS, Rig, make_config, write_config
 from tests.support.trial import status
 
@@ -270,6 +271,13 @@ def test_own_returns_a_key_to_the_cameras_config(hub):
     settings = hub.deployments.roster().settings_of("cam-07").settings
     assert settings == Settings(focus_m=0.5, views=())
     assert as_typed(settings) == {"focus_m": "0.5", "views": "none"}
+
+
+def test_a_camera_that_has_a_plot_takes_settings_before_its_first_boot(hub):
+    assign_new_card(hub.store, "cam-01", ["101"], as_views=False)
+    hub.command("set", "rotate_deg=90", "--camera", "cam-01")
+    row = hub.row()
+    assert (row["camera"], row["rotate_deg"], row["state"]) == ("cam-01", "90", "waiting")
 
 
 def test_a_camera_of_the_last_release_is_said_to_be_too_old(hub):

@@ -37,6 +37,9 @@ class Progress(NamedTuple):
     detail: str | None = None
 
 
+UNHEARD = Progress("waiting", "the hub has not heard from it yet")
+
+
 def change_settings(store: Store, typed: Mapping[str, str], cameras: Sequence[str]) -> bool:
     """For `cameras`, or for all. Return whether anything was not so already."""
     changes = dict(_parsed(key, text, store.now()) for key, text in typed.items())

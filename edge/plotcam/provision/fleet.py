@@ -15,6 +15,7 @@ from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.store import Store
 from plotcam.hub.rollout import Deployments
+from plotcam.hub.settings import OWN, as_typed, change_settings
 from plotcam.hub.trial.assignments import assign_new_card
 from plotcam.hub.trial.location import Place, checked_place, observe_site
 from plotcam.provision.boot_folder import (
@@ -80,9 +81,27 @@ def provision_cameras(
         _give_to_sudo_user(out, folder, *folder.rglob("*"))
         with _open_hub(data_dir) as store:
             assign_new_card(store, camera.name, camera.plots, as_views=bool(camera.views))
+            _square_with_hub_settings(store, camera, note)
         outcomes.append(Outcome(camera.name, ", ".join(camera.plots) or "none", str(folder)))
         written = folder
     return outcomes
+
+
+def _square_with_hub_settings(
+    store: Store, camera: ListedCamera, note: Callable[[str], object]
+) -> None:
+    """What the hub has set wins over a card, so old views would hide the card's new plots."""
+    settings = Deployments(store.data_dir).roster().settings_of(camera.name).settings
+    typed = as_typed(settings)
+    unseen = set(camera.plots) - {view.plot for view in settings.views or ()}
+    if unseen and "views" in typed and (settings.views or camera.views):
+        change_settings(store, {"views": OWN}, [camera.name])
+        note(f"{camera.name} takes its card's plots, not the hub's views={typed.pop('views')}.")
+    if typed:
+        note(
+            f"On {camera.name}, the hub's settings win over the card's: {', '.join(typed)}. "
+            f"To end that: plotcam hub set KEY={OWN} --camera {camera.name}"
+        )
 
 
 @contextmanager

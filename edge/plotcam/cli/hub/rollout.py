@@ -99,10 +99,15 @@ def statuses_in(data_dir: Path) -> "list[Status]":
 
 
 def checked_cameras(cameras: Sequence[str], data_dir: Path) -> Sequence[str]:
-    """A misspelt name would otherwise wait for ever."""
-    if unknown := set(cameras) - {status.camera for status in statuses_in(data_dir)}:
+    """A misspelt name would otherwise wait for ever. A camera that has a plot is expected."""
+    from plotcam.hub.db.assignments import assignments
+    from plotcam.hub.db.cameras import statuses
+
+    with open_store(data_dir) as store:
+        known = {one.camera for one in statuses(store)} | {one.camera for one in assignments(store)}
+    if unknown := set(cameras) - known:
         raise PlotcamError(
-            f"this hub has never heard from {', '.join(sorted(unknown))}: "
+            f"this hub has never heard from {', '.join(sorted(unknown))}, nor given it a plot: "
             "'plotcam hub models' lists its cameras"
         )
     return cameras

@@ -49,18 +49,20 @@ def settings(data_dir: Path, form: Format) -> None:
     """List what the hub has set on each camera, and whether the camera has taken it."""
     from plotcam.hub.db.cameras import statuses
     from plotcam.hub.rollout import Deployments
-    from plotcam.hub.settings import RULES, STAY_AWAKE, as_typed, awake_until, progress
+    from plotcam.hub.roster import EVERY_CAMERA
+    from plotcam.hub.settings import RULES, STAY_AWAKE, UNHEARD, as_typed, awake_until, progress
     from plotcam.hub.trial.location import site_of
 
     keys = [key for key in RULES if key != STAY_AWAKE]
 
     def rows() -> Iterator[Row]:
         roster, zone = Deployments(data_dir).roster(), site_of(store).zone
-        for status in statuses(store):
-            wanted = roster.settings_of(status.camera).settings
+        states = {status.camera: progress(roster, status) for status in statuses(store)}
+        for camera in sorted({*states, *roster.settings} - {EVERY_CAMERA}):
+            wanted = roster.settings_of(camera).settings
             until = awake_until(wanted, store.now())
             values = *map(as_typed(wanted).get, keys), until and until.astimezone(zone)
-            yield status.camera, *values, *progress(roster, status)
+            yield camera, *values, *states.get(camera, UNHEARD)
 
     with open_store(data_dir) as store:
         print_rows(("camera", *keys, "awake_until", "state", "detail"), rows(), form)

@@ -35,10 +35,12 @@ def with_known_ids(plots: Sequence[Plot], known: Sequence[Plot], notes: list[str
     # Ids may be longer than those by which the same trial was imported before, or be another's.
     by_other_name = [_by_other_name(plot, finder) for plot in plots]
     if not _is_same_trial(zip(plots, by_other_name, strict=True)):
+        notes += _namesakes_note(zip(by_own_id, by_other_name, strict=True))
         by_other_name = [None] * len(plots)
     found, taken = [], {plot.id for plot in known}
     for plot, own, other in zip(plots, by_own_id, by_other_name, strict=True):
-        if same := own or other:
+        # A server's number for a plot may by chance be the hub's id for another.
+        if same := (other or own) if plot.id == plot.unit_db_id else (own or other):
             found.append(replace(plot, id=same.id, number=_number_beside(same.id, plot)))
         elif plot.id in taken or finder.called(plot.id):
             id = checked_plot(joined_id(*(group_of(plot, place) for place in PLACES), plot.id))
@@ -115,11 +117,22 @@ def _number_beside(id: str, plot: Plot) -> str | None:
 def _is_same_trial(pairs: Iterable[tuple[Plot, Plot | None]]) -> bool:
     """A plot that has a long id of its own in both is two plots, however alike they are."""
     agree = [
-        old.id in (new.id, new.number, new.unit_db_id) and old.genotype in (new.genotype, None)
+        old.id in (new.id, new.number, new.unit_db_id)
+        and (old.genotype == new.genotype or None in (old.genotype, new.genotype))
         for new, old in pairs
         if old
     ]
     return 2 * sum(agree) > len(agree)
+
+
+def _namesakes_note(pairs: Iterable[tuple[Plot | None, Plot | None]]) -> list[str]:
+    """Of the hub's plots, known only by number, that another trial's would stand beside."""
+    ids = [other.id for own, other in pairs if other and not (own or other.number)]
+    note = (
+        f"Added as another trial, since the hub's plots {some_of(ids, 3)} have other genotypes. "
+        "To correct those instead, undo this import and give --column plot=HEADER of the numbers."
+    )
+    return [note] if ids else []
 
 
 def _renames_a_place(plots: Sequence[Plot], known: Sequence[Plot]) -> bool:
