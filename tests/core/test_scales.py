@@ -24,6 +24,8 @@ def test_conversions(scale, written, wilt, idc):
     ("header", "scale"),
     [
         ("Wilting (1-5)", (1, 5)),
+        ("Wilting (1=none, 5=dead)", (1, 5)),
+        ("IDC 1 = green; 5 = yellow; 9 = dead", (1, 9)),
         ("Idc (1 9)", (1, 9)),
         ("idc_1to9", (1, 9)),
         ("wilt_0_100", (0, 100)),

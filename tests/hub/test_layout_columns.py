@@ -114,6 +114,13 @@ def test_db_ids_are_added_to_the_plots_of_those_numbers(store, table, first_db_i
     assert import_layout(store, path).counts == {}
 
 
+@pytest.mark.parametrize("rows", ["1,3,Fir\n2,4,Box\n", "1,50,Ash\n2,51,Elm\n9,3,Fir\n"])
+def test_a_db_id_does_not_overwrite_the_plot_of_that_number(store, table, rows):
+    import_layout(store, table("plot,line\n1,Ash\n2,Elm\n3,Oak\n4,Yew\n"))
+    with pytest.raises(PlotcamError, match="the DbId 3, which is also a plot of the hub"):
+        import_layout(store, table(f"plot,observationUnitDbId,line\n{rows}"))
+
+
 def test_plots_that_are_added_beside_others_of_their_numbers_are_pointed_out(store, table):
     import_layout(store, table("plot,line\n1,Ash\n2,Elm\n"))
     receipt = import_layout(store, table("plot,observationUnitDbId,line\n1,41,Oak\n2,42,Yew\n"))

@@ -33,6 +33,11 @@ _WRITTEN_SCALE = re.compile(rf"(\d{{1,3}}){_TO}(\d{{1,3}})", re.IGNORECASE)
 _SCALE_IN_HEADER = re.compile(
     rf"(?<!\d)(?<!\d[-_./ ])([01])(?:{_TO}|[. ])(100|10|[3-9])(?![-_./ ]?\d)", re.IGNORECASE
 )
+# A legend counts only if it starts at the healthy end, as our scales do.
+_LEGEND_IN_HEADER = re.compile(
+    r"(?<!\d)([01]) ?[=:] ?(?:none|no|green|healthy|best|good)\b.*(?<!\d)(100|10|[3-9]) ?[=:]",
+    re.IGNORECASE,
+)
 _PERCENT = re.compile(r"%|percent|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
 
 
@@ -56,8 +61,8 @@ class RaterScale(NamedTuple):
 
     @classmethod
     def stated_in(cls, header: str) -> Self | None:
-        """As in `Wilting (1-5)`, `idc_1to9` or `wilt %`."""
-        if match := _SCALE_IN_HEADER.search(header):
+        """As in `Wilting (1-5)`, `idc_1to9`, `wilt (1=none, 5=dead)` or `wilt %`."""
+        if match := _SCALE_IN_HEADER.search(header) or _LEGEND_IN_HEADER.search(header):
             return cls(int(match[1]), int(match[2]))
         return cls(0, 100) if _PERCENT.search(header) else None
 

@@ -34,12 +34,17 @@ def with_known_ids(plots: Sequence[Plot], known: Sequence[Plot], notes: list[str
     by_own_id = [_by_id(plot, finder) for plot in plots]
     # Ids may be longer than those by which the same trial was imported before, or be another's.
     by_other_name = [_by_other_name(plot, finder) for plot in plots]
+    is_numbered = any(
+        old and old.id == new.number for new, old in zip(plots, by_other_name, strict=True)
+    )
     if not _is_same_trial(zip(plots, by_other_name, strict=True)):
         notes += _namesakes_note(zip(by_own_id, by_other_name, strict=True))
         by_other_name = [None] * len(plots)
     found, taken = [], {plot.id for plot in known}
     for plot, own, other in zip(plots, by_own_id, by_other_name, strict=True):
         # A server's number for a plot may by chance be the hub's id for another.
+        if is_numbered and own and other in (None, own):
+            _refuse_chance_db_id(plot, own)
         if same := (other or own) if plot.id == plot.unit_db_id else (own or other):
             found.append(replace(plot, id=same.id, number=_number_beside(same.id, plot)))
         elif plot.id in taken or finder.called(plot.id):
@@ -123,6 +128,14 @@ def _is_same_trial(pairs: Iterable[tuple[Plot, Plot | None]]) -> bool:
         if old
     ]
     return 2 * sum(agree) > len(agree)
+
+
+def _refuse_chance_db_id(plot: Plot, own: Plot) -> None:
+    if plot.number and plot.id == plot.unit_db_id != own.unit_db_id and not own.number:
+        raise PlotcamError(
+            f"plot {plot.number} has the DbId {plot.id}, which is also a plot of the hub: "
+            "say which column names the plots, with --column plot=HEADER"
+        )
 
 
 def _namesakes_note(pairs: Iterable[tuple[Plot | None, Plot | None]]) -> list[str]:
