@@ -1,6 +1,6 @@
 """A season on a fast clock with seeded random faults, through Mosquitto to a real hub.
 
-The daemon runs in this process with the real gate, fast model, SQLite and MQTT link. The camera,
+The daemon runs in this process with the real gate, model, SQLite and MQTT link. The camera,
 its two views, the clock and the card's size are made up. Afterwards every slot of each view must be
 accounted for exactly once, the hub must hold every row exactly once and a score for every frame
 that had one, and memory and descriptors must be flat. Needs mosquitto and the dev extra.
