@@ -1,7 +1,7 @@
 """The hub's schema, as the steps that build it.
 
 To change it, add a module `m<number>_<name>.py` with a function `apply(database)`. Each runs once,
-in a transaction, in the order of the file names; two may share a number. A database records them
+in a transaction, in the order of their numbers. A database records them
 by `<name>`, so never rename or edit one that was released.
 """
 
