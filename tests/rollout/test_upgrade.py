@@ -15,6 +15,7 @@ from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.recording import record_readings
+from plotcam.hub.db.seasons import in_season, seasons
 from plotcam.hub.db.store import Store
 from plotcam.hub.rescoring import id_of
 from plotcam.hub.rollout import Deployments
@@ -57,10 +58,10 @@ def command(store):
 def import_frames(command, tmp_path):
     """Import a frame for each picture, all on one plot."""
 
-    def run(plot, pictures, *options):
+    def run(plot, pictures, *options, day="2026-08-10"):
         (tmp_path / plot).mkdir(exist_ok=True)
         for hour, picture in enumerate(pictures, 12):
-            (tmp_path / plot / f"2026-08-10T{hour}-00-00.jpg").write_bytes(encode_jpeg(picture))
+            (tmp_path / plot / f"{day}T{hour}-00-00.jpg").write_bytes(encode_jpeg(picture))
         where = "--plot", plot, "--timezone", "America/New_York"
         return command("import", "frames", tmp_path / plot, *where, *options)
 
@@ -138,6 +139,35 @@ def test_the_first_import_after_an_upgrade_brings_the_earlier_ones_along(store, 
     import_frames("after", [canopy(1)])
     assert scored_plots(store, NEW) == ["after", "before"]
     assert ranking_of(store).model == NEW
+
+
+def test_a_change_of_model_leaves_an_earlier_season_alone(store, command, import_frames, ours):
+    import_frames("last-year", [canopy(0)], "--model", WILT_MODEL, day="2025-08-10")
+    assert "Rescored" not in import_frames("this-year", [canopy(1)])
+
+    assert f"model {id_of(ours)}: 1 scored." in command("deploy", ours)
+
+    assert scored_plots(store, id_of(ours)) == ["this-year"]
+    last_year = in_season(store, seasons(store)[0].id)
+    assert [day["model"] for day in exported(last_year, "days")] == [OLD]
+
+
+@pytest.mark.parametrize("by_cameras", [False, True])
+def test_an_earlier_season_that_two_models_scored_keeps_the_one_that_it_ended_on(
+    store, command, import_frames, ours, by_cameras
+):
+    import_frames("last-year", [canopy(0)], day="2025-08-10")
+    command("deploy", ours)
+    if by_cameras:
+        record_status(store, status(model=id_of(ours)))
+    import_frames("this-year", [canopy(1)])
+
+    command("rollback")
+    if by_cameras:
+        record_status(store, status(model=NEW, at=NOON + timedelta(days=1)))
+
+    ranked_on = [ranking_of(in_season(store, season.id)).model for season in seasons(store)]
+    assert ranked_on == [id_of(ours), NEW]
 
 
 def test_a_running_hub_rescores_imported_frames_after_an_upgrade(store, import_frames, ours):

@@ -1,5 +1,6 @@
 """Keeping imported frames scored by the model that the field runs, so that one ranking holds both.
 
+Earlier seasons are left alone, since their rankings may have been published.
 Cameras rescore their own frames, those that came by card included: only they know their `region`.
 """
 

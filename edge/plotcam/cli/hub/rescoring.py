@@ -21,7 +21,7 @@ def usual_model(store: "Store") -> Path:
 
 
 def rescore_imports(store: "Store", model: Path) -> None:
-    """Bring every imported frame onto `model`, and say which could not be."""
+    """Bring the latest season's imported frames onto `model`, and say which could not be."""
     from plotcam.hub import rescoring
     from plotcam.hub.db.cameras import set_model_of_imports
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from plotcam.core.protocol.reading import Reading
 from plotcam.hub.db.imports import add_to_import_of
 from plotcam.hub.db.recording import record_readings
+from plotcam.hub.db.seasons import season_in_view
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import find_stream
 
@@ -30,13 +31,15 @@ class ImportedFrame(NamedTuple):
 
 
 def frames_lacking(store: Store, model: str) -> list[ImportedFrame]:
-    """The oldest first."""
+    """Those of the season in view, the oldest first."""
+    times = season_in_view(store).times
     rows = store.rows(
         f"""SELECT stream_id, last.capture, declared_plot, file
             FROM streams CROSS JOIN readings AS last ON stream_id = streams.id
             LEFT JOIN frames ON (frames.camera, frames.capture) = (streams.camera, last.capture)
-            WHERE from_folder AND {_LACKS_SCORE} ORDER BY last.at""",
-        (model,),
+            WHERE from_folder AND last.at >= ?2 AND last.at < ?3 AND {_LACKS_SCORE}
+            ORDER BY last.at""",
+        (model, times.start, times.stop),
     )
     return [
         ImportedFrame(id, capture, plot, file and store.data_dir / file)
