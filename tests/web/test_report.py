@@ -108,6 +108,15 @@ def test_a_hub_with_only_chlorosis_has_a_report(store, client):
     assert "Report" in client.get("/idc/ranking").text
 
 
+@pytest.mark.parametrize(("scale", "is_converted"), [("1-9", True), ("1-5", False), (None, False)])
+def test_the_methods_say_that_ratings_by_eye_were_converted(store, client, scale, is_converted):
+    lay_out(store, "plot,genotype\n1,A\n")
+    add_idc_rating(store, "1", 3, scale=scale)
+    html = client.get(REPORT).text
+    assert "was rated by eye." in html
+    assert (f"scale of {scale} were converted in proportion to 1 (green)" in html) == is_converted
+
+
 def test_wilt_with_no_layout_or_weather_has_a_report(store, client):
     grow_trial(store, 2, 1, 2, with_weather=False, slots_apart=4)
     store.write("DELETE FROM plots")

@@ -31,6 +31,12 @@ def wilt_methods(store: Store, ranking: Ranking, held: Completeness) -> str:
 def idc_methods(store: Store, ranking: Ranking) -> str:
     if ranking.model == BY_PEOPLE:
         how = "Iron deficiency chlorosis was rated by eye."
+        by_eye = (one for one in idc_ratings(store) if one.model is None)
+        if scales := sorted({one.scale for one in by_eye if one.scale} - {"1-5"}):
+            how += (
+                f" Ratings on a scale of {' or '.join(scales)} were converted in proportion to "
+                "1 (green) to 5 (severe), which is the scale of every figure here."
+            )
     else:
         rated = (one for one in idc_ratings(store) if one.model == ranking.model)
         anchors = Counter(one.anchor for one in rated if one.anchor in _ANCHORS)
