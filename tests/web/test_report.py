@@ -14,6 +14,7 @@ from plotcam.hub.db.frames import store_frame
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.ratings import add_rating
 from plotcam.hub.db.store import Store
+from plotcam.hub.web.report.methods import idc_methods
 from tests.support.browser import DESKTOP
 from tests.support.idc_ratings import add_idc_rating
 from tests.support.pages import NOW, jpeg, lay_out
@@ -115,6 +116,16 @@ def test_the_methods_say_that_ratings_by_eye_were_converted(store, client, scale
     html = client.get(REPORT).text
     assert "was rated by eye." in html
     assert (f"scale of {scale} were converted in proportion to 1 (green)" in html) == is_converted
+
+
+def test_the_methods_name_the_covariates(store):
+    lay_out(store, "plot,genotype,stand\n" + "".join(f"{n},G{n % 4},{n % 5}\n" for n in range(16)))
+    for n in range(16):
+        add_idc_rating(store, str(n), 1 + n % 4 + n % 3 / 4)
+    assert "adjusted for stand." in idc_methods(
+        store, ranking_of(store, "idc", covariates=["stand"])
+    )
+    assert "also adjusted" not in idc_methods(store, ranking_of(store, "idc"))
 
 
 def test_wilt_with_no_layout_or_weather_has_a_report(store, client):

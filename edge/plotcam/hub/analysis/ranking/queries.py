@@ -142,6 +142,7 @@ def _ranking(store: Store, query: _Query) -> Ranking:
         trait=query.trait,
         model=evidence.model,
         simulated=evidence.simulated,
+        covariates=covariates,
         notes=notes,
         fitted_at=store.now(),
         season=season,

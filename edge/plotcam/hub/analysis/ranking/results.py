@@ -120,3 +120,4 @@ class Ranking:
     contrasts: list[Contrast] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     bounded_plots: list[str] = field(default_factory=list)  # a bound stands in for their values
+    covariates: list[str] = field(default_factory=list)  # the layout's columns that were fitted

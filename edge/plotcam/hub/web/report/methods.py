@@ -97,6 +97,8 @@ def _fit(store: Store, ranking: Ranking) -> Iterator[str]:
             "fitted by REML with a linear mixed model in which genotype was random, and which "
             "allowed for the layout's sites, reps and blocks."
         )
+        if ranking.covariates:
+            yield f"The model was also adjusted for {' and '.join(ranking.covariates)}."
         if spatial := [one for one in ranked if one.is_spatial]:
             names = ", ".join(str(one.treatment) for one in spatial)
             where = f" in {names}" if len(spatial) < len(ranked) else ""
