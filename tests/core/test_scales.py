@@ -26,6 +26,20 @@ def test_conversions(scale, written, wilt, idc):
         ("Wilting (1-5)", (1, 5)),
         ("Wilting (1=none, 5=dead)", (1, 5)),
         ("IDC 1 = green; 5 = yellow; 9 = dead", (1, 9)),
+        ("IDC (1=dead, 9=green)", (9, 1)),
+        ("Wilt (5=none, 1=dead)", (5, 1)),
+        ("Wilt (5=dead, 1=none)", (1, 5)),
+        ("Wilt (1=wilted, 5=not wilted)", (5, 1)),
+        ("Wilt (0=no wilting, 5=dead, 9=missing)", (0, 5)),
+        ("IDC 1-9 (9=best)", (9, 1)),
+        ("IDC 1-9, higher is better", (9, 1)),
+        ("IDC (dead=1, green=9)", (9, 1)),
+        ("Wilt none=5, dead=1", (5, 1)),
+        ("IDC 1 (dead) to 9 (green)", (9, 1)),
+        ("wilt % (100=healthy)", (100, 0)),
+        ("IDC 1-5 green leaves", (1, 5)),
+        ("wilt (0=none)", None),
+        ("wilt day 3: noon", None),
         ("Idc (1 9)", (1, 9)),
         ("idc_1to9", (1, 9)),
         ("wilt_0_100", (0, 100)),
@@ -40,7 +54,23 @@ def test_conversions(scale, written, wilt, idc):
     ],
 )
 def test_a_scale_in_a_header(header, scale):
-    assert RaterScale.stated_in(header) == scale
+    assert RaterScale.stated_in(header) == RaterScale.to_read(header) == scale
+
+
+@pytest.mark.parametrize(
+    "legend",
+    [
+        "1=low, 9=high",
+        "1-9, 1=tot, 9=vital",
+        "1=dead, 9=severe",
+        "1=dead",
+        "9=green",
+        "higher=better",
+    ],
+)
+def test_a_legend_that_leaves_doubt_is_refused(legend):
+    with pytest.raises(PlotcamError, match=r"legend in 'IDC .*--scale BEST-WORST"):
+        RaterScale.to_read(f"IDC ({legend})")
 
 
 @pytest.mark.parametrize("text", ["5", "3-3", "low-high", ""])

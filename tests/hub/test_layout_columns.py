@@ -63,6 +63,13 @@ def test_plot_numbers_may_restart(store, table, command, text, ids):
         assert import_layout(store, table(again)).counts == {}
 
 
+@pytest.mark.parametrize("name", ["genotype", "site"])
+def test_a_name_that_is_read_as_blank_is_in_the_receipt(store, table, name):
+    notes = import_layout(store, table(f"plot,{name}\n1,Ash\n2,NA\n3,\n4,Elm\n")).notes
+    assert held(store, name) == ["Ash", "None", "None", "Elm"]
+    assert f"The {name} 'NA' is read as a blank cell: line 3." in " ".join(notes)
+
+
 def test_a_number_typed_twice_is_no_restart(store, table):
     with pytest.raises(PlotcamError, match=r"line 5: plot 102 is also on line 3.*plot=id"):
         import_layout(store, table("id,block,plot\n1,1,101\n2,1,102\n3,2,201\n4,2,102\n"))

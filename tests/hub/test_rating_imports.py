@@ -46,6 +46,7 @@ def visit(values, header="plot,idc", after=""):
         ("wilt", "0 3 5", ("--scale", "0-5"), [0, 3, 4]),
         ("wilt", "1 4 9", ("--scale", "1-9"), [0, 1.5, 4]),
         ("wilt", "9 5 1", ("--scale", "9-1"), [0, 2, 4]),
+        ("Wilt (5=none; 1=dead)", "5 4 1", (), [0, 1, 4]),
         ("wilt %", "0 35 100", (), [0, 1.4, 4]),
         ("wilt", "0 0.5 4", (), [0, 0.5, 4]),
     ],
@@ -65,6 +66,20 @@ def test_wilt_is_converted_and_kept_as_written(
 def test_a_value_off_the_stated_scale_is_refused(command, table):
     with pytest.raises(PlotcamError, match="line 2: the rating 0 is not on the scale 1-5"):
         command("import", "ratings", table("plot,wilt 1-5\np1,0\n"), *AT)
+
+
+def test_a_reversed_idc_legend_is_converted(store, command, table):
+    receipt = command("import", "idc", table(visit("19", 'plot,"IDC (1=dead, 9=green)"'))).stderr
+    assert "9-1, converted" in receipt
+    assert listed(store, "idc", "as_written", "rating") == ["1 5.0", "9 1.0"]
+
+
+def test_an_unclear_legend_needs_a_scale(store, command, table):
+    file = table(visit("19", 'plot,"IDC (1=low, 9=high)"'))
+    with pytest.raises(PlotcamError, match="cannot tell from the legend"):
+        command("import", "idc", file)
+    command("import", "idc", file, "--scale", "9-1")
+    assert listed(store, "idc", "as_written", "rating") == ["1 5.0", "9 1.0"]
 
 
 def test_idc_tables_of_one_season_share_a_scale(store, command, table):

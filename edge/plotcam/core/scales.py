@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.legends import legend_in
 from plotcam.core.wording import counted
 
 
@@ -33,11 +34,7 @@ _WRITTEN_SCALE = re.compile(rf"(\d{{1,3}}){_TO}(\d{{1,3}})", re.IGNORECASE)
 _SCALE_IN_HEADER = re.compile(
     rf"(?<!\d)(?<!\d[-_./ ])([01])(?:{_TO}|[. ])(100|10|[3-9])(?![-_./ ]?\d)", re.IGNORECASE
 )
-# A legend counts only if it starts at the healthy end, as our scales do.
-_LEGEND_IN_HEADER = re.compile(
-    r"(?<!\d)([01]) ?[=:] ?(?:none|no|green|healthy|best|good)\b.*(?<!\d)(100|10|[3-9]) ?[=:]",
-    re.IGNORECASE,
-)
+_LOWEST_TOP = 3  # a legend that stops below this names only some of its grades
 _PERCENT = re.compile(r"%|percent|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
 
 
@@ -61,10 +58,30 @@ class RaterScale(NamedTuple):
 
     @classmethod
     def stated_in(cls, header: str) -> Self | None:
-        """As in `Wilting (1-5)`, `idc_1to9`, `wilt (1=none, 5=dead)` or `wilt %`."""
-        if match := _SCALE_IN_HEADER.search(header) or _LEGEND_IN_HEADER.search(header):
-            return cls(int(match[1]), int(match[2]))
-        return cls(0, 100) if _PERCENT.search(header) else None
+        """As in `Wilting (1-5)`, `idc_1to9`, `IDC (1=dead, 9=green)` or `wilt %`."""
+        ends, legend = _ends_in(header), legend_in(header)
+        if ends is None:
+            return None
+        is_reversed = legend.is_reversed(*ends) if legend else False
+        if is_reversed is None:
+            return None
+        return cls(*ends[::-1]) if is_reversed else cls(*ends)
+
+    @classmethod
+    def to_read(cls, header: str) -> Self | None:
+        """The stated scale, for when the user gave none. A legend that leaves doubt is refused."""
+        scale, legend = cls.stated_in(header), legend_in(header)
+        if scale or not legend:
+            return scale
+        if not _ends_in(header) and len(legend.labels) == 1:
+            [number] = legend.labels
+            ends = (number, number + 1) if number <= 1 else (0, number)
+            if legend.is_reversed(*ends) is False:  # as in `wilt (0=none)`, which runs as ours do
+                return None
+        raise PlotcamError(
+            f"cannot tell from the legend in {header!r} which rating is the healthiest and which "
+            "the worst: give --scale BEST-WORST, such as 1-9, or 9-1 if 9 is healthy"
+        )
 
     def holds(self, value: float) -> bool:
         return min(self) <= value <= max(self)
@@ -86,6 +103,17 @@ OUR_WILT = RaterScale(WILT_SCALE[0], WORST_WILT)
 EXPERTS_WILT = RaterScale(0, 5)
 OUR_IDC = RaterScale(IDC_SCALE[0], IDC_SCALE[-1])
 IDC_BY_EYE = RaterScale(1, 9)  # as some breeding programmes score
+
+
+def _ends_in(header: str) -> tuple[int, int] | None:
+    """The lowest and the highest rating, whichever is the healthy one."""
+    if match := _SCALE_IN_HEADER.search(header):
+        return int(match[1]), int(match[2])
+    if (legend := legend_in(header)) and legend.labels:
+        low, high = min(legend.labels), max(legend.labels)
+        if low <= 1 and high >= _LOWEST_TOP:
+            return low, high
+    return (0, 100) if _PERCENT.search(header) else None
 
 
 def without_scale(header: str) -> str:

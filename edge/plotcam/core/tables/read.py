@@ -107,7 +107,7 @@ class Table:
     def rating_scale(self) -> RaterScale | None:
         """The one that the header of the ratings states."""
         at = self.positions.get("rating")
-        return None if at is None else RaterScale.stated_in(self.header[at])
+        return None if at is None else RaterScale.to_read(self.header[at])
 
     def places(self, words: Iterable[str]) -> list[int]:
         """Of the columns that have one of those headers, in the order of the words."""

@@ -19,7 +19,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.imports.batch import USUAL_TERMS, Batch, Terms, recorded
 from plotcam.hub.imports.layout.columns import UNUSED, read_layout
 from plotcam.hub.imports.layout.merging import in_usual_spelling, near_twins, with_known_ids
-from plotcam.hub.imports.layout.rows import Entry, entries_in, extra_columns
+from plotcam.hub.imports.layout.rows import Entry, entries_in, extra_columns, missing_name_notes
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.trial.assignments import assign
 from plotcam.hub.trial.seasons import season_for_layout
@@ -52,6 +52,7 @@ def import_layout(
         receipt.note_columns(table)
         if kept := list(filter(extra_columns(table).__contains__, receipt.ignored)):
             receipt.notes.append(f"Ignored, but kept as text with the plots: {some_of(kept)}.")
+        receipt.notes += missing_name_notes(table)
         if recalled := [f"{n}={h}" for n, h in remembered.items() if table.places([h])]:
             receipt.assumed["As before"] = ", ".join(recalled)
         if groups:

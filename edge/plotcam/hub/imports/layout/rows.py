@@ -1,12 +1,14 @@
 """A layout's rows as plots."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.headers import LAYOUT_COLUMNS, OWN_RESULT, header_key
 from plotcam.core.tables.read import Record, Table
+from plotcam.core.wording import some_of
 from plotcam.hub.db.plots import MAX_ID_CHARS, Plot
 from plotcam.hub.imports.layout.columns import is_check, restart_groups
 from plotcam.hub.trial.plot_names import joined_id, without_zero_decimal
@@ -15,6 +17,8 @@ MAX_PLOTS = 50_000
 MAX_POSITION = 100_000
 MAX_NAME_CHARS = 200
 MAX_EXTRA_COLUMNS = 40
+
+_NAMING_COLUMNS = ("genotype", "treatment", "site", "rep", "block", "camera")
 
 
 class Entry(NamedTuple):
@@ -63,6 +67,18 @@ def extra_columns(table: Table) -> dict[str, int]:
         ):
             places.setdefault(header, at)
     return places
+
+
+def missing_name_notes(table: Table) -> Iterator[str]:
+    """`NA` is how R writes a missing value, but it could be someone's name for a line or a site."""
+    for name in _NAMING_COLUMNS:
+        if marked := [row for row in table if row[name] and not row.text(name)]:
+            marks = some_of([*dict.fromkeys(repr(row[name]) for row in marked)])
+            lines = some_of([str(row.line) for row in marked])
+            yield (
+                f"The {name} {marks} is read as a blank cell: line {lines}. "
+                "If it is a name, spell it another way."
+            )
 
 
 def _advice(table: Table) -> str:

@@ -31,10 +31,11 @@ def origin_of(file: TableFile) -> str:
 
 def stated_scale(given: RaterScale | None, trait: str, receipt: Receipt) -> RaterScale | None:
     """The user's, or else the one in the trait's name."""
-    in_name = RaterScale.stated_in(trait)
-    if given and in_name not in (None, given):
+    if given is None:
+        return RaterScale.to_read(trait)
+    if RaterScale.stated_in(trait) not in (None, given):
         receipt.notes.append(f"The name {trait!r} states another scale than {given}.")
-    return given or in_name
+    return given
 
 
 def rater_of(record: Record, otherwise: str | None) -> str | None:
