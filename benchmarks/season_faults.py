@@ -103,7 +103,12 @@ class Season:
         self.hub.wait()
 
     def see(self, job):
-        return two_canopies(job) if self.schedule.sun_elevation_deg(self.now) > -3 else DARKNESS
+        if self.schedule.sun_elevation_deg(self.now) <= -3:
+            return DARKNESS
+        # No two frames of a sound sensor are the same, and a repeat would pass for a frozen camera.
+        frame, random = two_canopies(job), np.random.default_rng(int(self.now.timestamp()))
+        frame[::40, ::40] = random.integers(256, size=frame[::40, ::40].shape)
+        return frame
 
     def live(self, span):
         for _ in range(span // TICK):
