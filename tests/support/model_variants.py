@@ -43,7 +43,6 @@ def too_new():
 
 def failing_its_self_test():
     def expect_other_scores(_, manifest):
-        self_test = manifest["self_test"]
-        self_test["patches"] = [score + 1 for score in self_test["patches"]]
+        manifest["self_test"]["patches"][0] += 1
 
     return _edited(expect_other_scores)

@@ -160,7 +160,7 @@ def test_a_file_too_new_for_plotcam_or_for_the_runtime_is_refused(model):
 
 def test_a_model_that_computes_otherwise_fails_its_self_test(model):
     graph = onnx.load_from_string(FILE)
-    change = 4 if np.mean(model.manifest.self_test.patches) < 2 else -4
+    change = 0.2 if np.mean(model.manifest.self_test.patches) < 2 else -0.2
     store_arrays(graph, HEAD, {"linear.bias": arrays_of(graph, HEAD)["linear.bias"] + change})
     with pytest.raises(PlotcamError, match="self-test"):
         WiltModel.from_bytes(with_manifest(graph, model.manifest))

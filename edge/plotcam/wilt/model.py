@@ -26,9 +26,8 @@ MANIFEST_KEY = "plotcam.manifest"
 CHECKSUM_KEY = "plotcam.sha256"
 BLANK_LEVEL = 110  # the grey that hides what is outside a region
 
-# Processors round differently, so a sound one may be a little off.
-_SELF_TEST_SCORE_TOLERANCE = 0.2
-_SELF_TEST_NORM_TOLERANCE = 0.035
+_SELF_TEST_SCORE_TOLERANCE = 0.05
+_SELF_TEST_NORM_TOLERANCE = 0.02
 
 Floats = NDArray[np.float32]
 
@@ -56,10 +55,9 @@ class SelfTest(msgspec.Struct):
         return cls(patches.ravel().tolist(), np.linalg.norm(embeddings, axis=1).tolist())
 
     def agrees_with(self, other: Self) -> bool:
-        miss = abs(np.median(np.subtract(self.patches, other.patches)))
-        return bool(miss <= _SELF_TEST_SCORE_TOLERANCE) and np.allclose(
-            self.norms, other.norms, rtol=_SELF_TEST_NORM_TOLERANCE
-        )
+        return np.allclose(
+            self.patches, other.patches, rtol=0, atol=_SELF_TEST_SCORE_TOLERANCE
+        ) and np.allclose(self.norms, other.norms, rtol=_SELF_TEST_NORM_TOLERANCE)
 
 
 class _Versioned(msgspec.Struct):

@@ -52,7 +52,7 @@ _VIEWS: Sequence[Callable[[RGB, Generator], RGB]] = (
     lambda frame, rng: _zoomed(frame, 0.62, 0.85, rng),
     lambda frame, rng: _zoomed(frame, 1.2, 1.6, rng),
     lambda frame, rng: with_bars(_SLIGHT(frame, rng), rng).view,
-    lambda frame, rng: _open(frame, rng),
+    _open,
     lambda frame, rng: _open(_SLIGHT(frame, rng), rng),
     lambda frame, rng: _SLIGHT.photographed(_open(frame[:, ::-1].copy(), rng), rng),
     lambda frame, rng: _open(ACROSS_CAMERAS(frame, rng), rng),
