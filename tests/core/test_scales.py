@@ -46,6 +46,18 @@ def test_conversions(scale, written, wilt, idc):
         ("Wilt.1.5.", (1, 5)),
         ("Canopy wilt 0\N{EN DASH}5|CO_336:0000561", (0, 5)),
         ("wilt (%)", (0, 100)),
+        ("IDC (9-1)", (9, 1)),
+        ("Wilt [5\N{EN DASH}1]", (5, 1)),
+        ("idc_9to1", (9, 1)),
+        ("Wilt 4-0", (4, 0)),
+        ("wilt 100-0 %", (100, 0)),
+        ("IDC 9-1 (9=dead)", (1, 9)),
+        ("IDC 9-1 (9=green)", (9, 1)),
+        ("IDC 7-1 (1-9)", (1, 9)),
+        ("IDC 1 to 7", (1, 7)),
+        ("IDC 7-15", None),
+        ("IDC 7/1", None),
+        ("IDC 9-1-2026", None),
         ("IDC 2026-1-5", None),
         ("IDC 1-5-2026", None),
         ("IDC_June20", None),
@@ -71,6 +83,12 @@ def test_a_scale_in_a_header(header, scale):
 def test_a_legend_that_leaves_doubt_is_refused(legend):
     with pytest.raises(PlotcamError, match=r"legend in 'IDC .*--scale BEST-WORST"):
         RaterScale.to_read(f"IDC ({legend})")
+
+
+@pytest.mark.parametrize("header", ["Wilt 5-1", "IDC_9_1", "IDC.9.1.", "IDC (7-1)", "IDC 1-7"])
+def test_a_range_that_may_be_a_date_is_refused(header):
+    with pytest.raises(PlotcamError, match="a scale or a date: give --scale"):
+        RaterScale.to_read(header)
 
 
 @pytest.mark.parametrize("text", ["5", "3-3", "low-high", ""])

@@ -47,6 +47,8 @@ def visit(values, header="plot,idc", after=""):
         ("wilt", "1 4 9", ("--scale", "1-9"), [0, 1.5, 4]),
         ("wilt", "9 5 1", ("--scale", "9-1"), [0, 2, 4]),
         ("Wilt (5=none; 1=dead)", "5 4 1", (), [0, 1, 4]),
+        ("Wilt (5-1)", "5 4 1", (), [0, 1, 4]),
+        ("Wilt 5-1", "5 4 1", ("--scale", "5-1"), [0, 1, 4]),
         ("wilt %", "0 35 100", (), [0, 1.4, 4]),
         ("wilt", "0 0.5 4", (), [0, 0.5, 4]),
     ],
@@ -83,13 +85,68 @@ def test_an_unclear_legend_needs_a_scale(store, command, table):
 
 
 def test_idc_tables_of_one_season_share_a_scale(store, command, table):
-    june, july = table(visit("19"), "june.csv"), table(visit("53"), "july.csv")
+    june, july = table(visit("19"), "june.csv"), table(visit("73"), "july.csv")
     assert "kept as written" in command("import", "idc", june).stderr
     with pytest.raises(PlotcamError, match="again with --scale first"):
         command("import", "idc", july, "--scale", "1-9")
     command("import", "idc", june, "--scale", "1-9")
     assert "as this season's other" in command("import", "idc", july).stderr
-    assert listed(store, "idc", "as_written", "rating") == ["1 1.0", "3 2.0", "5 3.0", "9 5.0"]
+    assert listed(store, "idc", "as_written", "rating") == ["1 1.0", "3 2.0", "7 4.0", "9 5.0"]
+
+
+@pytest.mark.parametrize(
+    ("june", "june_scale", "july", "july_scale"),
+    [
+        ("19", None, "25", None),
+        ("25", None, "19", None),
+        ("19", None, "25", "1-5"),
+        ("25", None, "24", "1-9"),
+        ("25", None, "24", "5-1"),
+        ("19", "1-9", "25", None),
+        ("19", "0-100", "28", None),
+    ],
+)
+def test_idc_tables_that_may_be_on_two_scales_are_not_pooled(
+    store, command, table, june, june_scale, july, july_scale
+):
+    def given(scale):
+        return ("--scale", scale) if scale else ()
+
+    command("import", "idc", table(visit(june), "june.csv"), *given(june_scale))
+    with pytest.raises(PlotcamError, match=r"(?s)no scale.*--scale"):
+        command("import", "idc", table(visit(july), "july.csv"), *given(july_scale))
+    assert len(exported(store, "idc")) == 2
+
+
+def test_tables_that_were_kept_as_written_can_be_converted_one_by_one(store, command, table):
+    files = table(visit("19"), "june.csv"), table(visit("73"), "july.csv")
+    for options in ((), ("--scale", "1-9")):
+        for file in files:
+            command("import", "idc", file, *options)
+    assert listed(store, "idc", "as_written", "rating") == ["1 1.0", "3 2.0", "7 4.0", "9 5.0"]
+
+
+def test_a_mild_visit_keeps_its_scale_when_it_is_imported_again(store, command, table):
+    command("import", "idc", file := table(visit("13")), "--scale", "1-9")
+    command("import", "idc", file)
+    assert listed(store, "idc", "rating") == ["1.0", "2.0"]
+
+
+def test_columns_that_are_named_for_dates_are_two_visits(store, command, table):
+    path = table("plot,IDC 7-1,IDC 8-1\n1,2,2\n2,4,5\n")
+    for trait in ("IDC 7-1", "IDC 8-1"):
+        command("import", "idc", path, "--trait", trait, "--scale", "1-5")
+    assert listed(store, "idc", "plot", "rating") == ["1 2.0", "1 2.0", "2 4.0", "2 5.0"]
+
+
+@pytest.mark.usefixtures("field")
+def test_wilt_that_fits_the_seasons_other_scale_must_state_its_own(store, command, table):
+    later = "--at", "2026-08-11 13:15"
+    command("import", "ratings", table(visit("135", "plot,wilt")), *AT, "--scale", "1-5")
+    with pytest.raises(PlotcamError, match="could be on 0-4, or on 1-5 as import 1"):
+        command("import", "ratings", table(visit("124", "plot,wilt"), "next.csv"), *later)
+    command("import", "ratings", table(visit("024", "plot,wilt"), "next.csv"), *later)
+    assert len(exported(store, "ratings")) == 6
 
 
 @pytest.mark.usefixtures("field")

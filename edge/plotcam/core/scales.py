@@ -30,10 +30,13 @@ IDC_SCALE = (1, 2, 3, 4, 5)
 
 _TO = r"\s*(?:-|\N{EN DASH}|\N{EM DASH}|to|\.\.|_)\s*"
 _WRITTEN_SCALE = re.compile(rf"(\d{{1,3}}){_TO}(\d{{1,3}})", re.IGNORECASE)
-# Only the ends that scales have, and not within a date such as 26-1-5.
-_SCALE_IN_HEADER = re.compile(
-    rf"(?<!\d)(?<!\d[-_./ ])([01])(?:{_TO}|[. ])(100|10|[3-9])(?![-_./ ]?\d)", re.IGNORECASE
+# Only the ends that scales have, in either order, and not within a date such as 26-1-5.
+_LOW, _HIGH, _LINK = "[01]", "(?:100|10|[3-9])", rf"(?:{_TO}|[. ])"
+_RANGE_IN_HEADER = re.compile(
+    rf"(?<!\d)(?<!\d[-_./ ])(?:{_LOW}{_LINK}{_HIGH}|{_HIGH}{_LINK}{_LOW})(?![-_./ ]?\d)",
+    re.IGNORECASE,
 )
+_SUMMER_MONTHS = (6, 7, 8)  # when people rate, and where few scales end
 _LOWEST_TOP = 3  # a legend that stops below this names only some of its grades
 _PERCENT = re.compile(r"%|percent|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
 
@@ -58,22 +61,31 @@ class RaterScale(NamedTuple):
 
     @classmethod
     def stated_in(cls, header: str) -> Self | None:
-        """As in `Wilting (1-5)`, `idc_1to9`, `IDC (1=dead, 9=green)` or `wilt %`."""
+        """As in `Wilting (1-5)`, `idc_9to1`, `IDC (1=dead, 9=green)` or `wilt %`."""
         ends, legend = _ends_in(header), legend_in(header)
         if ends is None:
             return None
-        is_reversed = legend.is_reversed(*ends) if legend else False
-        if is_reversed is None:
+        if not legend:
+            return None if _may_be_a_date(header) else cls(*ends)
+        low, high = sorted(ends)
+        if (is_reversed := legend.is_reversed(low, high)) is None:
             return None
-        return cls(*ends[::-1]) if is_reversed else cls(*ends)
+        return cls(high, low) if is_reversed else cls(low, high)
 
     @classmethod
     def to_read(cls, header: str) -> Self | None:
-        """The stated scale, for when the user gave none. A legend that leaves doubt is refused."""
-        scale, legend = cls.stated_in(header), legend_in(header)
-        if scale or not legend:
+        """The stated scale, for when the user gave none. A header that leaves doubt is refused."""
+        if scale := cls.stated_in(header):
             return scale
-        if not _ends_in(header) and len(legend.labels) == 1:
+        ends, legend = _ends_in(header), legend_in(header)
+        if not legend:
+            if ends:
+                raise PlotcamError(
+                    f"cannot tell whether the numbers in {header!r} are a scale or a date: give "
+                    f"--scale BEST-WORST, such as {cls(*ends)} if {ends[0]} is healthy"
+                )
+            return None
+        if not ends and len(legend.labels) == 1:
             [number] = legend.labels
             ends = (number, number + 1) if number <= 1 else (0, number)
             if legend.is_reversed(*ends) is False:  # as in `wilt (0=none)`, which runs as ours do
@@ -106,9 +118,9 @@ IDC_BY_EYE = RaterScale(1, 9)  # as some breeding programmes score
 
 
 def _ends_in(header: str) -> tuple[int, int] | None:
-    """The lowest and the highest rating, whichever is the healthy one."""
-    if match := _SCALE_IN_HEADER.search(header):
-        return int(match[1]), int(match[2])
+    """The lowest and the highest rating; those of a range in the order in which it has them."""
+    if match := _range_in(header):
+        return _numbers_of(match)
     if (legend := legend_in(header)) and legend.labels:
         low, high = min(legend.labels), max(legend.labels)
         if low <= 1 and high >= _LOWEST_TOP:
@@ -116,8 +128,33 @@ def _ends_in(header: str) -> tuple[int, int] | None:
     return (0, 100) if _PERCENT.search(header) else None
 
 
+def _range_in(header: str) -> re.Match[str] | None:
+    """`IDC 7-1 (1-9)` has two, and the one that is no date is its scale."""
+    return min(_RANGE_IN_HEADER.finditer(header), key=_reads_as_date, default=None)
+
+
+def _numbers_of(written: re.Match[str]) -> tuple[int, int]:
+    first, last = map(int, re.findall(r"\d+", written[0]))
+    return first, last
+
+
+def _reads_as_date(written: re.Match[str]) -> bool:
+    """`IDC 7-1` and `IDC 1-7` may be the first of July, and `Wilt 9-1` that of September."""
+    first, last = _numbers_of(written)
+    if {first, last} & {0, 100} or "to" in written[0].casefold():
+        return False
+    is_bracketed = written.string[: written.start()].rstrip().endswith(("(", "["))
+    return max(first, last) in _SUMMER_MONTHS or (first > last and not is_bracketed)
+
+
+def _may_be_a_date(header: str) -> bool:
+    return bool((written := _range_in(header)) and _reads_as_date(written))
+
+
 def without_scale(header: str) -> str:
-    return _PERCENT.sub("", _SCALE_IN_HEADER.sub("", header))
+    """What may be a date stays, since it tells one visit's column from another's."""
+    bare = _RANGE_IN_HEADER.sub(lambda found: found[0] * _reads_as_date(found), header)
+    return _PERCENT.sub("", bare)
 
 
 def nearest_grade(rating: float) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from plotcam.core.tables.values import parse_number
 from plotcam.hub.db.outdated import discard_rankings
 from plotcam.hub.db.ratings import FROM_PAGE
 from plotcam.hub.db.seasons import RATED_IN_SEASON, season_bounds
@@ -29,6 +30,11 @@ class ImportedRating(NamedTuple):
     photo: tuple[str, str] | None = None  # the model and file, of a row from `plotcam idc`
     id: int | None = None
     details: Mapping[str, object] = {}  # to be stored in its table's other columns
+
+    @property
+    def written_value(self) -> float:
+        written = parse_number(self.as_written or "")
+        return self.rating if written is None else written
 
 
 def imported_wilt_ratings(store: Store) -> list[ImportedRating]:

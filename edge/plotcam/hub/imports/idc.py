@@ -1,10 +1,9 @@
 """Importing iron chlorosis ratings by plot: from `plotcam idc`, or given by eye."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from plotcam.core.errors import PlotcamError
 from plotcam.core.filenames import printable
 from plotcam.core.scales import IDC_BY_EYE, OUR_IDC, RaterScale
 from plotcam.core.tables.headers import IDC_RATING_COLUMNS
@@ -19,7 +18,7 @@ from plotcam.hub.db.plots import Plot, layout
 from plotcam.hub.db.seasons import season_id, season_in_view
 from plotcam.hub.db.store import Store
 from plotcam.hub.imports.batch import USUAL_TERMS, Terms, recorded
-from plotcam.hub.imports.rating_table import rows
+from plotcam.hub.imports.rating_table import rows, scales
 from plotcam.hub.imports.rating_table.revisions import Intent, revised
 from plotcam.hub.imports.rating_table.traits import is_long, rated_rows
 from plotcam.hub.imports.receipt import Receipt
@@ -57,9 +56,9 @@ def import_idc_ratings(
         plots, held = rows.plots_of(store, table, times), imported_idc_ratings(store)
         season_times = season_in_view(store).times
         peers = [one for one in held if not one.photo and (not one.at or one.at in season_times)]
-        scale = rows.stated_scale(scale, trait, receipt) or _assumed_scale(table, peers, receipt)
-        if scale:
-            receipt.assumed.setdefault("Scale", scale.described(OUR_IDC))
+        stated = scales.stated_scale(scale, trait, receipt) or _own_scale(table)
+        scale = stated or scales.seasons_idc_scale(peers)
+        receipt.assumed["Scale"] = _described(scale, bool(stated), table)
         season, source = season_id(store), batch.name()
         found = [
             ImportedRating(
@@ -78,10 +77,13 @@ def import_idc_ratings(
             for record, when, plot in zip(table, times, plots, strict=True)
         ]
         revision = revised(found, held, zone, intent)
+        # A table that only mends its own ratings must pass, or no mix could ever be put right.
+        if revision.only_adds and (by_eye := [one for one in found if not one.photo]):
+            if scale and not stated:
+                scales.refuse_doubtful_idc_scale(by_eye, peers)
+            scales.refuse_mixed_idc_scales(by_eye, revision.untouched(peers))
         save_imported_ratings(store, "idc_ratings", revision.ratings, revision.removed_ids)
         receipt.notes += revision.notes
-        gone = {*revision.removed_ids, *(one.id for one in revision.ratings)}
-        _refuse_mixed_scales([one for one in peers if one.id not in gone], found)
         if (unlisted := [plot for plot in plots if isinstance(plot, str)]) and layout(store):
             receipt.notes.append(f"Not in the layout: plot {some_of([*dict.fromkeys(unlisted)])}.")
     return receipt
@@ -98,24 +100,21 @@ def _is_from_a_hub(table: Table) -> bool:
     return bool(table.places(["as_written"]))
 
 
-def _assumed_scale(
-    table: Table, peers: Sequence[ImportedRating], receipt: Receipt
-) -> RaterScale | None:
-    """That of the season's other ratings by eye. With none, the values stay as they are written."""
-    if all(record.text("model") for record in table):
-        return OUR_IDC
-    if _is_from_a_hub(table):
-        peers = []
-    if len(scales := {peer.scale for peer in peers}) > 1 and scales != {None, str(OUR_IDC)}:
-        raise PlotcamError("this season's ratings are on several scales: give this table's --scale")
-    if known := next(filter(None, scales), None):
-        scale = RaterScale.parse(known)
-        receipt.assumed["Scale"] = f"{scale.described(OUR_IDC)} (as this season's other ratings)"
-        return scale
-    is_long_scale = not all(OUR_IDC.holds(record.rating_on(IDC_BY_EYE)) for record in table)
-    likely = f"{IDC_BY_EYE}" if is_long_scale else f"{OUR_IDC} or {IDC_BY_EYE}"
-    receipt.assumed["Scale"] = f"{likely}, kept as written (none was stated; --scale converts)"
-    return None
+def _own_scale(table: Table) -> RaterScale | None:
+    """Ours, if `plotcam idc` or a hub wrote the table. A hub may have kept 1-9 as written."""
+    is_own = _is_from_a_hub(table) or all(record.text("model") for record in table)
+    return OUR_IDC if is_own and _fits_ours(table) else None
+
+
+def _fits_ours(table: Table) -> bool:
+    return all(OUR_IDC.holds(record.rating_on(IDC_BY_EYE)) for record in table)
+
+
+def _described(scale: RaterScale | None, is_stated: bool, table: Table) -> str:
+    if scale:
+        return scale.described(OUR_IDC) + " (as this season's other ratings)" * (not is_stated)
+    likely = f"{OUR_IDC} or {IDC_BY_EYE}" if _fits_ours(table) else f"{IDC_BY_EYE}"
+    return f"{likely}, kept as written (none was stated; --scale converts)"
 
 
 def _rating(record: Record, scale: RaterScale | None) -> float:
@@ -129,14 +128,3 @@ def _photo_and_details(record: Record, table_name: str, season: int) -> dict[str
     measures = {"yellow_pct": yellow, "brown_pct": brown, "hue_deg": hue, "score": score}
     details = {**measures, "model": model, "file": file, "season_id": season}
     return {"photo": model and (model, file), "details": details}
-
-
-def _refuse_mixed_scales(kept: Sequence[ImportedRating], new: Sequence[ImportedRating]) -> None:
-    """Values up to 9 that were never converted would outweigh those that are."""
-    unconverted = [one for one in kept if one.scale is None and not OUR_IDC.holds(one.rating)]
-    if unconverted and any(one.scale and not one.photo for one in new):
-        raise PlotcamError(
-            f"the ratings of {unconverted[0].source} go up to {IDC_BY_EYE.worst} and were kept as "
-            "written, so these would be ranked on another scale than they. "
-            "Import that table again with --scale first, or undo it"
-        )

@@ -14,10 +14,11 @@ from plotcam.hub.db.imported_ratings import (
     save_imported_ratings,
 )
 from plotcam.hub.db.plots import Plot
+from plotcam.hub.db.seasons import in_season_of, season_in_view
 from plotcam.hub.db.shots import Shot, nearest_shot
 from plotcam.hub.db.store import Store
 from plotcam.hub.imports.batch import USUAL_TERMS, Terms, recorded
-from plotcam.hub.imports.rating_table import rows
+from plotcam.hub.imports.rating_table import rows, scales
 from plotcam.hub.imports.rating_table.revisions import UNNAMED_RATER, Intent, revised
 from plotcam.hub.imports.rating_table.traits import is_long, named_with, rated_rows
 from plotcam.hub.imports.receipt import Receipt
@@ -54,7 +55,7 @@ def import_ratings(
         receipt, zone = batch.receipt, batch.zone()
         receipt.note_columns(table)
         receipt.assumed["Trait"] = trait if is_long(table) else ""
-        stated = rows.stated_scale(scale, trait, receipt)
+        stated = scales.stated_scale(scale, trait, receipt)
         scale = stated or OUR_WILT
         receipt.assumed["Scale"] = scale.described(OUR_WILT) + " (none was stated)" * (not stated)
         times = rows.times_of(table, zone, at, day_first)
@@ -86,7 +87,11 @@ def import_ratings(
             )
         receipt.read = f"{counted(len(times), 'rating')}, {len(found):,} matched to frames"
         if found:
-            revision = revised(found, imported_wilt_ratings(store), zone or UTC, intent)
+            held = imported_wilt_ratings(store)
+            if not stated:
+                season = season_in_view(in_season_of(store, found[0].at or 0)).times
+                scales.refuse_doubtful_wilt_scale(found, [one for one in held if one.at in season])
+            revision = revised(found, held, zone or UTC, intent)
             save_imported_ratings(store, "ratings", revision.ratings, revision.removed_ids)
             receipt.notes += revision.notes
         receipt.has_failed = not found

@@ -15,7 +15,6 @@ from urllib.parse import unquote
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.scales import RaterScale
-from plotcam.core.tables.values import parse_number
 from plotcam.core.wording import counted
 from plotcam.hub.db.imported_ratings import ImportedRating
 from plotcam.hub.imports.rating_table.traits import trait_key
@@ -44,6 +43,14 @@ class Revision:
     removed_ids: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def only_adds(self) -> bool:
+        return not any(one.id for one in self.ratings)
+
+    def untouched(self, held: Iterable[ImportedRating]) -> list[ImportedRating]:
+        gone = {*self.removed_ids, *(one.id for one in self.ratings)}
+        return [one for one in held if one.id not in gone]
+
 
 @dataclass(frozen=True, eq=False)
 class _Row:
@@ -58,9 +65,8 @@ class _Row:
         return datetime.fromtimestamp(self.rating.at, self.zone) if self.rating.at else None
 
     @cached_property
-    def value(self) -> float | None:
-        written = self.rating.as_written
-        return parse_number(written) if written else self.rating.rating
+    def value(self) -> float:
+        return self.rating.written_value
 
     @property
     def plot(self) -> str:
@@ -146,7 +152,7 @@ class _Earlier:
         )
         names = [one.trait for one in (theirs, ours) if one.trait]
         traits = set(map(trait_key, names))
-        # `IDC 1-7` and `IDC 1-8` only look as if they were one trait on two scales.
+        # `IDC 1-5` and `IDC 1-9` may be dates, and not one trait on two scales.
         scales = set(filter(None, map(RaterScale.stated_in, names)))
         self.has_same_trait = (len(traits) < 2 and len(scales) < 2) or (
             not self.is_same_file and bool(traits & _VAGUE_TRAITS)

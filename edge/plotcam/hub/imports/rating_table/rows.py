@@ -1,18 +1,16 @@
-"""The plot, time and value of each rating in a table."""
+"""The plot, time and rater of each rating in a table."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, time, tzinfo
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.scales import RaterScale
 from plotcam.core.tables.read import Record, Table, TableFile, Upload
 from plotcam.core.tables.values import parse_time
 from plotcam.hub.db.plots import Plot, checked_plot, layout
 from plotcam.hub.db.ratings import MAX_RATER_CHARS
 from plotcam.hub.db.seasons import chosen_season_id, in_season, in_season_of, season_id
 from plotcam.hub.db.store import Store
-from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 from plotcam.hub.trial.plot_names import (
     GROUPS,
@@ -27,15 +25,6 @@ from plotcam.hub.trial.plot_names import (
 def origin_of(file: TableFile) -> str:
     """What tells `june/idc.csv` from `july/idc.csv`. A browser sends only the name."""
     return file.name if isinstance(file, Upload) else file.resolve().as_uri()
-
-
-def stated_scale(given: RaterScale | None, trait: str, receipt: Receipt) -> RaterScale | None:
-    """The user's, or else the one in the trait's name."""
-    if given is None:
-        return RaterScale.to_read(trait)
-    if RaterScale.stated_in(trait) not in (None, given):
-        receipt.notes.append(f"The name {trait!r} states another scale than {given}.")
-    return given
 
 
 def rater_of(record: Record, otherwise: str | None) -> str | None:
