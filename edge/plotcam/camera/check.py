@@ -136,7 +136,7 @@ class Checkup:
 
     def _disk(self) -> Outcome:
         data_dir = self._config.station.data_dir
-        # Not made here: under sudo it would belong to root, and the service could not write to it.
+        # A check changes nothing, so a folder that is missing is not made.
         nearest = next(filter(Path.exists, (data_dir, *data_dir.parents)))
         with tempfile.TemporaryFile(dir=nearest) as probe:
             probe.write(b"plotcam")

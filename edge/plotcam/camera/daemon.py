@@ -30,6 +30,7 @@ from plotcam.camera.uplink.session import MakeLink, Uplink
 from plotcam.camera.uplink.status import Reporter
 from plotcam.camera.worker.jobs import SelfTest, Worker
 from plotcam.core.errors import PlotcamError
+from plotcam.core.ownership import hand_over, make_folder
 from plotcam.core.protocol.link import Link
 from plotcam.core.protocol.messages import encode
 from plotcam.core.protocol.reading import ClockState, Reading
@@ -184,7 +185,7 @@ class Daemon:
         config, clock, station = self.config, self.clock, self.config.station
         broker = config.broker()
         stack.callback(self.worker.rest)
-        station.data_dir.mkdir(parents=True, exist_ok=True)
+        make_folder(station.data_dir)
         stack.enter_context(_only_daemon_in(station.data_dir))
         identity = Identity(station.field, station.camera, board_id(station.data_dir))
         frames = self._frames = Frames(station.data_dir, clock, config.storage.keep_free_mb)
@@ -224,7 +225,8 @@ class Daemon:
 @contextmanager
 def _only_daemon_in(data_dir: Path) -> Iterator[None]:
     """The kernel drops the lock when its holder dies, however it dies."""
-    with (data_dir / "lock").open("a+b", buffering=0) as lock:
+    with (path := data_dir / "lock").open("a+b", buffering=0) as lock:
+        hand_over(path)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

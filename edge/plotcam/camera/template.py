@@ -12,6 +12,7 @@ from msgspec.structs import fields
 
 from plotcam.camera.config import TABLES, Config, parse_config, rule_of
 from plotcam.core.errors import PlotcamError
+from plotcam.core.ownership import hand_over
 
 _TEMPLATE = """\
 # A plotcam camera. Lines that start with # are left out; most show the default.
@@ -96,7 +97,8 @@ KEYS = {
 
 def write_config(path: Path, values: Mapping[str, object]) -> None:
     """Write a new config."""
-    text = config_text(values, path.absolute().parent)
+    folder = path.absolute().parent
+    text = config_text(values, folder)
     path.parent.mkdir(parents=True, exist_ok=True)
     has_password = any("@" in str(values.get(key)) for key in ("url", "source"))
     try:
@@ -104,6 +106,8 @@ def write_config(path: Path, values: Mapping[str, object]) -> None:
     except FileExistsError as error:
         raise PlotcamError(f"{path} exists already: edit it, or name another file") from error
     path.write_text(text, "utf-8")
+    if has_password:  # only its owner may read it, and that must be the camera's user
+        hand_over(path, to_owner_of=checked_config(values, folder).station.data_dir)
 
 
 def checked_config(values: Mapping[str, object], folder: Path) -> Config:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from plotcam.cli.console import PATH, Format, pairs, print_rows, say
-from plotcam.cli.hub.options import data_dir_option
+from plotcam.cli.hub.options import data_dir_option, open_store
 from plotcam.core.credentials import read_password
 from plotcam.core.errors import PlotcamError
 
@@ -56,7 +56,8 @@ def provision(
     logins = None if no_broker else Logins(source, broker_root)
     shared = pairs(settings, "--set")
 
-    outcomes = provision_cameras(path, out, data_dir, shared, access, source, logins, say)
+    with open_store(data_dir) as store:
+        outcomes = provision_cameras(path, out, store, shared, access, source, logins, say)
 
     print_rows(Outcome._fields, outcomes, Format.TABLE)
     if not wifi:

@@ -5,12 +5,14 @@ from pathlib import Path
 from sqlite_utils import Database, Migrations
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.ownership import hand_over
 
 
 def open_database(path: Path, migrations: Migrations) -> Database:
     """Open or create `path`, and bring its schema up to date."""
     database = Database(path, strict=True, execute_plugins=False)
     try:
+        hand_over(path)  # first: SQLite gives its other files the owner of this one
         database.enable_wal()
         database.execute("PRAGMA synchronous = FULL")  # NORMAL loses commits to a power cut
         _refuse_newer(database, migrations, path)

@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from plotcam.core.ownership import hand_over
+
 
 def write_atomically(path: Path, data: bytes | Iterable[bytes], *, mode: int = 0o666) -> None:
     partial = path.with_name(f".{path.name}.partial")
     try:
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            hand_over(partial)
             file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())

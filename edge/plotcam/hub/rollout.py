@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
+from plotcam.core.ownership import hand_over, make_folder
 from plotcam.core.protocol import rollout
 from plotcam.core.protocol.messages import Status
 from plotcam.core.protocol.rollout import ModelFile
@@ -30,12 +31,12 @@ class Deployments:
         self.folder = data_dir / DEPLOY_FOLDER
         self._key_path = self.folder / "signing.key"
         self._roster_path = self.folder / "ledger.json"
-        self._lock = FileLock(data_dir / "deploy.lock")  # commands may run side by side
+        self._lock_path = data_dir / "deploy.lock"
 
     def public_key(self) -> str:
         """The key for cameras' configs. The pair is made on first use, and never replaced."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with self._lock:
+        make_folder(self.folder)
+        with self._locked():
             if not self._key_path.exists():
                 write_atomically(self._key_path, rollout.new_private_key(), mode=0o600)
         return rollout.public_key_of(self.private_key())
@@ -119,6 +120,13 @@ class Deployments:
     @contextmanager
     def editing(self) -> Iterator[Roster]:
         """The roster, saved if the block ends well."""
-        with self._lock:
+        with self._locked():
             yield (roster := self.roster())
             write_atomically(self._roster_path, msgspec.json.format(msgspec.json.encode(roster)))
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Commands may run side by side."""
+        with FileLock(self._lock_path):
+            hand_over(self._lock_path)
+            yield

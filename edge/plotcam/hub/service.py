@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.ownership import hand_over
 from plotcam.core.protocol.link import Broker
 from plotcam.hub.analysis.ranking import refit_rankings
 from plotcam.hub.analysis.refresh import refresh_days, refresh_photo_ratings, refresh_some_days
@@ -153,9 +154,11 @@ def _repeating(
 
 @contextmanager
 def _only_hub(store: Store) -> Iterator[None]:
+    path = store.data_dir / "hub.lock"
     try:
-        held = FileLock(store.data_dir / "hub.lock").acquire(blocking=False)
+        held = FileLock(path).acquire(blocking=False)
     except Timeout as error:
         raise PlotcamError(f"another hub is running on {store.data_dir}") from error
     with held:
+        hand_over(path)
         yield

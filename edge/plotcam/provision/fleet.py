@@ -1,8 +1,7 @@
 """Provisioning a list of cameras. All of it is checked before the broker or a card is touched."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +50,7 @@ class _Plan(NamedTuple):
 def provision_cameras(
     file: Path,
     out: Path,
-    data_dir: Path,
+    store: Store,
     settings: Mapping[str, str],
     access: Access,
     repository: Repository,
@@ -61,10 +60,9 @@ def provision_cameras(
     """It can be run again, after a failure or with more rows: no login is ever replaced."""
     check_settable(settings)
     cameras = read_cameras(file, note)
-    with _open_hub(data_dir) as store:
-        shared = _known_to_hub(store) | _connection(logins) | dict(settings)
-        plans = [_plan(camera, shared) for camera in cameras]
-        _check_against_hub(store, plans, note)
+    shared = _known_to_hub(store) | _connection(logins) | dict(settings)
+    plans = [_plan(camera, shared) for camera in cameras]
+    _check_against_hub(store, plans, note)
     outcomes, written = [], None
     for camera, field, card in plans:
         folder = out / camera.name
@@ -79,9 +77,8 @@ def provision_cameras(
             logins.enrol(field, camera.name, folder / LOGIN_FOLDER)
         write_boot_folder(folder, card, access, repository, like=written)
         _give_to_sudo_user(out, folder, *folder.rglob("*"))
-        with _open_hub(data_dir) as store:
-            assign_new_card(store, camera.name, camera.plots, as_views=bool(camera.views))
-            _square_with_hub_settings(store, camera, note)
+        assign_new_card(store, camera.name, camera.plots, as_views=bool(camera.views))
+        _square_with_hub_settings(store, camera, note)
         outcomes.append(Outcome(camera.name, ", ".join(camera.plots) or "none", str(folder)))
         written = folder
     return outcomes
@@ -102,23 +99,6 @@ def _square_with_hub_settings(
             f"On {camera.name}, the hub's settings win over the card's: {', '.join(typed)}. "
             f"To end that: plotcam hub set KEY={OWN} --camera {camera.name}"
         )
-
-
-@contextmanager
-def _open_hub(data_dir: Path) -> Iterator[Store]:
-    """As the folder's owner. The broker needs root, but the hub could not read what root made."""
-    if not data_dir.is_dir():
-        raise PlotcamError(f"there is no hub in {data_dir}: no such folder")
-    owner, user_id, group_id = data_dir.stat(), os.geteuid(), os.getegid()
-    try:
-        if user_id == 0:
-            os.setegid(owner.st_gid)
-            os.seteuid(owner.st_uid)
-        with Store(data_dir) as store:
-            yield store
-    finally:
-        os.seteuid(user_id)
-        os.setegid(group_id)
 
 
 def _give_to_sudo_user(*paths: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from plotcam.camera.config import Config
 from plotcam.camera.host import board
 from plotcam.core.errors import PlotcamError
+from plotcam.core.ownership import hand_over
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ def note_whether_to_stay_awake(data_dir: Path, is_wanted: bool) -> None:
     try:
         if is_wanted:
             flag.touch()
+            hand_over(flag)
         else:
             flag.unlink(missing_ok=True)
     except OSError as error:

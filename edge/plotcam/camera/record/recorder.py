@@ -22,6 +22,7 @@ from plotcam.camera.record.scorer import STALE_DETAIL, Scorer
 from plotcam.camera.record.store import Store
 from plotcam.camera.worker.jobs import JobError, Shoot, Still, Worker
 from plotcam.core.files import write_atomically
+from plotcam.core.ownership import make_folder
 from plotcam.core.plot_views import Edges
 from plotcam.core.protocol.reading import MAX_DETAIL_CHARS, Reading
 from plotcam.core.quality import OK, Reason
@@ -48,7 +49,7 @@ class Recorder:
         self.config, self._clock, self._worker, self._scorer = config, clock, worker, scorer
         self._ledger, self._store, self._frames = ledger, store, frames
         self._notes = config.station.data_dir / "pending"
-        self._notes.mkdir(exist_ok=True)
+        make_folder(self._notes)
         self._has_notes = False
 
     def record(self, slot: datetime | None, *, only_if_light: bool = False) -> list[Row]:

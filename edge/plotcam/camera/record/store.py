@@ -22,6 +22,7 @@ from plotcam.camera.record.rows import BEFORE_ANY_ROW, Identity, Progress, Row, 
 from plotcam.core.camera_folder import DAMAGED_PREFIX, LOG_NAME, salvage_logs
 from plotcam.core.database import open_database
 from plotcam.core.errors import PlotcamError
+from plotcam.core.ownership import make_folder
 from plotcam.core.protocol.reading import Reading
 
 log = logging.getLogger(__name__)
@@ -291,7 +292,7 @@ class Store:
     def _start_afresh(self, cause: Exception) -> None:
         folder = self._path.with_name(DAMAGED_PREFIX + secrets.token_hex(4))
         log.error("%s is damaged (%s): moving it to %s", self._path, cause, folder)
-        folder.mkdir()
+        make_folder(folder)
         # Before closing, which would fold the write-ahead log into the damage and delete it.
         for path in sorted(self._path.parent.glob(f"{LOG_NAME}*"), reverse=True):
             path.rename(folder / path.name)

@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from plotcam.core.files import write_atomically
+from plotcam.core.ownership import make_folder
 from plotcam.core.protocol.messages import encode
 from plotcam.core.protocol.rollout import ModelFile, Offer
 
@@ -81,7 +82,7 @@ class InstalledModels:
 
     def update(self, **changes: object) -> None:
         record = replace(self.record, **changes)
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self.folder)
         write_atomically(self._record_path, encode(record))
         self.record = record
 

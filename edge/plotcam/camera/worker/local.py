@@ -21,6 +21,7 @@ from plotcam.camera.worker.jobs import (
 from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
 from plotcam.core.images import RGB, UnreadablePictureError, read_frame
+from plotcam.core.ownership import make_folder
 from plotcam.core.quality import OK, Reason
 from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess, reading_fields
@@ -45,7 +46,7 @@ class LocalWorker:
             raise JobError(Reason.CAMERA_ERROR, _describe(error)) from error
         try:
             for path, jpeg in jpegs.items():
-                path.parent.mkdir(parents=True, exist_ok=True)
+                make_folder(path.parent)
                 write_atomically(path, jpeg)
         except OSError as error:
             is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -3,6 +3,7 @@
 import hashlib
 
 from plotcam.core.files import write_atomically
+from plotcam.core.ownership import make_folder
 from plotcam.hub.db.store import Store
 
 PICTURES_FOLDER = "pictures"
@@ -12,7 +13,7 @@ def keep_picture(store: Store, content: bytes, suffix: str = ".jpg") -> str:
     """Save it under a name made from its content, and return its path within the hub's folder."""
     digest = hashlib.sha256(content).hexdigest()[:32]
     name = f"{PICTURES_FOLDER}/{digest[:2]}/{digest}{suffix}"
-    (store.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
+    make_folder((store.data_dir / name).parent)
     with store.writing():
         write_atomically(store.data_dir / name, content)
     return name

@@ -14,6 +14,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.ownership import hand_over, make_folder
 from plotcam.hub.db.migrations import migrate
 from plotcam.hub.times import epoch, utc_now
 
@@ -64,8 +65,9 @@ class Store:
         self._fault = _Fault()  # shared with the views of other seasons
         # Before 3.51.3, SQLite can corrupt a WAL if one connection checkpoints as another writes.
         self._write_lock = FileLock(data_dir / "write.lock")
-        data_dir.mkdir(parents=True, exist_ok=True)
+        make_folder(data_dir)
         with self._turn_to_write(), self._naming_faults():
+            hand_over(Path(self._write_lock.lock_file))
             migrate(self._path)
         if self.setting("has_unreviewed_clashes"):  # a migration cannot place readings on plots
             from plotcam.hub.db.recording import review_clashes
