@@ -8,11 +8,12 @@ import signal
 import subprocess
 from datetime import timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
+from click.testing import CliRunner
 
 from plotcam.camera.config import load_config
+from plotcam.cli.hub import hub as hub_command
 from plotcam.core.errors import PlotcamError
 from plotcam.core.plot_views import View
 from plotcam.hub.db.recording import record_readings
@@ -97,6 +98,24 @@ def test_each_camera_gets_a_login_its_plots_and_a_config(tmp_path, quick):
     with Store(tmp_path / "hub") as store:
         expected = {visit.camera: visit.plots for visit in morning_list(store).visits}
     assert expected == {"Cam_07": ["007"], "cam-08": ["101", "102"]}
+
+
+def test_a_camera_with_no_plot_takes_a_model_and_settings_before_it_is_heard(tmp_path, quick):
+    def hub(*words):
+        words = [*words, "--data-dir", str(tmp_path / "hub")]
+        return CliRunner().invoke(hub_command, words, catch_exceptions=False).stdout
+
+    provision(tmp_path, "camera\nspare-1\nspare-2\n", *quick)
+    hub("set", "rotate_deg=180", "--camera", "spare-1")
+    hub("deploy", "bundled", "--camera", "spare-1")
+
+    for listing in ("settings", "models"):
+        [row] = json.loads(hub(listing, "--format", "json"))
+        assert (row["camera"], row["state"]) == ("spare-1", "waiting")
+    with pytest.raises(PlotcamError, match="never heard from spare-3"):
+        hub("set", "rotate_deg=180", "--camera", "spare-3")
+    with pytest.raises(PlotcamError, match="but there is 'spare-2'"):
+        hub("assign", "Spare2", "101")
 
 
 def test_a_list_as_a_spreadsheet_saves_it(tmp_path, quick):
@@ -187,11 +206,11 @@ def test_the_hubs_views_give_way_to_a_card_of_other_plots(tmp_path, quick, plot,
 
 
 def test_what_root_makes_in_the_hubs_folder_belongs_to_the_hub(quick, tmp_path):
-    with TemporaryDirectory() as hub:  # pytest's folders are closed to other users
-        os.chown(hub, 4321, 4321)
-        provision(tmp_path, ONE, *quick, "--data-dir", hub)
-        owners = {path.name: path.stat().st_uid for path in Path(hub).rglob("*")}
-    assert (owners["signing.key"], set(owners.values()), os.geteuid()) == (4321, {4321}, 0)
+    (hub := tmp_path / "hub").mkdir()
+    os.chown(hub, 4321, 4321)
+    provision(tmp_path, ONE, *quick)
+    owners = {path.name: path.stat().st_uid for path in hub.rglob("*")}
+    assert (owners["signing.key"], set(owners.values())) == (4321, {4321})
 
 
 @pytest.mark.skipif(

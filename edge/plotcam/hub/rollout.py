@@ -17,10 +17,11 @@ from plotcam.core.ownership import hand_over, make_folder
 from plotcam.core.protocol import rollout
 from plotcam.core.protocol.messages import Status
 from plotcam.core.protocol.rollout import ModelFile
-from plotcam.hub.roster import EVERY_CAMERA, Roster
+from plotcam.hub.roster import EVERY_CAMERA, ModelPlan, Roster
 
 DEPLOY_FOLDER = "deploy"
 OWN_MODEL = "own"
+UNHEARD = "the hub has not heard from it yet"
 COLUMNS = ("field", "camera", "running", "wanted", "state", "detail", "to_rescore")
 
 
@@ -76,11 +77,7 @@ class Deployments:
         model = ModelFile.of(content, tested.id)
         with self.editing() as roster:
             write_atomically(self.folder / model.name, content)
-            serial = roster.next_serial()
-            for camera in cameras or {EVERY_CAMERA, *roster.plans}:
-                roster.plans[camera] = roster.plan_of(camera).deployed(serial, model)
-            if model not in roster.files:
-                roster.files.append(model)
+            roster.deploy(model, cameras)
         return model
 
     def roll_back(self, cameras: Sequence[str] = ()) -> set[ModelFile]:
@@ -90,14 +87,7 @@ class Deployments:
 
     def withdraw_unknown(self, statuses: Iterable[Status], cameras: Sequence[str]) -> list[str]:
         """Take back what was deployed after the backup that this hub runs on. Say from whom."""
-        roster = self.roster()
-        ahead = {
-            status.camera: serial
-            for status in statuses
-            if (status.camera in cameras or not cameras)
-            and (serial := roster.unknown_serial(status))
-        }
-        if ahead:
+        if ahead := self.roster().cameras_ahead(statuses, cameras):
             self.private_key()
             with self.editing() as roster:
                 roster.reissue(list(ahead) if cameras else (), after=max(ahead.values()))
@@ -106,16 +96,19 @@ class Deployments:
     def progress(self, statuses: Iterable[Status]) -> Iterator[tuple[str | int | None, ...]]:
         """A row of COLUMNS for each camera: what it last said it runs, and what it should."""
         roster = self.roster()
+        unheard = roster.plans.keys() - {EVERY_CAMERA}
         for status in statuses:
+            unheard.discard(status.camera)
             plan, report = roster.plan_of(status.camera), status.rollout
             state, detail = "waiting" if plan.serial else "running", None
             if roster.unknown_serial(status):
                 state, detail = "ahead", "this hub has no record of its offer: deploy, or roll back"
             elif report and (report.serial is None or report.serial >= plan.serial):
                 state, detail = report.state, report.detail
-            wanted = plan.model.id if plan.model else OWN_MODEL if plan.serial else None
             left = status.health.to_rescore
-            yield status.field, status.camera, status.model, wanted, state, detail, left
+            yield status.field, status.camera, status.model, _wanted(plan), state, detail, left
+        for camera in sorted(unheard):
+            yield None, camera, None, _wanted(roster.plan_of(camera)), "waiting", UNHEARD, None
 
     @contextmanager
     def editing(self) -> Iterator[Roster]:
@@ -130,3 +123,7 @@ class Deployments:
         with FileLock(self._lock_path):
             hand_over(self._lock_path)
             yield
+
+
+def _wanted(plan: ModelPlan) -> str | None:
+    return plan.model.id if plan.model else OWN_MODEL if plan.serial else None

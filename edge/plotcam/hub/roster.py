@@ -1,8 +1,8 @@
 """What each camera should have, a model and settings, with the history that undoes either."""
 
 import time
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Generic, Literal, Self, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -18,41 +18,39 @@ EVERY_CAMERA = "*"
 _CLOCK_SLACK_S = 86_400
 
 
-class Step(Struct, frozen=True):
-    serial: int  # of the deployment that made it
+class ModelStep(Struct, frozen=True):
+    serial: int  # of the change that made it
     model: ModelFile
 
 
-class Plan(Struct, frozen=True):
-    """A stack of models: a camera should run the last, and a rollback removes that one."""
+class SettingsStep(Struct, frozen=True):
+    serial: int
+    settings: Settings
 
-    serial: int = 0
+
+Step = TypeVar("Step", ModelStep, SettingsStep)
+
+
+class Plan(Struct, Generic[Step], frozen=True):
+    """A stack: a camera should have the last step, and an undo removes that one."""
+
+    serial: int = 0  # of its last change, which may have been an undo
     steps: tuple[Step, ...] = ()
 
+    def pushed(self, step: Step) -> Self:
+        return replace(self, serial=step.serial, steps=(*self.steps, step))
+
+    def popped(self, serial: int) -> Self:
+        return replace(self, serial=serial, steps=self.steps[:-1])
+
+
+class ModelPlan(Plan[ModelStep], frozen=True):
     @property
     def model(self) -> ModelFile | None:
         return self.steps[-1].model if self.steps else None
 
-    def deployed(self, serial: int, model: ModelFile) -> "Plan":
-        # Deploying a model again, to retry it, must not make it its own rollback.
-        earlier = self.steps[:-1] if self.model == model else self.steps
-        return Plan(serial, (*earlier, Step(serial, model)))
 
-    def rolled_back(self, serial: int) -> "Plan":
-        return Plan(serial, self.steps[:-1])
-
-
-class SettingsStep(Struct, frozen=True):
-    serial: int  # of the change that made it
-    settings: Settings
-
-
-class SettingsPlan(Struct, frozen=True):
-    """A stack too: a camera should have the last, and an undo removes that one."""
-
-    serial: int = 0
-    steps: tuple[SettingsStep, ...] = ()
-
+class SettingsPlan(Plan[SettingsStep], frozen=True):
     @property
     def settings(self) -> Settings:
         return self.steps[-1].settings if self.steps else Settings()
@@ -62,12 +60,12 @@ class Roster(Struct, kw_only=True):
     """Every camera's plans, and every file that has been deployed."""
 
     v: Literal[1] = 1
-    plans: dict[str, Plan] = {}  # by camera; EVERY_CAMERA serves the rest, newcomers included
+    plans: dict[str, ModelPlan] = {}  # by camera; EVERY_CAMERA serves the rest, newcomers included
     settings: dict[str, SettingsPlan] = {}  # likewise
     files: list[ModelFile] = []
 
-    def plan_of(self, camera: str) -> Plan:
-        return self.plans.get(camera) or self.plans.get(EVERY_CAMERA) or Plan()
+    def plan_of(self, camera: str) -> ModelPlan:
+        return self.plans.get(camera) or self.plans.get(EVERY_CAMERA) or ModelPlan()
 
     def settings_of(self, camera: str) -> SettingsPlan:
         return self.settings.get(camera) or self.settings.get(EVERY_CAMERA) or SettingsPlan()
@@ -100,11 +98,29 @@ class Roster(Struct, kw_only=True):
         latest = self.next_serial() + _CLOCK_SLACK_S
         return serial if serial and self.serial_of(status.camera) < serial < latest else None
 
+    def cameras_ahead(self, statuses: Iterable[Status], cameras: Sequence[str]) -> dict[str, int]:
+        """Those of `cameras`, or of all, that have an unknown serial, and that serial."""
+        return {
+            status.camera: serial
+            for status in statuses
+            if (status.camera in cameras or not cameras) and (serial := self.unknown_serial(status))
+        }
+
     def reissue(self, cameras: Sequence[str], after: int) -> None:
         """Give plans a new serial, so that cameras return to them from whatever came since."""
         serial = max(self.next_serial(), after + 1)
         for camera in cameras or {EVERY_CAMERA, *self.plans}:
-            self.plans[camera] = Plan(serial, self.plan_of(camera).steps)
+            self.plans[camera] = replace(self.plan_of(camera), serial=serial)
+
+    def deploy(self, model: ModelFile, cameras: Sequence[str]) -> None:
+        step = ModelStep(self.next_serial(), model)
+        for camera in cameras or {EVERY_CAMERA, *self.plans}:
+            plan = self.plan_of(camera)
+            if plan.model == model:  # a retry must not become its own rollback
+                plan = plan.popped(step.serial)
+            self.plans[camera] = plan.pushed(step)
+        if model not in self.files:
+            self.files.append(model)
 
     def roll_back(self, cameras: Sequence[str]) -> set[ModelFile]:
         steps = {name: plan.steps[-1] for name, plan in self.plans.items() if plan.steps}
@@ -116,7 +132,7 @@ class Roster(Struct, kw_only=True):
             plan = self.plan_of(camera)
             if not plan.model:
                 raise PlotcamError(f"{camera} has no deployed model to roll back")
-            self.plans[camera] = plan.rolled_back(serial)
+            self.plans[camera] = plan.popped(serial)
             withdrawn.add(plan.model)
         return withdrawn
 
@@ -126,9 +142,7 @@ class Roster(Struct, kw_only=True):
         for camera in cameras or {EVERY_CAMERA, *self.settings}:
             plan = self.settings_of(camera)
             if (settings := replace(plan.settings, **changes)) != plan.settings:
-                changed[camera] = SettingsPlan(
-                    serial, (*plan.steps, SettingsStep(serial, settings))
-                )
+                changed[camera] = plan.pushed(SettingsStep(serial, settings))
         self.settings |= changed
         return bool(changed)
 
@@ -140,7 +154,7 @@ class Roster(Struct, kw_only=True):
         serial, last = self.next_serial(), max(tops.values())
         undone = sorted(set(cameras) or {name for name in tops if tops[name] == last})
         for camera in undone:
-            if not (steps := self.settings_of(camera).steps):
+            if not (plan := self.settings_of(camera)).steps:
                 raise PlotcamError(f"{camera} has no change of settings to undo")
-            self.settings[camera] = SettingsPlan(serial, steps[:-1])
+            self.settings[camera] = plan.popped(serial)
         return undone

@@ -37,9 +37,6 @@ class Progress(NamedTuple):
     detail: str | None = None
 
 
-UNHEARD = Progress("waiting", "the hub has not heard from it yet")
-
-
 def change_settings(store: Store, typed: Mapping[str, str], cameras: Sequence[str]) -> bool:
     """For `cameras`, or for all. Return whether anything was not so already."""
     changes = dict(_parsed(key, text, store.now()) for key, text in typed.items())
@@ -67,11 +64,8 @@ def awake_until(settings: Settings, now: datetime) -> datetime | None:
 
 
 def progress(roster: Roster, status: Status) -> Progress:
-    wanted, offer, report = (
-        roster.settings_of(status.camera).serial,
-        status.rollout,
-        status.settings,
-    )
+    wanted = roster.settings_of(status.camera).serial
+    offer, report = status.rollout, status.settings
     if roster.unknown_serial(status):
         return Progress("ahead", "this hub has no record of its offer: roll back first")
     if report and (report.serial or 0) >= wanted:
@@ -95,8 +89,7 @@ def _edit(store: Store, cameras: Sequence[str], edit: Callable[[Roster], Result]
 
 def _check_none_ahead(roster: Roster, heard: Iterable[Status], cameras: Sequence[str]) -> None:
     """An offer holds the model too, so a new one would take back a deployment that was lost."""
-    ahead = [status.camera for status in heard if roster.unknown_serial(status)]
-    if ahead := [camera for camera in ahead if camera in cameras or not cameras]:
+    if ahead := list(roster.cameras_ahead(heard, cameras)):
         raise PlotcamError(
             f"{some_of(ahead)} took an offer that this hub has no record of, as after a restore: "
             "first deploy the model that you want, or run 'plotcam hub rollback'"

@@ -10,6 +10,7 @@ from plotcam.camera.template import checked_config, config_text
 from plotcam.core.camera_folder import INSTALLED_DATA_DIR
 from plotcam.core.errors import PlotcamError
 from plotcam.core.wording import some_of
+from plotcam.hub.db.cameras import note_provisioned
 from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.store import Store
@@ -77,6 +78,7 @@ def provision_cameras(
             logins.enrol(field, camera.name, folder / LOGIN_FOLDER)
         write_boot_folder(folder, card, access, repository, like=written)
         _give_to_sudo_user(out, folder, *folder.rglob("*"))
+        note_provisioned(store, camera.name)
         assign_new_card(store, camera.name, camera.plots, as_views=bool(camera.views))
         _square_with_hub_settings(store, camera, note)
         outcomes.append(Outcome(camera.name, ", ".join(camera.plots) or "none", str(folder)))

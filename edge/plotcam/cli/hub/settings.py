@@ -7,7 +7,7 @@ import click
 
 from plotcam.cli.console import Format, format_option, print_rows, say
 from plotcam.cli.hub.options import data_dir_option, open_store
-from plotcam.cli.hub.rollout import cameras_option, checked_cameras
+from plotcam.cli.hub.rollout import cameras_option
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 
@@ -27,17 +27,18 @@ def set_(changes: Sequence[str], data_dir: Path, cameras: Sequence[str], undo: b
     """
     from plotcam.hub.roster import EVERY_CAMERA
     from plotcam.hub.settings import change_settings, undo_settings
+    from plotcam.hub.trial.names import check_reachable
 
     if undo == bool(changes):
         raise click.UsageError("give either KEY=VALUE, such as interval_s=600, or --undo")
-    chosen = checked_cameras(cameras, data_dir)
     with open_store(data_dir) as store:
+        check_reachable(store, cameras)
         if undo:
-            undone = undo_settings(store, chosen)
+            undone = undo_settings(store, cameras)
             whose = "every camera" if EVERY_CAMERA in undone else ", ".join(undone)
             say(f"Taking back the last change of {whose}.\n{_NEXT}")
-        elif change_settings(store, _by_key(changes), chosen):
-            say(f"Setting {' '.join(changes)} on {', '.join(chosen) or 'every camera'}.\n{_NEXT}")
+        elif change_settings(store, _by_key(changes), cameras):
+            say(f"Setting {' '.join(changes)} on {', '.join(cameras) or 'every camera'}.\n{_NEXT}")
         else:
             say("That is set already.")
 
@@ -48,9 +49,9 @@ def set_(changes: Sequence[str], data_dir: Path, cameras: Sequence[str], undo: b
 def settings(data_dir: Path, form: Format) -> None:
     """List what the hub has set on each camera, and whether the camera has taken it."""
     from plotcam.hub.db.cameras import statuses
-    from plotcam.hub.rollout import Deployments
+    from plotcam.hub.rollout import UNHEARD, Deployments
     from plotcam.hub.roster import EVERY_CAMERA
-    from plotcam.hub.settings import RULES, STAY_AWAKE, UNHEARD, as_typed, awake_until, progress
+    from plotcam.hub.settings import RULES, STAY_AWAKE, as_typed, awake_until, progress
     from plotcam.hub.trial.location import site_of
 
     keys = [key for key in RULES if key != STAY_AWAKE]
@@ -62,7 +63,7 @@ def settings(data_dir: Path, form: Format) -> None:
             wanted = roster.settings_of(camera).settings
             until = awake_until(wanted, store.now())
             values = *map(as_typed(wanted).get, keys), until and until.astimezone(zone)
-            yield camera, *values, *states.get(camera, UNHEARD)
+            yield camera, *values, *states.get(camera, ("waiting", UNHEARD))
 
     with open_store(data_dir) as store:
         print_rows(("camera", *keys, "awake_until", "state", "detail"), rows(), form)

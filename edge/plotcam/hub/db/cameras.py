@@ -98,6 +98,16 @@ def every_camera_name(store: Store) -> list[str]:
     return [name for (name,) in store.rows(query)]
 
 
+def provisioned_cameras(store: Store) -> set[str]:
+    """Those for which a card was made, whether or not they have a plot or have been heard."""
+    return set(store.setting("provisioned_cameras") or ())
+
+
+def note_provisioned(store: Store, name: str) -> None:
+    with store.writing():
+        store.set_setting("provisioned_cameras", sorted({name, *provisioned_cameras(store)}))
+
+
 def usual_schedule(
     store: Store, *, simulated: bool, shot_within: range | None = None
 ) -> Schedule | None:

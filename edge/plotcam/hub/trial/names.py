@@ -6,7 +6,7 @@ from datetime import datetime
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.assignments import assignments
-from plotcam.hub.db.cameras import every_camera_name
+from plotcam.hub.db.cameras import every_camera_name, provisioned_cameras, statuses
 from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.store import Store
@@ -44,10 +44,24 @@ def is_known_camera(store: Store, camera: str) -> bool:
     return camera in _known_cameras(store)
 
 
+def check_reachable(store: Store, cameras: Iterable[str]) -> None:
+    """For a model or a setting, which would wait for ever under a misspelt name."""
+    known = {status.camera for status in statuses(store)} | _expected_cameras(store)
+    if unknown := sorted(set(cameras) - known):
+        raise UnknownNameError(
+            f"this hub has never heard from {', '.join(unknown)}, nor provisioned it or given it a "
+            "plot: 'plotcam hub models' lists its cameras"
+        )
+
+
 def _known_cameras(store: Store) -> set[str]:
-    """Those that have been heard or assigned, and the names that frames were imported under."""
-    assigned = {one.camera for one in assignments(store)}
-    return assigned | {stream.camera for stream in streams(store)} | set(every_camera_name(store))
+    """Those that have been heard or are expected, and the names that frames were imported under."""
+    heard = {stream.camera for stream in streams(store)} | set(every_camera_name(store))
+    return heard | _expected_cameras(store)
+
+
+def _expected_cameras(store: Store) -> set[str]:
+    return {one.camera for one in assignments(store)} | provisioned_cameras(store)
 
 
 def _twin(name: str, known: Iterable[str]) -> str | None:
