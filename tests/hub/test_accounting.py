@@ -12,7 +12,7 @@ from plotcam.hub.analysis.ranking import IDC, ranking_of
 from plotcam.hub.analysis.ranking.links import ALONE, UNLINKED
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.events import EventKind
-from plotcam.hub.db.placement import set_field
+from plotcam.hub.db.placing import set_field
 from plotcam.hub.db.plots import Plot, store_plots
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.trial.events import log_event

@@ -16,7 +16,7 @@ from plotcam.core.protocol.reading import MAX_SEQ, ClockState
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.assignments import remove_assignment
 from plotcam.hub.db.cameras import record_status
-from plotcam.hub.db.placement import set_field
+from plotcam.hub.db.placing import set_field
 from plotcam.hub.db.recording import Tally, record_readings
 from plotcam.hub.db.store import DATABASE_NAME, Store
 from plotcam.hub.morning import morning_list

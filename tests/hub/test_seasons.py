@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from plotcam.core.errors import PlotcamError
+from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.events import EventKind, events
@@ -146,6 +147,76 @@ def test_joining_takes_back_a_season_that_a_correction_started(store, sow):
     assert "plotcam hub season join" in sow(2025)[0]
     join_with_earlier(store)
     assert (names(store), order(store)) == (["2025"], LINES)
+
+
+def trial_as_stored(store):
+    refresh_days(store)
+    tables = "seasons", "plots", "assignments", "idc_ratings", "events"
+    return [set(store.rows(f"SELECT * FROM {table}")) for table in tables]
+
+
+def test_undoing_a_join_brings_back_both_layouts_and_all_assignments(store, sow, command):
+    shoot(store, 2025)
+    sow(2025)
+    assign(store, "cam-0", "0")
+    command(
+        "season", "start", "2026", "--since", "2026-05-01", "--latitude", 35, "--longitude", -79
+    )
+    sow(2026)
+    assign(store, "cam-0", "1")
+    assign(store, "cam-1", "0")
+    add_idc_rating(store, "0", 2)
+    assert order(store, "2025") == LINES
+    before = trial_as_stored(store)
+
+    said = command("season", "join").stderr
+    assert "Its layout replaces the one that 2025 had" in said
+    assert order(store) == LINES[::-1]
+    command(*said.partition("To take it back: plotcam hub ")[2].split())
+
+    assert trial_as_stored(store) == before
+    assert order(store, "2025") == LINES
+
+
+def test_an_assignment_made_while_seasons_were_joined_stays_in_force(store, command):
+    shoot(store, 2025)
+    shoot(store, 2026)
+    command("season", "join")
+    assign(store, "cam-0", "elsewhere", NOON)
+    command("undo")
+    assert [one.plot for one in assignments(store)] == ["elsewhere"]
+    assert "elsewhere" in {row["plot"] for row in exported(store, "days")}
+
+
+def test_a_start_is_undone_whole_or_not_at_all(store, sow, command):
+    shoot(store, 2026)
+    sow(2026)
+    before = names(store), layout(store)
+    command("season", "start", "main", "--since", "2026-08-01")
+    id = assign(store, "cam-0", "0")
+    with pytest.raises(PlotcamError, match="gained a layout or assignments"):
+        command("undo")
+    assert (names(store), order(store)) == (["main"], LINES)
+    command("forget", "assignment", id)
+    command("undo")
+    assert (names(store), layout(store)) == before
+
+
+def test_a_join_is_not_undone_into_a_season_that_starts_on_the_same_day(store, command):
+    shoot(store, 2026)
+    for words in (["start", "a", "--since", "2026-09-01"], ["join"]) * 2:
+        command("season", *words)
+    command("undo")
+    with pytest.raises(PlotcamError, match="the seasons have changed"):
+        command("undo", 2)
+
+
+def test_an_exclusion_by_number_still_holds_when_a_join_brings_the_ids(store, command):
+    shoot(store, 2026)
+    log_event(store, EventKind.EXCLUDE, date(2026, 8, 10), plot="3")
+    store_plots(start_season(store, "late", date(2026, 9, 1)), [Plot("north-3", number="3")])
+    command("season", "join")
+    assert {row["plot"] for row in exported(store, "days") if not row["usable"]} == {"north-3"}
 
 
 def test_joined_seasons_stay_one_unless_their_layouts_differ(store, sow):

@@ -16,7 +16,7 @@ from plotcam.core.ownership import hand_over
 from plotcam.core.protocol.link import Broker
 from plotcam.hub.analysis.ranking import refit_rankings
 from plotcam.hub.analysis.refresh import refresh_days, refresh_photo_ratings, refresh_some_days
-from plotcam.hub.db.placement import set_field
+from plotcam.hub.db.placing import set_field
 from plotcam.hub.db.rankings import revision
 from plotcam.hub.db.store import Store, StoreError
 from plotcam.hub.live import LiveState

@@ -191,7 +191,7 @@ def weather(**options: Any) -> None:
 @data_dir_option
 @dry_run_option
 def undo(number: int | None, data_dir: Path, dry_run: bool) -> None:
-    """Take back the latest import, or the one with that NUMBER on its receipt."""
+    """Take back the latest import, season start or join, or the one with that NUMBER."""
     from plotcam.hub.imports.undo import undo_import
 
     with open_store(data_dir) as store:

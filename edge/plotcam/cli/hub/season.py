@@ -17,6 +17,7 @@ from plotcam.cli.hub.options import (
 )
 
 if TYPE_CHECKING:
+    from plotcam.hub.imports.receipt import Receipt
     from plotcam.hub.trial.location import Place
 
 
@@ -43,18 +44,12 @@ def list_(data_dir: Path, form: Format) -> None:
 @place_options
 def start(name: str, data_dir: Path, since: datetime | None, place: "Place | None") -> None:
     """Start a season, with a layout, assignments and events of its own."""
-    from plotcam.hub.db.plots import layout
-    from plotcam.hub.trial.location import observe_site, set_place
-    from plotcam.hub.trial.seasons import start_season
+    from plotcam.hub.imports.seasons import record_start
+    from plotcam.hub.trial.location import observe_site
 
     with open_store(data_dir, create=True) as store:
         day = since.date() if since else observe_site(store).day_of(store.now_s())
-        with store.writing():
-            started = start_season(store, name, day)
-            if place:
-                set_place(started, place)
-        plots = len(layout(started))
-    say(f"Season {name} starts on {day}, with {f'{plots:,} plots' if plots else 'no layout yet'}")
+        _say_done(record_start(store, name, day, place))
 
 
 @season.command("place")
@@ -67,9 +62,12 @@ def place_(data_dir: Path, season: str | None, place: "Place | None", timezone: 
     from plotcam.hub.trial.location import observe_site, set_place
 
     with open_store(data_dir, timezone, season=season, create=bool(place or timezone)) as store:
+        earlier = observe_site(store).place
         if place:
             set_place(store, place)
         site = observe_site(store)
+    if earlier and earlier != site.place:
+        say(f"The field was at {earlier.latitude:g}, {earlier.longitude:g}")
     if site.place:
         say(f"The field is at {site.place.latitude:g}, {site.place.longitude:g}, in {site.zone}")
     if site.caveat:
@@ -81,10 +79,10 @@ def place_(data_dir: Path, season: str | None, place: "Place | None", timezone: 
 @season_option
 def join(data_dir: Path, season: str | None) -> None:
     """Make a season a part of the one before it, whatever gap lies between them."""
-    from plotcam.hub.trial.seasons import join_with_earlier
+    from plotcam.hub.imports.seasons import record_join
 
     with open_store(data_dir, season=season) as store:
-        join_with_earlier(store)
+        _say_done(record_join(store))
 
 
 @season.command()
@@ -97,3 +95,8 @@ def rename(name: str, data_dir: Path, season: str | None) -> None:
 
     with open_store(data_dir, season=season) as store:
         rename_season(store, name)
+
+
+def _say_done(receipt: "Receipt") -> None:
+    say(" ".join(receipt.notes))
+    say(f"To take it back: plotcam hub undo {receipt.id}")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.db.placement import place_readings
+from plotcam.hub.db.placing import placing
 from plotcam.hub.db.seasons import season_bounds, season_id
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import as_written, epoch, moment
@@ -33,7 +33,9 @@ def assignments(store: Store, camera: str | None = None) -> list[Assignment]:
 
 def find_assignment(store: Store, id: int) -> Assignment:
     query = "SELECT camera, plot, since, board, view FROM assignments WHERE id = ?"
-    [(camera, plot, since, board, view)] = store.rows(query, (id,))
+    if not (rows := store.rows(query, (id,))):
+        raise PlotcamError(f"there is no assignment {id}")
+    [(camera, plot, since, board, view)] = rows
     return Assignment(id, camera, plot, moment(since), board, view)
 
 
@@ -46,7 +48,7 @@ def add_assignment(
     view: str | None,
 ) -> int:
     """It replaces one with the same camera, time, board and view."""
-    with store.writing():
+    with placing(store, camera):
         key = season_id(store), camera, epoch(since), board, view
         store.write(
             """DELETE FROM assignments
@@ -59,7 +61,6 @@ def add_assignment(
                ) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
             (*key, plot, store.now_s(), since and as_written(since)),
         )
-        place_readings(store, camera)
     return int(id)
 
 
@@ -76,8 +77,5 @@ def views_since(store: Store, camera: str, since: datetime | None) -> set[str | 
 
 
 def remove_assignment(store: Store, id: int) -> None:
-    with store.writing():
-        removed = store.write("DELETE FROM assignments WHERE id = ? RETURNING camera", (id,))
-        if not removed:
-            raise PlotcamError(f"there is no assignment {id}")
-        place_readings(store, removed[0][0])
+    with store.writing(), placing(store, find_assignment(store, id).camera):
+        store.write("DELETE FROM assignments WHERE id = ?", (id,))

@@ -126,6 +126,11 @@ def outdate_treatment_exclusions(store: Store) -> None:
     _outdate_exclusions(store, "treatment IS NOT NULL")
 
 
+def outdate_season_bound_exclusions(store: Store) -> None:
+    """For when seasons change. Each has its own treatments, and ends what has no end of its own."""
+    _outdate_exclusions(store, "(treatment IS NOT NULL OR end_at IS NULL)")
+
+
 def _outdate_exclusions(store: Store, condition: str, *parameters: object) -> None:
     for start, end, plot in store.rows(
         f"SELECT start_at, end_at, plot FROM events WHERE kind = 'exclude' AND {condition}",

@@ -1,15 +1,13 @@
-"""Which plot each reading counts for. It is stored with the reading, and kept up to date here."""
+"""Which plot a reading counts for. It is stored with the reading, and `placing` keeps it right."""
 
 from bisect import bisect_right
 from collections import defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
-from plotcam.core.protocol.topics import checked_name
-from plotcam.hub.db.cameras import note_model_in_use
-from plotcam.hub.db.outdated import discard_rankings, mark_days
 from plotcam.hub.db.seasons import season_id, seasons
 from plotcam.hub.db.store import Store
-from plotcam.hub.db.streams import Stream, retime_stream, streams
+from plotcam.hub.db.streams import Stream
 from plotcam.hub.times import PLAUSIBLE_TIMES
 
 
@@ -37,9 +35,15 @@ class Placement:
         numbered = store.rows("SELECT season_id, alias, id FROM plots WHERE alias IS NOT NULL")
         self._aliases: dict[tuple[int, str], str] = {(s, alias): id for s, alias, id in numbered}
 
-    def is_like(self, other: "Placement") -> bool:
-        """If so, both put every reading on the same plot."""
-        return vars(self) == vars(other)
+    def steady_periods(self, other: "Placement", camera: str) -> list[range]:
+        """All time, cut up so that within a period neither of the two moves that camera."""
+        edges = {PLAUSIBLE_TIMES.start, PLAUSIBLE_TIMES.stop}
+        for one in (self, other):
+            edges.update(one._season_ends)
+            for season in one._season_ids:
+                stays = one._by_season_and_camera.get((season, camera), ())
+                edges.update(stay.since for stay in stays)
+        return [range(start, end) for start, end in pairwise(sorted(edges))]
 
     def plot_of(
         self, stream: Stream, at: int, declared_plot: str | None, is_view: bool
@@ -84,39 +88,3 @@ class Placement:
 
     def _season_at(self, at: int) -> int:
         return self._season_ids[bisect_right(self._season_ends, at)]
-
-
-def set_field(store: Store, field: str, *, is_settled: bool = True) -> None:
-    """Analyse this field's readings; any other's are kept, on no plot.
-
-    A field that is not settled may give way to another: see `recording`.
-    """
-    with store.writing():
-        store.set_setting("field_is_settled", is_settled)
-        if store.field != checked_name(field, "field"):
-            store.set_setting("field", field)
-            place_readings(store)
-            note_model_in_use(store)
-
-
-def place_readings(store: Store, camera: str | None = None) -> None:
-    """Work out afresh the plot of every reading of one camera, or of all."""
-    with store.writing():
-        placement = Placement(store)
-        for stream in streams(store, camera):
-            query = "SELECT id, at, declared_plot, is_view, plot FROM readings WHERE stream_id = ?"
-            rows = store.rows(query, (stream.id,))
-            moves = [
-                (id, at, old, new)
-                for id, at, declared, is_view, old in rows
-                if (new := placement.plot_of(stream, at, declared, is_view)) != old
-            ]
-            if camera:  # even where it stays, an assignment may clear it of being a clone
-                mark_days(store, ((plot, at) for _, at, *_, plot in rows))
-            store.write_many(
-                "UPDATE readings SET plot = ? WHERE id = ?", ((new, id) for id, _, _, new in moves)
-            )
-            mark_days(store, ((plot, at) for _, at, *plots in moves for plot in plots))
-            if any(None in plots for _, _, *plots in moves):
-                retime_stream(store, stream.id)
-        discard_rankings(store)

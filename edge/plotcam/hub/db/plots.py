@@ -12,7 +12,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 from plotcam.hub.db.events import outdate_treatment_exclusions
 from plotcam.hub.db.outdated import discard_rankings
-from plotcam.hub.db.placement import place_readings
+from plotcam.hub.db.placing import placing
 from plotcam.hub.db.renamed_treatments import follow_renamed_treatments
 from plotcam.hub.db.seasons import RATED_IN_SEASON, season_bounds, season_id, season_in_view
 from plotcam.hub.db.store import Store
@@ -135,8 +135,8 @@ def store_plots(store: Store, plots: Collection[Plot], *, replace: bool = False)
     """Add or update plots, where None changes nothing; or with `replace`, make them the layout."""
     updates = ", ".join(f"{name} = coalesce(excluded.{name}, {name})" for name in _VALUES)
     values_of = attrgetter(*_VALUES)
-    with store.writing():
-        season, earlier, earlier_aliases = season_id(store), layout(store), aliases(store)
+    with placing(store):
+        season, earlier = season_id(store), layout(store)
         if not earlier or is_another_trial(store, plots):
             store.write("UPDATE seasons SET layout_at = ? WHERE id = ?", (store.now_s(), season))
         if replace:
@@ -152,11 +152,23 @@ def store_plots(store: Store, plots: Collection[Plot], *, replace: bool = False)
             ),
         )
         _settle_aliases(store, earlier)
-        if aliases(store) != earlier_aliases:
-            _follow_aliases(store)
+        follow_aliases(store)
         follow_renamed_treatments(store, {plot.id: plot.treatment for plot in earlier})
         outdate_treatment_exclusions(store)
         discard_rankings(store)
+
+
+def follow_aliases(store: Store) -> None:
+    """Events and IDC ratings that name a plot by its number take its id."""
+    for named, is_in_season in {
+        "events": "start_at >= ?2 AND start_at < ?3",
+        "idc_ratings": RATED_IN_SEASON,
+    }.items():
+        store.write(
+            f"""UPDATE {named} SET plot = plots.id FROM plots
+                WHERE {named}.plot = alias AND plots.season_id = ?1 AND {is_in_season}""",
+            season_bounds(store),
+        )
 
 
 def remembered_columns(store: Store) -> dict[str, str]:
@@ -203,16 +215,3 @@ def _settle_aliases(store: Store, earlier: Iterable[Plot]) -> None:
         WHERE season_id = ?1 AND alias IS NOT iif(number IN ambiguous, NULL, number)""",
         (season,),
     )
-
-
-def _follow_aliases(store: Store) -> None:
-    place_readings(store)
-    for named, is_in_season in {
-        "events": "start_at >= ?2 AND start_at < ?3",
-        "idc_ratings": RATED_IN_SEASON,
-    }.items():
-        store.write(
-            f"""UPDATE {named} SET plot = plots.id FROM plots
-                WHERE {named}.plot = alias AND plots.season_id = ?1 AND {is_in_season}""",
-            season_bounds(store),
-        )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.outdated import mark_days
-from plotcam.hub.db.placement import set_field
+from plotcam.hub.db.placing import set_field
 from plotcam.hub.db.recording import BEATS
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import retime_stream

@@ -15,7 +15,8 @@ import msgspec
 
 from plotcam.core.protocol.reading import MAX_SEQ, ClockState, Reading
 from plotcam.hub.db.outdated import mark_days, outdate_rankings
-from plotcam.hub.db.placement import Placement, set_field
+from plotcam.hub.db.placement import Placement
+from plotcam.hub.db.placing import note_declared_plots, set_field
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import Stream, extend_streams, note_heard_again, stream_of
 from plotcam.hub.times import epoch
@@ -130,6 +131,7 @@ def _record_batch(store: Store, batch: list[Reading], tally: Tally) -> None:
     tally.new += len(new)
     mark_days(store, [(row.plot, row.at) for _, row in new] + store.write(_SUPERSEDE, (last_id,)))
     extend_streams(store, last_id)
+    note_declared_plots(store, last_id)
     if any(not stream.last_seq and stream.field != field for stream in streams):
         outdate_rankings(store)  # they name the other fields, whose readings outdate no day
     _note_utc_offset(store, (r for r, row in new if row.plot and row.timed and not row.simulated))

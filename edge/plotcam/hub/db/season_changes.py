@@ -1,21 +1,41 @@
 """Dividing, joining and naming seasons. `trial.seasons` decides when."""
 
-from collections.abc import Callable
-from datetime import date
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
 from enum import Flag, auto
+from itertools import pairwise
 
 from plotcam.hub.db.days import count_score_sets
-from plotcam.hub.db.outdated import discard_rankings, mark_period
-from plotcam.hub.db.placement import place_readings
-from plotcam.hub.db.seasons import Season
+from plotcam.hub.db.events import outdate_season_bound_exclusions
+from plotcam.hub.db.outdated import discard_rankings, mark_every_day
+from plotcam.hub.db.placing import placing
+from plotcam.hub.db.plots import follow_aliases
+from plotcam.hub.db.seasons import Season, in_season
 from plotcam.hub.db.store import Store
-from plotcam.hub.times import DAY_S
 
 
 class Side(Flag):
     EARLIER = auto()
     LATER = auto()
     BOTH = EARLIER | LATER
+
+
+@contextmanager
+def changing_seasons(store: Store) -> Iterator[None]:
+    """A transaction that may add or remove seasons. It outdates the days that this bears on."""
+    with placing(store):
+        before = _sites(store)
+        yield
+        after = _sites(store)
+        if after == before:
+            return
+        for first, next_first in pairwise([*sorted(before | after), date.max]):
+            if _site_on(first, before) != _site_on(first, after):
+                mark_every_day(store, first, next_first - timedelta(days=1))
+        outdate_season_bound_exclusions(store)
+        count_score_sets(store)
+        discard_rankings(store)
 
 
 def divide_season(
@@ -25,7 +45,7 @@ def divide_season(
 
     `side_of` says which of the two get the layout or an assignment, by when the hub was told of it.
     """
-    with store.writing():
+    with changing_seasons(store):
         [(later,)] = store.write(
             """INSERT INTO seasons (start_at, first_day, whole_until, latitude, longitude, site)
                SELECT ?, ?, whole_until, latitude, longitude, site FROM seasons WHERE id = ?
@@ -46,16 +66,16 @@ def divide_season(
                 _copy(store, "assignments", "id = ?2", later, id)
             elif side == Side.LATER:
                 store.write("UPDATE assignments SET season_id = ? WHERE id = ?", (later, id))
-        _outdate(store, season)
     return int(later)
 
 
 def join_seasons(store: Store, earlier: Season, later: Season, whole_until: int) -> None:
     """Make one of two that follow each other. The later layout and place win, if there are any."""
     ids = earlier.id, later.id
-    with store.writing():
+    with changing_seasons(store):
         if store.value("SELECT 1 FROM plots WHERE season_id = ?", (later.id,)):
             store.write("DELETE FROM plots WHERE season_id = ?", (earlier.id,))
+            _set_layout_time(store, earlier.id, later.layout_at)
         store.write(
             """DELETE FROM assignments AS own WHERE season_id = ?2 AND EXISTS (
                 SELECT 1 FROM assignments WHERE season_id = ?1
@@ -77,7 +97,16 @@ def join_seasons(store: Store, earlier: Season, later: Season, whole_until: int)
             (whole_until, later.latitude, later.longitude, earlier.id),
         )
         store.write("DELETE FROM seasons WHERE id = ?", (later.id,))
-        _outdate(store, later)
+        follow_aliases(in_season(store, earlier.id))
+
+
+def sort_assignments_by_date(store: Store) -> None:
+    """For when a season comes back. Those made meanwhile for its time are its own."""
+    store.write(
+        """UPDATE assignments SET season_id = (
+               SELECT id FROM seasons WHERE start_at <= since ORDER BY start_at DESC
+           ) WHERE since NOT NULL"""
+    )
 
 
 def name_season(store: Store, id: int, name: str | None, *, is_named: bool) -> None:
@@ -101,8 +130,11 @@ def _set_layout_time(store: Store, id: int, at: int | None) -> None:
     store.write("UPDATE seasons SET layout_at = ? WHERE id = ?", (at, id))
 
 
-def _outdate(store: Store, season: Season) -> None:
-    place_readings(store)
-    # With a day to spare, since the season's zone, and so its bounds, may have changed.
-    mark_period(store, season.times.start - DAY_S, season.times.stop + DAY_S)
-    count_score_sets(store)
+def _sites(store: Store) -> dict[date, str | None]:
+    """The zone and place that each season's days are made with, by its first day."""
+    rows = store.rows("SELECT first_day, site FROM seasons")
+    return {date.fromisoformat(first_day): site for first_day, site in rows}
+
+
+def _site_on(day: date, sites: dict[date, str | None]) -> str | None:
+    return sites[max(first_day for first_day in sites if first_day <= day)]

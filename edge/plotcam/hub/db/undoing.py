@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from plotcam.hub.db.days import count_score_sets
 from plotcam.hub.db.events import outdate_treatment_exclusions
 from plotcam.hub.db.journal import JOURNALLED, Change, Image, imaged_columns
 from plotcam.hub.db.outdated import discard_rankings, mark_every_day, mark_every_storm_day
-from plotcam.hub.db.placement import Placement, place_readings
 from plotcam.hub.db.reading_removal import remove_readings
+from plotcam.hub.db.season_changes import changing_seasons, sort_assignments_by_date
 from plotcam.hub.db.seasons import seasons_with_entries
 from plotcam.hub.db.store import Store
 
@@ -16,15 +15,13 @@ _AFTERMATH: dict[str, tuple[Callable[[Store], None], ...]] = {
     "plots": (outdate_treatment_exclusions,),
     "events": (mark_every_day,),
     "weather": (mark_every_storm_day,),
-    "seasons": (mark_every_day, count_score_sets),
+    "seasons": (sort_assignments_by_date,),
 }
-_PLACING_TABLES = {"plots", "assignments", "seasons"}
 
 
 def revert(store: Store, changes: Sequence[Change]) -> list[Change]:
     """Put back what has not been changed again since. Return the changes that had to be left."""
-    with store.writing():
-        placement = Placement(store)
+    with changing_seasons(store):
         remove_readings(
             store,
             ids=[change.key[0] for change in changes if change.table == "readings"],
@@ -35,9 +32,6 @@ def revert(store: Store, changes: Sequence[Change]) -> list[Change]:
         rest.sort(key=lambda change: change.table == "seasons")
         left = [change for change in rest if not _put_back(store, change)]
         tables = {change.table for change in changes}
-        # Placing reads every reading, and most layouts have no say in it.
-        if tables & _PLACING_TABLES and not Placement(store).is_like(placement):
-            place_readings(store)
         for work in dict.fromkeys(work for table in tables for work in _AFTERMATH.get(table, ())):
             work(store)
         discard_rankings(store)
@@ -66,8 +60,10 @@ def _put_back(store: Store, change: Change) -> bool:
         return False
     names, marks = ", ".join(f'"{column}"' for column in old), ", ".join("?" * len(old))
     if now is None:
-        store.write(f"INSERT INTO {table} ({names}) VALUES ({marks})", [*old.values()])
-    elif old:
+        # Another row may have taken a value that must be unique, such as a season's start.
+        query = f"INSERT INTO {table} ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING RETURNING 1"
+        return bool(store.write(query, [*old.values()]))
+    if old:
         query = f"UPDATE {table} SET ({names}) = ({marks}) WHERE {is_keyed}"
         store.write(query, [*old.values(), *key])
     return True

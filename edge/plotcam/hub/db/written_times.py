@@ -4,7 +4,7 @@ from datetime import datetime, tzinfo
 
 from plotcam.hub.db.frames import request_frames
 from plotcam.hub.db.outdated import discard_rankings, mark_every_day
-from plotcam.hub.db.placement import place_readings
+from plotcam.hub.db.placing import placing
 from plotcam.hub.db.seasons import season_bounds
 from plotcam.hub.db.shots import nearest_shot
 from plotcam.hub.db.store import Store
@@ -19,8 +19,8 @@ def read_written_times_in(store: Store, zone: tzinfo) -> None:
         ):
             mark_every_day(store)
             discard_rankings(store)
-        if _retime(store, zone, "assignments", "written_since", "since"):
-            place_readings(store)
+        with placing(store):
+            _retime(store, zone, "assignments", "written_since", "since")
         if _retime(store, zone, "idc_ratings", "written_at", "taken_at"):
             discard_rankings(store)
         for id in _retime(store, zone, "ratings", "written_at", "rated_at"):

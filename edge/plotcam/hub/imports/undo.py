@@ -7,6 +7,7 @@ from plotcam.hub.db.journal import JOURNALLED, Change, transaction
 from plotcam.hub.db.pictures import drop_picture
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.undoing import revert
+from plotcam.hub.imports import seasons
 from plotcam.hub.imports.receipt import Receipt, receipts
 from plotcam.hub.trial.location import read_written_times
 from plotcam.hub.trial.seasons import settle_seasons
@@ -22,6 +23,11 @@ def undo_import(store: Store, id: int | None = None, *, dry_run: bool = False) -
             )
         changes = changes_of(store, id)
         left = revert(store, changes)
+        if undone.kind == seasons.KIND and any(change.table == "seasons" for change in left):
+            raise PlotcamError(
+                f"the seasons have changed since that {undone.source}, or gained a layout or "
+                "assignments: undo that first, or use 'plotcam hub season join' or 'start'"
+            )
         mark_undone(store, id)
         read_written_times(store)
         settle_seasons(store)

@@ -107,15 +107,18 @@ def rename_season(store: Store, name: str) -> None:
         settle_seasons(store)
 
 
-def join_with_earlier(store: Store) -> None:
-    """Make the season in view a part of the one before it, whatever gap lies between them."""
+def join_with_earlier(store: Store) -> tuple[str, bool]:
+    """Make the season in view a part of the one before it, whatever gap lies between them.
+
+    Return that one's name, and whether another layout has taken the place of its own.
+    """
     with store.writing():
         later, active = season_in_view(store), active_days(store)
         earlier = next((one for one, after in pairwise(seasons(store)) if after == later), None)
         if earlier is None or earlier.name is None:
             raise PlotcamError(f"no season comes before {later.name}")
-        days = _days_in(later, active)
-        if days and _days_in(earlier, active) and _disagree(in_season(store, earlier.id), store):
+        days, disagree = _days_in(later, active), _disagree(in_season(store, earlier.id), store)
+        if disagree and days and _days_in(earlier, active):
             raise PlotcamError(
                 f"seasons {earlier.name} and {later.name} have different layouts. If they are "
                 "one trial, first import its layout into both, with --season and --replace"
@@ -123,6 +126,7 @@ def join_with_earlier(store: Store) -> None:
         whole_until = max(earlier.whole_until, max(days, default=0) * DAY_S)
         join_seasons(store, earlier, later, whole_until)
         settle_seasons(store)
+    return earlier.name, disagree
 
 
 def season_for_layout(store: Store, plots: Collection[Plot]) -> tuple[Store, str | None]:
