@@ -20,13 +20,13 @@ import numpy as np
 
 from plotcam.core.images import encode_jpeg, find_pictures, fit_frame, read_rgb
 from plotcam.wilt import WiltModel
-from plotcam.wilt.quality import inspect
+from plotcam.wilt.assess import assess
 from plotcam.wilt.synthetic import draw_canopy
 from plotcam.wilt.view import follow_view
 
 TARGET_MS = 10
 WARM_UP_FRAMES = 5
-ARRAY_TO_SCORE = ("fit to 480x640", "quality gate", "model")
+ARRAY_TO_SCORE = ("fit to 480x640", "gate and model")
 
 
 def main() -> None:
@@ -67,8 +67,8 @@ def time_stages(model, sources) -> dict[str, np.ndarray]:
     view = None
     for source in sources:
         frame = timed("fit to 480x640", fit_frame, timed("read and decode", read_rgb, source))
-        timed("quality gate", inspect, frame)
-        timed("model", model.score, frame)
+        timed("gate and model", assess, frame, model)
+        timed("model alone", model.score, frame)
         view, _ = timed("moved view", follow_view, view, frame)
         timed("encode JPEG", encode_jpeg, frame)
     return {stage: np.array(values[WARM_UP_FRAMES:]) for stage, values in times_ms.items()}

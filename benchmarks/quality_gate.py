@@ -17,16 +17,16 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from plotcam.core.images import read_frame
-from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess
-from plotcam.wilt.quality import inspect
+from plotcam.wilt.model import bundled_model
 from plotcam.wilt.view import follow_view
-from tests.support.not_wilt import distance
+from tests.support.not_wilt import distance, smaller_leaves
 from tests.support.spoilings import SPOILINGS, VARIATIONS, apply
 
 OTHER_POSES = {
     "quarter turns": (lambda frame, quarters, _: np.rot90(frame, quarters).copy(), (1, 2, 3)),
     "times as far": (distance, (2, 2.5, 3, 4)),
+    "smaller leaves": (smaller_leaves, (2, 2.5, 3, 4)),
     "times as far, near": (distance, (0.5, 0.4, 0.33, 0.25)),
 }
 
@@ -43,7 +43,7 @@ def main() -> None:
     rows = [row for row in rows if not options.plot or row["plot"] in options.plot]
     for row in rows:
         row["path"] = options.labels.parent / row["file"]
-        row["quality"] = inspect(read_frame(row["path"])).quality
+        row["quality"] = assess(read_frame(row["path"]), bundled_model()).quality
     sound = [row for row in rows if row["quality"] == "ok"]
 
     report_refusals(rows)
@@ -76,7 +76,7 @@ def report_moves(rows) -> None:
 
 
 def report_changes(title, changes, frames) -> None:
-    model = WiltModel.load()
+    model = bundled_model()
     wilts = [model.score(frame).wilt for frame in frames]
     print(f"\n{title}")
     for kind, (change, strengths) in changes.items():

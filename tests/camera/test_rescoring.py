@@ -141,8 +141,8 @@ def test_a_new_model_and_its_gate_judge_refused_frames_again(make_rig, new_model
     def gate_refusing(*calls):
         numbers = count()
 
-        def gate(frame, region):
-            return ("banded", None, None) if next(numbers) in calls else inspect(frame, region)
+        def gate(*arguments):
+            return ("banded", None, None) if next(numbers) in calls else inspect(*arguments)
 
         monkeypatch.setattr("plotcam.wilt.assess.inspect", gate)
 

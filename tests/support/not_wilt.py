@@ -27,9 +27,9 @@ def unseen_grounds(data):
     }
 
 
-def _filling_a_frame(piece):
+def _filling_a_frame(piece, mode="symmetric"):
     height, width = piece.shape[:2]
-    return np.pad(piece, ((0, HEIGHT - height), (0, WIDTH - width), (0, 0)), mode="symmetric")
+    return np.pad(piece, ((0, HEIGHT - height), (0, WIDTH - width), (0, 0)), mode=mode)
 
 
 def open_rows(ground, frame, share, random):
@@ -53,6 +53,12 @@ def distance(frame, factor, _):
         return cv2.resize(frame[rows:-rows, columns:-columns], (WIDTH, HEIGHT))
     wider = cv2.copyMakeBorder(frame, rows, rows, columns, columns, cv2.BORDER_REFLECT)
     return cv2.resize(wider, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+
+
+def smaller_leaves(frame, factor, _):
+    """The frame shrunk and repeated. Unlike `distance`, it turns no leaf upside down."""
+    small = cv2.resize(frame, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA)
+    return _filling_a_frame(small, mode="wrap")
 
 
 def changes(data):

@@ -5,7 +5,8 @@ import pytest
 
 from plotcam.core.images import read_frame
 from plotcam.wilt.assess import assess
-from tests.support.not_wilt import changes, open_rows, unseen_grounds
+from plotcam.wilt.region import Region
+from tests.support.not_wilt import changes, open_rows, smaller_leaves, unseen_grounds
 from tests.support.spoilings import apply
 
 
@@ -40,3 +41,33 @@ def test_healthy_open_rows_of_other_fields_are_rated_healthy(data, model, ground
 
 def test_dead_and_grey_leaves_are_canopy(model, rated):
     assert min(assess(frame, model).cover_pct for frame in rated(4)) > 50
+
+
+@pytest.mark.parametrize("factor", [2, 3])
+def test_small_leaves_are_not_wilt(model, rated, factor):
+    frames = [frame for rating in range(5) for frame in rated(rating)]
+    scores = [model.score(apply(smaller_leaves, frame, factor)) for frame in frames]
+    changes = [s.wilt - model.score(frame).wilt for s, frame in zip(scores, frames, strict=True)]
+    assert np.abs(changes).mean() < 0.2
+    for score in scores:
+        assert score.weights.sum() == pytest.approx(1)
+        assert (score.weights * score.patches).sum() == pytest.approx(score.wilt, abs=0.001)
+
+
+@pytest.mark.parametrize("turgid_side", [np.s_[:, :320], np.s_[240:]])
+def test_small_leaves_keep_their_place_in_the_frame(model, rated, turgid_side):
+    turgid, frame = (apply(smaller_leaves, rated(rating)[0], 3) for rating in (0, 4))
+    frame[turgid_side] = turgid[turgid_side]
+
+    patches = model.score(frame).patches
+
+    assert patches[-1, 0] < 1.5 < 3 < patches[0, -1]
+
+
+@pytest.mark.parametrize("region", [Region(0, 0, 0.4, 1), Region(0.3, 0.3, 0.7, 0.9)])
+def test_small_leaves_count_only_inside_the_region(model, rated, region):
+    turgid, frame = (apply(smaller_leaves, rated(rating)[0], 3) for rating in (0, 4))
+    inside = region.slices(480, 640)
+    frame[inside] = turgid[inside]
+
+    assert model.score(frame, region).wilt == model.score(turgid, region).wilt < 1

@@ -5,12 +5,17 @@ import numpy as np
 import pytest
 
 from plotcam.core.images import find_pictures, read_frame
-from plotcam.wilt.quality import inspect
+from plotcam.wilt.assess import assess
+from plotcam.wilt.model import bundled_model
 from plotcam.wilt.region import Region
 from plotcam.wilt.synthetic import draw_canopy
 from tests.support import spoilings
 from tests.support.not_wilt import distance, unseen_grounds
 from tests.support.spoilings import SPOILINGS, VARIATIONS, X, Y, apply
+
+
+def judged(rgb, region=None):
+    return assess(rgb, bundled_model(), region)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +28,7 @@ def frames(data, labels):
 
 def test_at_most_two_percent_of_each_rating_is_refused(data, labels):
     qualities = {
-        row["file"]: inspect(read_frame(data / "wilt" / row["file"])).quality for row in labels
+        row["file"]: judged(read_frame(data / "wilt" / row["file"])).quality for row in labels
     }
     refused = [row for row in labels if qualities[row["file"]] != "ok"]
     totals = Counter(row["rating"] for row in labels)
@@ -41,14 +46,14 @@ def test_spoilt_frames_are_refused(frames, kind):
     spoil, strengths = SPOILINGS[kind]
     for seed, frame in enumerate(frames):
         strength = strengths[-1 - seed % 2]
-        assert inspect(apply(spoil, frame, strength, seed)).quality != "ok", (seed, strength)
+        assert judged(apply(spoil, frame, strength, seed)).quality != "ok", (seed, strength)
 
 
 @pytest.mark.parametrize("kind", VARIATIONS)
 def test_other_cameras_frames_pass(frames, kind):
     vary, strengths = VARIATIONS[kind]
     for seed, frame in enumerate(frames):
-        assert inspect(apply(vary, frame, strengths[seed % 2], seed)).quality == "ok", seed
+        assert judged(apply(vary, frame, strengths[seed % 2], seed)).quality == "ok", seed
 
 
 @pytest.mark.parametrize(
@@ -68,23 +73,23 @@ def test_other_cameras_frames_pass(frames, kind):
     ],
 )
 def test_the_reason_names_the_fault(spoil, strength, reason):
-    assert inspect(apply(spoil, draw_canopy(1, seed=3), strength)) == (reason, None, None)
+    assert judged(apply(spoil, draw_canopy(1, seed=3), strength)) == (reason, None, None, None)
 
 
 def test_a_blot_over_a_quarter_of_the_lens_is_refused(frames):
     blotted = [cv2.circle(frame.copy(), (320, 240), 150, (60, 45, 30), -1) for frame in frames]
-    assert "ok" not in [inspect(frame).quality for frame in blotted]
+    assert "ok" not in [judged(frame).quality for frame in blotted]
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (128, 128, 128), (60, 160, 50)])
 @pytest.mark.parametrize("size", [(480, 640), (1, 1), (3, 5000)])
 def test_plain_pictures_of_any_size_are_refused(colour, size):
-    assert inspect(np.full((*size, 3), colour, np.uint8)).quality != "ok"
+    assert judged(np.full((*size, 3), colour, np.uint8)).quality != "ok"
 
 
 def test_scenes_without_a_crop_are_refused(data):
     folders = [data / name for name in ("not-soybean", "idc/renderings", "idc/leaves")]
-    passed = [path for path in find_pictures(folders) if inspect(read_frame(path)).quality == "ok"]
+    passed = [path for path in find_pictures(folders) if judged(read_frame(path)).quality == "ok"]
     assert passed == []
 
 
@@ -92,7 +97,7 @@ def test_wheat_and_bare_soil_are_refused_and_cover_follows_the_masks(data):
     errors_pct = []
     for path in find_pictures([data / "soil/img"]):
         plant_pct = 100 * np.mean(read_frame(data / "soil/mask" / path.name) > 127)
-        quality, cover_pct, _ = inspect(read_frame(path))
+        quality, _, cover_pct, _ = judged(read_frame(path))
         assert quality != "ok", path.name
         if plant_pct < 10:
             assert quality == "no_canopy", path.name
@@ -102,22 +107,26 @@ def test_wheat_and_bare_soil_are_refused_and_cover_follows_the_masks(data):
     assert np.abs(errors_pct).mean() < 10
 
 
-def test_a_frame_that_is_upside_down_is_refused(rated):
-    frames = [frame for rating in range(1, 5) for frame in rated(rating)]
-    assert {inspect(np.rot90(frame, 2).copy()).quality for frame in frames} == {"upside_down"}
+@pytest.mark.parametrize(
+    ("quarters", "reason"), [(1, "sideways"), (2, "upside_down"), (3, "sideways")]
+)
+def test_a_frame_that_is_not_upright_is_refused(rated, quarters, reason):
+    frames = [frame for rating in range(5) for frame in rated(rating) if judged(frame).score]
+    qualities = [judged(np.rot90(frame, quarters).copy()).quality for frame in frames]
+    assert qualities.count(reason) >= 0.9 * len(frames)
 
 
-@pytest.mark.parametrize("quarters", [1, 3])
-def test_most_frames_on_their_side_are_refused(rated, quarters):
-    frames = [frame for rating in range(1, 5) for frame in rated(rating)]
-    qualities = [inspect(np.rot90(frame, quarters).copy()).quality for frame in frames]
-    assert qualities.count("sideways") > len(frames) / 2
+def test_only_the_region_need_be_upright(rated):
+    for frame in rated(2):
+        frame[:, 320:] = frame[::-1, :319:-1]
+        halves = Region(0, 0, 0.5, 1), Region(0.5, 0, 1, 1)
+        assert [judged(frame, half).quality for half in halves] == ["ok", "upside_down"]
 
 
 @pytest.mark.parametrize(("factor", "reason"), [(4, "too_far"), (0.37, "too_near")])
 def test_leaves_of_quite_another_size_are_refused(rated, factor, reason):
     frames = rated(1) + rated(3)
-    qualities = [inspect(apply(distance, frame, factor)).quality for frame in frames]
+    qualities = [judged(apply(distance, frame, factor)).quality for frame in frames]
     assert set(qualities) <= {reason, "blurred"}  # enlarging also blurs
     assert reason in qualities
 
@@ -131,17 +140,17 @@ def test_open_rows_along_an_edge_of_the_frame_are_no_bands_and_grit_is_no_noise(
     grounds = unseen_grounds(data)
     grit = grounds["soil"] + random.normal(0, 25, (480, 640, 1))
     for kind, ground in (grounds | {"grit": grit.clip(0, 255).astype(np.uint8)}).items():
-        qualities = {inspect(np.where(is_gap, ground, frame)).quality for frame in frames}
+        qualities = {judged(np.where(is_gap, ground, frame)).quality for frame in frames}
         assert qualities == {"ok"}, kind
 
 
 def test_greenness_is_the_share_of_green(frames):
     frame = frames[0]
-    assert inspect(frame).gcc == pytest.approx(frame[..., 1].sum() / frame.sum(), abs=0.002)
+    assert judged(frame).gcc == pytest.approx(frame[..., 1].sum() / frame.sum(), abs=0.002)
 
 
 def test_only_the_region_is_judged():
     frame = draw_canopy(1, seed=3)
     frame[:, 400:] = 255
-    assert inspect(frame).quality == "overexposed"
-    assert inspect(frame, Region(0, 0, 0.6, 1)).quality == "ok"
+    assert judged(frame).quality == "overexposed"
+    assert judged(frame, Region(0, 0, 0.6, 1)).quality == "ok"

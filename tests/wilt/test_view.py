@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from plotcam.core.images import read_frame
-from plotcam.wilt.quality import inspect
+from plotcam.wilt.assess import assess
+from plotcam.wilt.model import bundled_model
 from plotcam.wilt.synthetic import draw_canopy
 from plotcam.wilt.view import follow_view
 
@@ -38,7 +39,7 @@ def test_real_re_aiming_is_reported_once_and_wind_never(data, plot, days, hours)
         rows = [r for r in csv.DictReader(file) if r["plot"] == plot and r["time"][5:10] in days]
     day = [(row["time"], read_frame(data / "wilt" / row["file"])) for row in rows]
     times, frames = zip(
-        *sorted(shot for shot in day if inspect(shot[1]).quality == "ok"), strict=True
+        *sorted(shot for shot in day if assess(shot[1], bundled_model()).score), strict=True
     )
     assert [times[index][5:13] for index in moves(frames)] == [f"08-13T{hour}" for hour in hours]
 

@@ -10,7 +10,7 @@ from plotcam.core.images import RGB, fit_frame
 from plotcam.core.protocol.reading import PATCH_COLUMNS, PATCH_ROWS
 from plotcam.core.quality import OK
 from plotcam.core.scales import WORST_WILT
-from plotcam.wilt.model import Score, WiltModel
+from plotcam.wilt.model import Score, WiltModel, bundled_model
 from plotcam.wilt.quality import inspect
 from plotcam.wilt.region import Region
 
@@ -25,10 +25,13 @@ class Assessment(NamedTuple):
 def assess(rgb: RGB, model: WiltModel, region: Region | None = None) -> Assessment:
     """Pass a picture of any size through the quality gate, and score it if it is sound."""
     frame = fit_frame(rgb)
-    quality, cover_pct, gcc = inspect(frame, region)
+    gate_model = model if model.cells else bundled_model()
+    look = gate_model.look(frame, region)
+    quality, cover_pct, gcc = inspect(frame, region, gate_model, look)
     if quality != OK:
         return Assessment(quality, None, cover_pct, gcc)
-    return Assessment(quality, model.score(frame, region), cover_pct, gcc)
+    score = model.score_of(look) if model is gate_model else model.score(frame, region)
+    return Assessment(quality, score, cover_pct, gcc)
 
 
 def reading_fields(assessment: Assessment, model: WiltModel) -> dict[str, Any]:

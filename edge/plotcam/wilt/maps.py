@@ -8,8 +8,8 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
 from plotcam.core.scales import WORST_WILT
 from plotcam.wilt.grid import PatchGrid
+from plotcam.wilt.model import bundled_model
 from plotcam.wilt.region import WHOLE_FRAME, Region
-from plotcam.wilt.scenery import scenery_of
 
 # One per rating. Each is darker than the last, so the scale holds for colour-blind readers.
 WILT_COLOURS = ((255, 247, 188), (254, 184, 86), (238, 101, 59), (176, 35, 92), (68, 15, 104))
@@ -84,7 +84,7 @@ def _membership(starts: range, size_px: int, length_px: int) -> NDArray[np.float
 
 def _counted(frame: RGB, region: Region | None) -> NDArray[np.float32]:
     """For each pixel: 1 on the region's canopy, 0 elsewhere, and a short fade between the two."""
-    canopy = cv2.resize(scenery_of(frame, region).canopy, (FRAME_WIDTH, FRAME_HEIGHT))
+    canopy = cv2.resize(bundled_model().look(frame, region).canopy, (FRAME_WIDTH, FRAME_HEIGHT))
     inside = (region or WHOLE_FRAME).slices(FRAME_HEIGHT, FRAME_WIDTH)
     counted = np.zeros_like(canopy, np.float32)
     counted[inside] = (0.5 + _EDGE_STEEPNESS * (canopy[inside] - 0.5)).clip(0, 1)

@@ -7,6 +7,7 @@ its checksum. A model of format 1 weighs the whole frame evenly; one of format 2
 import hashlib
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 from plotcam.core.scales import WORST_WILT, nearest_grade
 from plotcam.wilt.bundled import model_path
 from plotcam.wilt.grid import PatchGrid
+from plotcam.wilt.look import Floats, Look, Pixels, look_at
 from plotcam.wilt.region import Region
 
 FORMAT = 2
@@ -28,8 +30,6 @@ BLANK_LEVEL = 110  # the grey that hides what is outside a region
 
 _SELF_TEST_SCORE_TOLERANCE = 0.05
 _SELF_TEST_NORM_TOLERANCE = 0.02
-
-Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -115,29 +115,42 @@ class WiltModel:
         last = adaptations[-1]
         return not last.get("is_better", last["new_mae"] < last["old_mae"])
 
-    def score(self, rgb: NDArray[np.uint8], region: Region | None = None) -> Score:
+    def score(self, rgb: Pixels, region: Region | None = None) -> Score:
         """Rate an H x W x 3 uint8 RGB picture of any size, or only a region of it."""
-        names = ["wilt", "patches", "weights"] if self.cells else ["wilt", "patches"]
-        pooled, patches, *weights = self.run(names, rgb, region)
+        if self.cells:
+            return self.score_of(self.look(rgb, region))
+        frame = _mirrored_around(region, _as_frame(rgb)) if region else _as_frame(rgb)
+        return self._score(*self._session.run(["wilt", "patches"], {"frame": frame}))
+
+    def look(self, rgb: Pixels, region: Region | None = None) -> Look:
+        """All that a model of format 2 sees, which serves both the gate and the score."""
+        assert self.cells
+        if region:
+            frame = _blank_around(region, _as_frame(rgb))
+            return look_at(frame, _weights(region, self.cells), self._run)
+        return look_at(_as_frame(rgb), np.ones(self.cells, np.float32), self._run)
+
+    def score_of(self, look: Look) -> Score:
+        return self._score(look.wilt, look.patches, look.weights)
+
+    def embed(self, rgb: Pixels) -> Floats:
+        """What the trunk sees in each patch, as patches x features."""
+        embeddings: Floats = self._session.run(["embeddings"], {"frame": _as_frame(rgb)})[0]
+        return embeddings
+
+    def _run(self, frame: Pixels, inside: Floats) -> Look:
+        return Look(*self._session.run(Look._fields, {"frame": frame, "region": inside}))
+
+    def _score(self, pooled: Floats, patches: Floats, weights: Floats | None = None) -> Score:
         wilt, margin = round(float(pooled), 3), self.manifest.margin
         low, high = max(wilt - margin, 0.0), min(wilt + margin, float(WORST_WILT))
-        return Score(wilt, nearest_grade(wilt), patches, round(low, 3), round(high, 3), *weights)
+        return Score(wilt, nearest_grade(wilt), patches, round(low, 3), round(high, 3), weights)
 
-    def embed(self, rgb: NDArray[np.uint8]) -> Floats:
-        """What the trunk sees in each patch, as patches x features."""
-        return self.run(["embeddings"], rgb)[0]
 
-    def run(
-        self, outputs: list[str], rgb: NDArray[np.uint8], region: Region | None = None
-    ) -> list[Floats]:
-        """The graph's outputs of these names."""
-        frame = _as_frame(rgb)
-        inputs: dict[str, object] = {"frame": frame}
-        if region and self.cells:
-            inputs = {"frame": _blank_around(region, frame), "region": _weights(region, self.cells)}
-        elif region:
-            inputs = {"frame": _mirrored_around(region, frame)}
-        return list(self._session.run(outputs, inputs))
+@cache
+def bundled_model() -> WiltModel:
+    """It finds the canopy for the maps, and for the gate of a model of format 1, which cannot."""
+    return WiltModel.load()
 
 
 def cells_of(session: Any) -> tuple[int, int] | None:
@@ -186,7 +199,7 @@ def _read_manifest(session: Any, name: str) -> Manifest:
     return msgspec.json.decode(text, type=Manifest)
 
 
-def _as_frame(rgb: object) -> NDArray[np.uint8]:
+def _as_frame(rgb: object) -> Pixels:
     wanted = "a picture must be an H x W x 3 array of uint8 RGB"
     if not isinstance(rgb, np.ndarray):
         raise PlotcamError(f"{wanted}, not {type(rgb).__name__}")
@@ -212,21 +225,21 @@ def _weights(region: Region, cells: tuple[int, int]) -> Floats:
     return np.outer(down, across).astype(np.float32)
 
 
-def _blank_around(region: Region, frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _blank_around(region: Region, frame: Pixels) -> Pixels:
     """A cell's features draw on the cells around it, so to give those no weight is not enough."""
     inside, blanked = region.slices(FRAME_HEIGHT, FRAME_WIDTH), np.full_like(frame, BLANK_LEVEL)
     blanked[inside] = frame[inside]
     return blanked
 
 
-def _mirrored_around(region: Region, frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _mirrored_around(region: Region, frame: Pixels) -> Pixels:
     """Format 1 takes no weights, and would rate a blank. To crop would change the leaves' size."""
     rows, columns = region.slices(FRAME_HEIGHT, FRAME_WIDTH)
     margins = (rows.start, FRAME_HEIGHT - rows.stop), (columns.start, FRAME_WIDTH - columns.stop)
     return np.pad(frame[rows, columns], (*margins, (0, 0)), mode="symmetric")
 
 
-def _test_pattern() -> NDArray[np.uint8]:
+def _test_pattern() -> Pixels:
     """Green ripples, in integers so that every machine draws the same. Part of the format."""
     y, x = np.ogrid[: FRAME_HEIGHT // 2, : FRAME_WIDTH // 2]
     ripples = abs((x * x // 17 + y * y // 11 + x * y // 29) % 256 - 128).astype(np.uint8)

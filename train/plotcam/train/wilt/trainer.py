@@ -20,7 +20,7 @@ from plotcam.train.wilt.model_file import HEAD, RATER, STATISTICS, runnable, sto
 from plotcam.train.wilt.networks import MilNetwork, RatingNetwork, build_network
 from plotcam.train.wilt.options import Settings
 from plotcam.train.wilt.views import ALL_VIEWS, Embedder, embed_views, embedder_of
-from plotcam.wilt.model import Floats
+from plotcam.wilt.look import Floats
 
 _CALIBRATION_FRAMES = 64
 _ROUGH_VIEWS = 2

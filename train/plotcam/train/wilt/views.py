@@ -21,7 +21,8 @@ from plotcam.train.wilt.dataset import Dataset
 from plotcam.train.wilt.ground import Ground, gaps, with_bars
 from plotcam.train.wilt.options import Progress
 from plotcam.train.wilt.splits import Indices
-from plotcam.wilt.model import Floats, WiltModel
+from plotcam.wilt.look import Floats
+from plotcam.wilt.model import WiltModel
 
 Embedder = Callable[[RGB], Floats]  # to patches x features
 
@@ -80,7 +81,7 @@ def embed_views(
 
 def embedder_of(model: WiltModel) -> Embedder:
     """A model that weighs its canopy gives one patch: the weighted mean, which has its score."""
-    return (lambda frame: model.run(["bag"], frame)[0]) if model.cells else model.embed
+    return (lambda frame: model.look(frame).bag) if model.cells else model.embed
 
 
 @cache
