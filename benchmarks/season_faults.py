@@ -292,7 +292,7 @@ class Season:
 
     def fault_hub_full(self):
         self.deliver_all()
-        wait_until(lambda: self.page("/morning"))  # while starting, it dies if it cannot log
+        wait_until(lambda: self.page("/morning"))
         limits = resource.prlimit(self.hub.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(self.hub.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
         self.shoot_next_slot()

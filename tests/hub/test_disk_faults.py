@@ -1,8 +1,13 @@
 """The hub's own database is full, locked or damaged."""
 
+import resource
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 
@@ -11,6 +16,7 @@ from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.store import DATABASE_NAME, StoreError
 from plotcam.hub.morning import morning_list
 from plotcam.hub.web import create_app
+from tests.support.mosquitto import free_port, wait_until
 from tests.support.trial import day_of_readings, exported
 
 
@@ -61,6 +67,37 @@ def test_a_full_disk_shows_on_every_page_until_there_is_room(store, monkeypatch)
         assert client_of(store).get(path).text.count("The hub is storing nothing") == 1
     monkeypatch.setattr("time.monotonic", lambda: float("1e12"))
     assert store.trouble is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and prlimit")
+def test_a_hub_that_starts_on_a_full_disk_says_so_and_goes_on_once_there_is_room(store):
+    """No file can grow, and nothing can be written to its log."""
+
+    def page():
+        assert hub.poll() is None
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/morning", trust_env=False)
+
+    store.close()
+    port, limits = free_port(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    words = "hub", "run", "--data-dir", store.data_dir, "--port", str(port), "--field", "north"
+    command = ["prlimit", "--fsize=0:", sys.executable, "-m", "plotcam.cli", *words]
+    with Path("/dev/full").open("w") as log, subprocess.Popen(command, stderr=log) as hub:
+        try:
+            notice = wait_until(page)
+            assert (notice.status_code, "its disk is full" in notice.text) == (503, True)
+            resource.prlimit(hub.pid, resource.RLIMIT_FSIZE, limits)
+            wait_until(lambda: (answer := page()) and answer.is_success)
+            assert store.field == "north"
+        finally:
+            hub.terminate()
+
+
+def test_a_hub_does_not_start_on_a_damaged_database(store, plotcam):
+    store.close()
+    (store.data_dir / DATABASE_NAME).write_bytes(b"\xff" * 4096)
+    run = plotcam("hub", "run", "--data-dir", store.data_dir, "--port", 0, status=1, timeout=60)
+    assert "restore a backup" in run.stderr
 
 
 def test_a_locked_database_holds_up_no_page(store, monkeypatch):

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from enum import StrEnum
 from itertools import chain, islice
 from pathlib import Path
@@ -76,7 +77,8 @@ def print_rows(columns: Sequence[str], rows: Iterable[Row], form: Format) -> Non
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    with suppress(OSError):  # a log on a full disk must not stop the work
+        print(message, file=sys.stderr, flush=True)
 
 
 def log_to_stderr() -> None:

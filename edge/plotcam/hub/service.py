@@ -1,5 +1,6 @@
 """The running hub: threads that collect, summarise and rate photos again, and the pages."""
 
+import errno
 import logging
 import threading
 import time
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -18,7 +19,7 @@ from plotcam.hub.analysis.ranking import refit_rankings
 from plotcam.hub.analysis.refresh import refresh_days, refresh_photo_ratings, refresh_some_days
 from plotcam.hub.db.placing import set_field
 from plotcam.hub.db.rankings import revision
-from plotcam.hub.db.store import Store, StoreError
+from plotcam.hub.db.store import DamageError, Store, StoreError
 from plotcam.hub.live import LiveState
 from plotcam.hub.mqtt.collector import Collector
 from plotcam.hub.rescoring import Rescorer
@@ -28,12 +29,18 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+Started = TypeVar("Started")
+
 _IDLE_S = 0.25
 _LONGEST_DEFERRAL_S = 30
 _RETRY_S = 2
 _PHOTO_TURN_S = 2
 _REST_PER_FIT = 10  # so that fitting takes a tenth of a core at most
 _LONGEST_REST_S = 120
+_CANNOT_START = (
+    "The hub is storing nothing: its disk is full or cannot be written to, or another program has "
+    "locked its database. It starts by itself once that is mended. Readings wait until then."
+)
 
 
 @dataclass(frozen=True)
@@ -49,19 +56,12 @@ class RunningHub:
 
 
 @contextmanager
-def running_hub(
-    store: Store,
-    broker: Broker | None,
-    *,
-    port: int = 0,
-    access: "Access | None" = None,
-    field: str | None = None,
-) -> Iterator[RunningHub]:
-    """Collect and serve while the block runs. With no broker, only serve."""
-    with collecting(store, broker, field) as live:
+def running_hub(store: Store, broker: Broker | None, *, port: int = 0) -> Iterator[RunningHub]:
+    """Collect and serve on loopback while the block runs. With no broker, only serve."""
+    with collecting(store, broker) as live:
         from plotcam.hub.web import serving  # slow to load, and readings need not wait for it
 
-        with serving(store, port, access, live) as url:
+        with serving(store, port, live=live) as url:
             yield RunningHub(store, url, live)
 
 
@@ -87,6 +87,37 @@ def collecting(
         rescorer = Rescorer(store, stop)
         stack.enter_context(_repeating("rescoring of imported frames", rescorer.step, store, stop))
         yield live
+
+
+def start_when_able(
+    start: Callable[[], Started], port: int, access: "Access", stop: threading.Event
+) -> Started | None:
+    """Try `start` until a full disk or a lock has passed, and say so at `port` meanwhile.
+
+    Return None if `stop` comes first.
+    """
+    with ExitStack() as notice:
+        is_told = False
+        while not stop.is_set():
+            try:
+                return start()
+            except (StoreError, OSError) as error:
+                if not _may_pass(error):
+                    raise
+                if not is_told:
+                    from plotcam.hub.web import serving_notice
+
+                    log.error("the hub cannot start, and will keep trying: %s", error)
+                    notice.enter_context(serving_notice(_CANNOT_START, port, access))
+                    is_told = True
+            stop.wait(_RETRY_S)
+    return None
+
+
+def _may_pass(error: StoreError | OSError) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return not isinstance(error, DamageError)
 
 
 def _rate_photos(store: Store, stop: threading.Event) -> None:

@@ -3,6 +3,8 @@
 import os
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +16,8 @@ from plotcam.cli.hub.options import data_dir_option, open_store, place_options, 
 from plotcam.core.credentials import MQTT_PASSWORD, WEB_PASSWORD, read_password
 
 if TYPE_CHECKING:
+    from plotcam.hub.db.store import Store
+    from plotcam.hub.live import LiveState
     from plotcam.hub.trial.location import Place
 
 
@@ -64,9 +68,9 @@ def run(
 ) -> None:
     """Subscribe to the field, store each reading once, and serve the pages."""
     from plotcam.core.protocol.link import Broker
-    from plotcam.hub.service import running_hub
+    from plotcam.hub.service import collecting, start_when_able
     from plotcam.hub.trial.location import set_place
-    from plotcam.hub.web.access import Access
+    from plotcam.hub.web import Access, serving
 
     log_to_stderr()
     stop = threading.Event()
@@ -80,13 +84,22 @@ def run(
         broker = Broker(mqtt, password=password, **connection)
         if password and not broker.login()[0]:
             broker = replace(broker, username="hub")
-    with open_store(data_dir, timezone, create=True) as store:
-        if place:
-            set_place(store, place)
-        with running_hub(store, broker, port=port, access=access, field=field) as running:
-            say(f"The hub's pages are at {running.url}")
-            while not stop.wait(1):  # with no timeout, Windows would not deliver Ctrl-C
-                pass
+
+    @contextmanager
+    def opened() -> "Iterator[tuple[Store, LiveState]]":
+        with open_store(data_dir, timezone, create=True) as store:
+            if place:
+                set_place(store, place)
+            with collecting(store, broker, field) as live:
+                yield store, live
+
+    with ExitStack() as stack:
+        if started := start_when_able(lambda: stack.enter_context(opened()), port, access, stop):
+            store, live = started
+            url = stack.enter_context(serving(store, port, access, live))
+            say(f"The hub's pages are at {url}")
+        while not stop.wait(1):  # with no timeout, Windows would not deliver Ctrl-C
+            pass
 
 
 def _password(file: Path | None, variable: str, credential: str) -> str | None:

@@ -1,6 +1,7 @@
 """The hub's folder: one SQLite database that many threads read and one at a time writes."""
 
 import json
+import math
 import sqlite3
 import threading
 import time
@@ -43,6 +44,10 @@ _ADVICE = {
 
 class StoreError(PlotcamError):
     """The disk, a lock or a damaged file is to blame, and not what was being written."""
+
+
+class DamageError(StoreError):
+    """Unlike the others, it does not pass."""
 
 
 @dataclass
@@ -210,14 +215,14 @@ class Store:
             yield
         except sqlite3.OperationalError as error:
             if not hasattr(error, "sqlite_errorcode"):  # Python's own, for text that is not UTF-8
-                raise self._noted(self._damage("garbled text"), shows_s=float("inf")) from error
+                raise self._noted(self._damage("garbled text"), DamageError) from error
             if not (advice := _ADVICE.get(error.sqlite_errorcode & 0xFF)):
                 raise
             raise self._noted(f"cannot use {self._path} ({error}): {advice}") from error
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:  # its subclasses blame the statement
                 raise
-            raise self._noted(self._damage(error), shows_s=float("inf")) from error
+            raise self._noted(self._damage(error), DamageError) from error
 
     def _damage(self, error: Exception | str) -> str:
         return (
@@ -228,9 +233,10 @@ class Store:
     def _last_fault(self) -> str | None:
         return self._fault.message if time.monotonic() < self._fault.lapses_at_s else None
 
-    def _noted(self, fault: str, shows_s: float = _FAULT_SHOWS_S) -> StoreError:
+    def _noted(self, fault: str, kind: type[StoreError] = StoreError) -> StoreError:
+        shows_s = math.inf if kind is DamageError else _FAULT_SHOWS_S
         self._fault.message, self._fault.lapses_at_s = fault, time.monotonic() + shows_s
-        return StoreError(fault)
+        return kind(fault)
 
 
 def is_store_fault(error: Exception) -> bool:

@@ -2,6 +2,6 @@
 
 from plotcam.hub.web.access import Access
 from plotcam.hub.web.app import create_app
-from plotcam.hub.web.server import serving
+from plotcam.hub.web.server import serving, serving_notice
 
-__all__ = ["Access", "create_app", "serving"]
+__all__ = ["Access", "create_app", "serving", "serving_notice"]

@@ -3,9 +3,11 @@
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import uvicorn
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.store import Store
@@ -15,6 +17,7 @@ from plotcam.hub.web.app import create_app
 from plotcam.hub.web.rendering import compile_templates
 
 _SHUTDOWN_GRACE_S = 3
+_NOTICE_REFRESH_S = 10
 
 
 @contextmanager
@@ -27,6 +30,18 @@ def serving(
     # Both are slow once. Better now than on somebody's first visit.
     app.openapi()
     compile_templates()
+    with _served(app, access.host, port) as url:
+        yield url
+
+
+def serving_notice(text: str, port: int, access: Access) -> AbstractContextManager[str]:
+    """Answer every request with `text`, for a hub that cannot open. Strangers can read it."""
+    headers = {"cache-control": "no-store", "refresh": str(_NOTICE_REFRESH_S)}
+    return _served(PlainTextResponse(text, 503, headers), access.host, port)
+
+
+@contextmanager
+def _served(app: ASGIApp, host: str, port: int) -> Iterator[str]:
     config = uvicorn.Config(
         app,
         lifespan="off",
@@ -37,7 +52,7 @@ def serving(
         timeout_graceful_shutdown=_SHUTDOWN_GRACE_S,
     )
     server = uvicorn.Server(config)
-    with _listen(access.host, port) as listener:
+    with _listen(host, port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), name="pages", daemon=True)
         thread.start()
         try:
