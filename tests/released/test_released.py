@@ -1,6 +1,7 @@
 """What release 0.1.0 stored opens whole, through whatever migrations have come since."""
 
 import csv
+import hashlib
 import json
 import sqlite3
 from contextlib import closing
@@ -18,6 +19,7 @@ from plotcam.core.images import read_frame
 from plotcam.core.protocol import messages, rollout
 from plotcam.core.protocol.reading import Reading
 from plotcam.hub.db.store import Store
+from plotcam.hub.rollout import Deployments
 from plotcam.hub.web import create_app
 from plotcam.wilt import WiltModel
 from tests.support.released import IDC_MODEL, RELEASED, WILT_MODEL, released_camera, released_hub
@@ -122,6 +124,15 @@ def test_the_deployment_keeps_its_key_and_can_be_rolled_back(hub):
     assert {offer.model.id} == wanted() == {MODEL_ID}
     run("hub", "rollback", "--data-dir", hub)
     assert wanted() == {"own"}
+
+
+def test_the_hub_signs_the_offer_that_its_cameras_already_hold(tmp_path):
+    """Byte for byte, or a camera of that release would refuse it as a replay."""
+    deployments = Deployments(released_hub(tmp_path / "hub"))
+    held = InstalledModels(released_camera(tmp_path / "camera") / "models").record
+    offer = deployments.roster().offer_to(held.offer.field, held.offer.camera)
+    signed = rollout.sign(offer, deployments.private_key())
+    assert hashlib.sha256(signed).hexdigest() == held.offer_sha256
 
 
 def test_the_camera_keeps_its_log_and_goes_on_with_its_deployed_model(tmp_path):

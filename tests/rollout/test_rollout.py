@@ -258,6 +258,14 @@ def test_a_change_of_settings_leaves_the_model_and_a_refusal_as_they_are(hub, ru
     assert camera.count(Kind.MODEL) == 0
 
 
+def test_an_offer_may_come_again_with_more_keys_but_not_with_another_model(hub, running):
+    serial = running.models.record.offer.serial
+    hub.offer(renamed("first"), running.models.running(), serial=serial, model_serial=serial)
+    assert running.takes_an_offer().downloader.report().state == "running"
+    hub.offer(renamed("second"), serial=serial)
+    assert_refused(running.takes_an_offer(), "older")
+
+
 def test_a_refused_model_is_tried_again_after_an_upgrade(hub, running, wake, monkeypatch):
     def too_old(_path):
         raise PlotcamError("too new")

@@ -75,13 +75,13 @@ class Roster(Struct, kw_only=True):
         return max(self.plan_of(camera).serial, self.settings_of(camera).serial)
 
     def offer_to(self, field: str, camera: str) -> Offer:
-        plan = self.plan_of(camera)
+        plan, serial = self.plan_of(camera), self.serial_of(camera)
         return Offer(
             field=field,
             camera=camera,
-            serial=self.serial_of(camera),
+            serial=serial,
             model=plan.model,
-            model_serial=plan.serial,
+            model_serial=None if plan.serial == serial else plan.serial,
             settings=msgspec.to_builtins(self.settings_of(camera).settings),
         )
 

@@ -96,10 +96,10 @@ class Downloader:
             offer = rollout.verify(payload, self._public_key)
             if not self._is_to_us(offer):
                 raise PlotcamError(f"the offer is meant for {offer.field}/{offer.camera}")
-            if known and offer.serial <= known.serial:
+            if known and not offer.follows(known):
                 raise PlotcamError("the offer is older than the last one: deploy again")
             # A change of settings alone must not fetch a refused model again.
-            is_same_plan = known and offer.model_serial and offer.model_serial == known.model_serial
+            is_same_plan = known and offer.keeps_model_of(known)
             afresh = {} if is_same_plan else {"attempts": 0, "refusal": None}
             self._installed.update(key=self._public_key, offer=offer, offer_sha256=sha256, **afresh)
         if self._installed.record.versions != versions():  # an upgrade may run what was refused

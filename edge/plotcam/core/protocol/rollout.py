@@ -12,6 +12,7 @@ import secrets
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import msgspec
 from msgspec import Meta, Struct
 
 from plotcam.core.errors import PlotcamError
@@ -65,16 +66,30 @@ class ModelFile(Struct, frozen=True, kw_only=True):
             return False
 
 
-class Offer(Struct, frozen=True, kw_only=True):
-    """The model and the settings that one camera should have."""
+class Offer(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The model and the settings that one camera should have.
 
-    v: Literal[1] = 1
+    A camera of 0.1.0 refuses a serial that comes again in other bytes. So a key with nothing to
+    say is left out, and an offer reads the same after the hub is upgraded.
+    """
+
+    v: Literal[1] = msgspec.field(default_factory=lambda: 1)  # a plain default would be left out
     field: Name
     camera: Name
     serial: Annotated[int, Meta(ge=1, le=2**53)]
     model: ModelFile | None  # None: the model that the camera was installed with
-    model_serial: int | None = None  # of the last offer that deployed or withdrew a model
+    model_serial: int | None = None  # of the last change of model, if that is not this offer
     settings: dict[str, Any] = {}  # checked apart, so that a bad one does not hold up the model
+
+    def follows(self, earlier: "Offer") -> bool:
+        """False for a replay. The same offer may come again with keys that a later hub adds."""
+        is_same = (self.serial, self.model) == (earlier.serial, earlier.model)
+        return is_same or self.serial > earlier.serial
+
+    def keeps_model_of(self, earlier: "Offer") -> bool:
+        """False also if the same model was deployed again since, to retry it."""
+        changed_at = self.serial if self.model_serial is None else self.model_serial
+        return self.model == earlier.model and changed_at <= earlier.serial
 
 
 class SignedOffer(Struct, frozen=True, kw_only=True):
