@@ -89,6 +89,27 @@ def test_the_area_bridges_a_lost_day_but_not_half_a_season(store):
     assert by_plot(store, "wilt_area") == {"whole": 4, "gap": 3.5, "short": None}
 
 
+@pytest.mark.parametrize("lost", [(2, 3), (6, 7), (0, 4)])
+def test_losing_the_hardest_days_is_no_advantage_in_area(store, lost):
+    season = [0.4, 0.4, 1.6, 1.8, 0.6, 0.4, 1.4, 2]
+    for plot, scale in (("mild", 0.5), ("harsh", 1.5)):
+        days_of(store, *(scale * wilt for wilt in season), plot=plot)
+    days_of(store, *(None if n in lost else wilt for n, wilt in enumerate(season)), plot="broken")
+    assert by_plot(store, "wilt_area") == {"mild": 3.7, "broken": 7.4, "harsh": 11.1}
+
+
+def test_a_line_that_had_closed_before_the_frames_began_ranks_first_on_closure(store):
+    lay_out(store, "plot,genotype\n" + "".join(f"{n},{'EML'[n % 3]}\n" for n in range(6)))
+    record_status(store, status())
+    for plot in range(6):
+        for number in range(8):
+            day, cover_pct = DAY + timedelta(days=number), 85 - 8 * (plot % 3) - plot + 2 * number
+            fields = {"plot": str(plot), "camera": f"cam-{plot}", "cover_pct": cover_pct}
+            record_readings(store, day_of_readings(0, day, 1 + 100 * number, **fields))
+    lines = ranking_of(store, "days_to_closure").treatments[0].genotypes
+    assert [(line.genotype, line.plots) for line in lines] == [("E", 2), ("M", 2), ("L", 2)]
+
+
 def test_days_to_wilt_run_from_each_plots_own_last_water(store):
     lay_out(store, "plot,treatment\na,dry\nb,dry\nc,dry\nd,dry\ne,wet\n")
     days_of(store, 3, 0, 0, 3, 3, plot="a")  # the first day's wilt is of the spell before

@@ -6,15 +6,11 @@ from datetime import date
 from typing import NamedTuple
 
 from plotcam.hub.analysis.conditions import Conditions
+from plotcam.hub.analysis.season.area import wilt_areas
 from plotcam.hub.analysis.season.closure import days_to_closure
 from plotcam.hub.analysis.season.course import Course, Finding, Group
 from plotcam.hub.analysis.season.vpd_response import vpd_responses
-from plotcam.hub.analysis.season.wilting import (
-    days_to_wilt,
-    mean_onsets_h,
-    recoveries_pct,
-    wilt_areas,
-)
+from plotcam.hub.analysis.season.wilting import days_to_wilt, mean_onsets_h, recoveries_pct
 from plotcam.hub.db.days import ScoreSet, season_courses
 from plotcam.hub.db.plots import Plot, layout
 from plotcam.hub.db.store import Store

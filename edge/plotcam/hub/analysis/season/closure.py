@@ -16,6 +16,8 @@ def days_to_closure(group: Group) -> list[Finding]:
     days = [day for own in covers for day, _ in own]
     if not days:
         return [Finding.withheld("no frame gives its cover")] * len(covers)
+    if all(own[0][1] >= CLOSED_PCT for own in covers if own):
+        return [Finding.withheld("every canopy was closed when the frames began")] * len(covers)
     return [_closure(own, min(days), max(days)) for own in covers]
 
 
@@ -37,7 +39,9 @@ def _closure(covers: list[tuple[date, float]], first: date, last: date) -> Findi
             "it has not closed", (last - first).days + 1 if is_current else None
         )
     if index == 0:
-        return Finding.withheld("it was closed when its frames began")
+        late_days = (covers[0][0] - first).days
+        bound = late_days if late_days <= _LONGEST_GAP_DAYS else None
+        return Finding.withheld("it was closed when its frames began", bound)
     (open_day, open_pct), (closed_day, closed_pct) = covers[index - 1 : index + 1]
     if (gap_days := (closed_day - open_day).days) > _LONGEST_GAP_DAYS:
         return Finding.withheld("it closed during a gap in its frames")

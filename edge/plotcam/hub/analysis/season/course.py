@@ -9,12 +9,21 @@ from plotcam.hub.db.days import CourseDay
 from plotcam.hub.db.plots import Plot
 from plotcam.hub.trial.location import Site
 
+MIN_SHARE_OF_DAYS = 0.75  # of its group's, that a plot must have to be compared with them
+
 
 class Course(NamedTuple):
     """One plot's days by one model, in order."""
 
     plot: Plot
     days: dict[date, CourseDay]
+
+    @property
+    def middays(self) -> dict[date, float]:
+        """The midday means of the days that have one."""
+        return {
+            day: one.midday_mean for day, one in self.days.items() if one.midday_mean is not None
+        }
 
 
 @dataclass(frozen=True)

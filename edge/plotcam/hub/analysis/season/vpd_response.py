@@ -51,9 +51,8 @@ def stressed_days(group: Group) -> list[date]:
     """Those on which nearly as many plots wilted as on the worst few."""
     middays = defaultdict(list)
     for course in group.courses:
-        for day, one in course.days.items():
-            if one.midday_mean is not None:
-                middays[day].append(one.midday_mean)
+        for day, wilt in course.middays.items():
+            middays[day].append(wilt)
     shares = {day: fmean(wilt >= MIN_WILT for wilt in own) for day, own in middays.items()}
     stressed = sorted(filter(None, shares.values()))
     if not stressed:

@@ -1,32 +1,19 @@
-"""How much, how soon and how lastingly each plot wilted. Each function finds a group's plots'."""
+"""How soon and how lastingly each plot wilted. Each function finds a group's plots'."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
-from itertools import pairwise
 from statistics import fmean, median_low
 
-from plotcam.hub.analysis.season.course import Course, Finding, Group
+from plotcam.hub.analysis.season.course import MIN_SHARE_OF_DAYS, Course, Finding, Group
 from plotcam.hub.times import HOUR_S
 
-MIN_DAYS = 3
-MIN_SHARE_OF_DAYS = 0.75
 MIN_NIGHTS = 2
 RECOVERS_FROM = 1.0  # the least midday mean: below it, a share of the wilt is mostly noise
 
 _WILTING_DAY_SHARE = 0.25  # of a group's plots
 _DAY = timedelta(days=1)
-
-
-def wilt_areas(group: Group) -> list[Finding]:
-    """Over the days on which half of the plots have a midday mean, so that areas compare."""
-    counts = Counter(day for course in group.courses for day in _middays(course))
-    shared = sorted(day for day, count in counts.items() if 2 * count >= len(group.courses))
-    if len(shared) < MIN_DAYS:
-        why = f"fewer than {MIN_DAYS} days have a midday mean for half of the plots"
-        return [Finding.withheld(why)] * len(group.courses)
-    return [_area(_middays(course), shared) for course in group.courses]
 
 
 def days_to_wilt(group: Group) -> list[Finding]:
@@ -114,30 +101,16 @@ class _DrySpells:
         return self._water_days[count - 1] if count else None
 
 
-def _middays(course: Course) -> dict[date, float]:
-    return {day: one.midday_mean for day, one in course.days.items() if one.midday_mean is not None}
-
-
 def _onsets(course: Course) -> dict[date, int | None]:
     """Of the days with frames enough to say whether the plot wilted."""
     return {day: one.onset for day, one in course.days.items() if one.hours_wilted is not None}
-
-
-def _area(middays: dict[date, float], shared: list[date]) -> Finding:
-    if sum(day in middays for day in shared) < max(MIN_SHARE_OF_DAYS * len(shared), MIN_DAYS):
-        return Finding.withheld(f"it has under {MIN_SHARE_OF_DAYS:.0%} of the other plots' days")
-    own = [(day, wilt) for day, wilt in middays.items() if shared[0] <= day <= shared[-1]]
-    corners = [(shared[0], own[0][1]), *own, (shared[-1], own[-1][1])]
-    return Finding.of(
-        sum((end - start).days * (a + b) / 2 for (start, a), (end, b) in pairwise(corners))
-    )
 
 
 def _recovery(course: Course, group: Group) -> Finding:
     watered = set(group.conditions.water_days(course.plot))
     nights = [
         (wilt, after.morning_mean)
-        for day, wilt in _middays(course).items()
+        for day, wilt in course.middays.items()
         if wilt >= RECOVERS_FROM and day not in watered and day + _DAY not in watered
         if (after := course.days.get(day + _DAY)) and after.morning_mean is not None
     ]

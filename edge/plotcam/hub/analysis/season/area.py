@@ -1,0 +1,58 @@
+"""The area under each plot's curve of midday wilt."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date
+from itertools import pairwise
+from statistics import fmean
+
+from plotcam.core.scales import WORST_WILT
+from plotcam.hub.analysis.season.course import MIN_SHARE_OF_DAYS, Finding, Group
+
+MIN_DAYS = 3
+
+Curve = dict[date, float]  # of midday wilt, in order
+
+
+def wilt_areas(group: Group) -> list[Finding]:
+    """Over the days on which half of the plots have a midday mean, so that areas compare."""
+    curves = [course.middays for course in group.courses]
+    by_day = defaultdict(list)
+    for curve in curves:
+        for day, wilt in curve.items():
+            by_day[day].append(wilt)
+    usual = {
+        day: fmean(by_day[day]) for day in sorted(by_day) if 2 * len(by_day[day]) >= len(curves)
+    }
+    if len(usual) < MIN_DAYS:
+        why = f"fewer than {MIN_DAYS} days have a midday mean for half of the plots"
+        return [Finding.withheld(why)] * len(curves)
+    return [_area(curve, usual) for curve in curves]
+
+
+def _area(curve: Curve, usual: Curve) -> Finding:
+    first, last = min(usual), max(usual)
+    own = {day: curve[day] for day in usual if day in curve}
+    if len(own) < max(MIN_SHARE_OF_DAYS * len(usual), MIN_DAYS):
+        return Finding.withheld(f"it has under {MIN_SHARE_OF_DAYS:.0%} of the other plots' days")
+    within = [(day, wilt) for day, wilt in curve.items() if first <= day <= last]
+    corners = sorted([*within, *_lost_days(own, usual)])
+    return Finding.of(
+        sum((end - start).days * (a + b) / 2 for (start, a), (end, b) in pairwise(corners))
+    )
+
+
+def _lost_days(own: Curve, usual: Curve) -> Iterator[tuple[date, float]]:
+    """They follow the group's curve, or a camera that died in a drought would flatter its plot.
+
+    That curve is scaled to the plot's own, and then shifted to meet it on either side of the gap.
+    """
+    days = list(own)
+    scale = sum(own.values()) / total if (total := sum(usual[day] for day in days)) else 1
+    for day in usual.keys() - own.keys():
+        index = bisect_left(days, day)
+        before, after = days[max(index - 1, 0)], days[min(index, len(days) - 1)]
+        first, last = (own[edge] - scale * usual[edge] for edge in (before, after))
+        along = (day - before) / (after - before) if before < after else 0
+        yield day, min(max(scale * usual[day] + first + along * (last - first), 0), WORST_WILT)
