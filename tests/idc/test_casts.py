@@ -126,6 +126,27 @@ def test_wet_soil_among_dry_is_not_taken_for_a_cast(rate_walk):
     assert each(results, "hue_deg") == pytest.approx(HUES_DEG, abs=0.6)
 
 
+def test_soil_of_another_colour_starts_a_stretch_whose_range_allows_for_it(rate_walk):
+    warmths, redder = [warmth / 5 for warmth in WARMTHS], lit(GROUND, warming(0.09))
+    files = [*walk(warmths), *walk(warmths, (redder,), start=11)]
+    assert each(rate_walk(files), "stretch") == [1] * 10 + [2] * 10
+
+    _, *results = rate_walk([shot(pasted(GROUND, chart(30))), *files])
+    assert each(results, "stretch") == [None] * 10 + [1] * 10
+    assert each(results[10:], "rating") != RATINGS
+    for result, rating in zip(results, RATINGS * 2, strict=True):
+        assert result.rating_low <= rating <= result.rating_high
+    assert "another colour here than at the anchor" in results[12].detail
+
+    second_chart = shot(pasted(redder, chart(30)), 0, 21)
+    _, *results, _ = rate_walk([shot(pasted(GROUND, chart(30))), *files, second_chart])
+    assert (each(results, "rating"), set(each(results, "stretch"))) == (RATINGS * 2, {None})
+
+
+def test_casts_that_come_and_go_leave_a_walk_one_stretch(rate_walk):
+    assert set(each(rate_walk([*walk(), *walk(start=11)]), "stretch")) == {1}
+
+
 def test_a_photo_on_other_ground_stands_alone(rate_walk):
     red_clay = soil(SIZE, hue_deg=15, saturation=0.5)
     *results, odd = rate_walk([*walk(), shot(with_plant(red_clay, {64: 1}), 0, 20)])

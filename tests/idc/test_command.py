@@ -58,8 +58,8 @@ def test_a_walk_says_what_it_is_anchored_on_and_how_sure_each_rating_is(tmp_path
         return json.loads(done.stdout), done.stderr
 
     rows, said = run()
-    assert {row["anchor"] for row in rows} == {"walk"}
-    assert "5 on their walk's middle" in said
+    assert {(row["anchor"], row["stretch"]) for row in rows} == {("walk", 1)}
+    assert "5 on the walk's middle" in said
     assert [row["score"] for row in rows] == sorted({row["score"] for row in rows})
     assert (rows[2]["rating_low"], rows[2]["rating"], rows[2]["rating_high"]) == (3, 4, 5)
     assert "Could be 3 to 5: the whole walk may share a cast" in rows[2]["detail"]

@@ -72,6 +72,22 @@ def pictures(store):
     return list(store.data_dir.glob("pictures/*/*"))
 
 
+def test_each_walk_is_a_stretch_and_the_ranking_and_report_say_so(send, client, store):
+    plots = [f"p{n}" for n in range(16)]
+    lay_out(store, "plot,line\n" + "".join(f"{id},G{n % 4}\n" for n, id in enumerate(plots)))
+    for n, plot in enumerate(plots):
+        is_evening = n >= 8
+        light = warming(-0.08 if is_evening else 0.08)
+        send(plant(80 - 6 * (n % 4) + n % 3, n + 300 * is_evening, light), plot=plot)
+    refresh_photo_ratings(store)
+    assert [one.stretch for one in idc_ratings(store)] == [1] * 8 + [2] * 8
+    for page in ("/idc/ranking", "/api/v1/downloads/report"):
+        text = client.get(page).text
+        assert "No chart vouches for the colours of 16 photos" in text
+        assert "brought to one level" in text
+    assert "shift in hue was estimated" in text
+
+
 def test_the_real_photos_get_their_ratings_and_the_walk_turns_at_the_rows_end(send, store, data):
     photos = sorted((data / "idc/photos").glob("*.[jp][pn]g"))
     outcomes = [

@@ -31,11 +31,11 @@ if TYPE_CHECKING:
 COLUMNS = (
     "file", "yellow_pct", "brown_pct", "rating", "quality", "hue_deg",
     "plot", "taken_at", "calibrated", "model", "detail",
-    "score", "rating_low", "rating_high", "anchor",
+    "score", "rating_low", "rating_high", "anchor", "stretch",
 )  # fmt: skip
 # Programs rely on the order above. A reader needs the range beside the rating, and the prose last.
 _TABLE_COLUMNS = (
-    "file", "rating", "rating_low", "rating_high", "score", "quality", "anchor",
+    "file", "rating", "rating_low", "rating_high", "score", "quality", "anchor", "stretch",
     "yellow_pct", "brown_pct", "hue_deg", "plot", "taken_at", "calibrated", "model", "detail",
 )  # fmt: skip
 
@@ -146,7 +146,7 @@ def _plot_of(
 
 def _summarise(results: Mapping[Path, "Result"]) -> None:
     from plotcam.idc import Anchor, Quality
-    from plotcam.idc.result import anchors_summary
+    from plotcam.idc.anchors import anchors_summary
 
     for path, result in results.items():
         if result.quality is Quality.UNREADABLE:
@@ -155,10 +155,12 @@ def _summarise(results: Mapping[Path, "Result"]) -> None:
     if set(qualities) != {Quality.OK}:
         say(", ".join(f"{count:,} {quality}" for quality, count in qualities.most_common()))
     rated = [result for result in results.values() if result.rating]
-    if summary := anchors_summary(rated):
+    if summary := anchors_summary(result.anchor for result in rated):
         say(summary)
     if unanchored := sum(result.anchor in (Anchor.WALK, Anchor.NONE) for result in rated):
         say(f"{unanchored:,} rated with no colour chart: shoot one, or name a --healthy plot")
+    if len({result.stretch for result in rated}) > 1:
+        say("Casts may differ between stretches: compare scores within one, or let the hub rank")
     if stale := sum(1 for r in rated if r.calibrated and r.balance and r.balance.notice):
         say(f"{stale:,} rated with a stale chart: see the detail column")
     if doubtful := sum(result.rating_low != result.rating_high for result in rated):
@@ -183,6 +185,7 @@ def _row(path: Path, result: "Result", model_id: str, pattern: NamePattern | Non
         result.rating_low,
         result.rating_high,
         result.anchor.value if result.rating and result.anchor else None,
+        result.rating and result.stretch,
     )
 
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from plotcam.idc.balance import Anchor as Anchor
+    from plotcam.idc.anchors import Anchor as Anchor
     from plotcam.idc.balance import Balance as Balance
     from plotcam.idc.balance import Clues as Clues
     from plotcam.idc.batch import rate_photos as rate_photos
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from plotcam.idc.walk import balance_walks as balance_walks
 
 _EXPORTS = {
-    "balance": ("Anchor", "Balance", "Clues"),
+    "anchors": ("Anchor",),
+    "balance": ("Balance", "Clues"),
     "batch": ("rate_photos",),
     "calibration": ("Calibration", "latest_before"),
     "gate": ("Quality",),

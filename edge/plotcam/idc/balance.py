@@ -1,23 +1,15 @@
 """How one photo's colours are corrected, what that rests on, and how far it can be trusted."""
 
 from datetime import datetime
-from enum import StrEnum
 
 from msgspec import Struct
 
+from plotcam.idc.anchors import Anchor
 from plotcam.idc.calibration import UNCORRECTED, Calibration, carry
 from plotcam.idc.casts import LIKELY_CAST
 from plotcam.idc.ground import Ground
 
 FIXED_BALANCE_DOUBT = 0.02  # the light still drifts between charts
-
-
-class Anchor(StrEnum):
-    CHART = "chart"
-    HEALTHY = "healthy"  # a plot that the user named
-    WALK = "walk"  # its own middle
-    CAMERA = "camera"  # the user vouches for the colours
-    NONE = "none"
 
 
 class Clues(Struct, frozen=True, kw_only=True):
@@ -38,6 +30,7 @@ class Balance(Struct, frozen=True):
     doubt: float = 0  # the largest cast that may be left
     cause: str = ""  # of that doubt
     notice: str | None = None
+    stretch: int | None = None  # those with one number share the cast that is left; None: a chart's
 
 
 TRUE_COLOUR = Balance(Anchor.CAMERA)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from plotcam.core.filenames import NamePattern
 from plotcam.core.parallel import map_in_order
-from plotcam.idc.balance import TRUE_COLOUR, Anchor
+from plotcam.idc.anchors import Anchor
+from plotcam.idc.balance import TRUE_COLOUR
 from plotcam.idc.calibration import wall_clock
 from plotcam.idc.model import IdcModel
 from plotcam.idc.photo import Photo, capture_time

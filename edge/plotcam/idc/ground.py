@@ -109,20 +109,50 @@ def _other_looks(colours: NDArray[np.float64], looks: NDArray[np.float64]) -> Ma
     best, apart = float(_MIN_F_RATIO), np.zeros(count, np.bool_)
     if count < 3:
         return apart
-    firsts = np.arange(1, count)
-    weights = firsts * (count - firsts) / count
-    centred = colours - colours.mean(axis=0)
     for look in looks.T:
         order = np.argsort(look)
-        # For each place at which that order can be cut, the gap between the two sides' means:
-        look_gaps = -np.cumsum(look[order] - look.mean())[:-1] / weights
-        colour_gaps = np.linalg.norm(np.cumsum(centred[order], axis=0)[:-1], axis=1) / weights
-        between = weights * colour_gaps**2
-        ratios = between * (count - 2) / np.maximum((centred**2).sum() - between, 1e-9)
-        ratios[(look_gaps < _MIN_LOOK_GAP) | (colour_gaps < _MIN_COLOUR_GAP)] = 0
+        ratios = _colour_ratios(colours[order])
+        ratios[_gaps(look[order, None]) < _MIN_LOOK_GAP] = 0
         if ratios.max() > best:
             best, apart = ratios.max(), np.isin(np.arange(count), order[: ratios.argmax() + 1])
     return apart
+
+
+def stretches(grounds: Sequence[Ground]) -> list[slice]:
+    """Cut one ground's photos, in the order of the walk, wherever its colour changes for good.
+
+    The light may have changed there, or the soil, and nothing in the photos tells which.
+    """
+    colours = np.array([(ground.red, ground.blue) for ground in grounds])
+
+    def cut(start: int, stop: int) -> list[slice]:
+        if stop - start >= 2 * MIN_PHOTOS:
+            ratios = _colour_ratios(colours[start:stop])[MIN_PHOTOS - 1 : 1 - MIN_PHOTOS]
+            if ratios.max() > _MIN_F_RATIO:
+                middle = start + MIN_PHOTOS + int(ratios.argmax())
+                return cut(start, middle) + cut(middle, stop)
+        return [slice(start, stop)]
+
+    return cut(0, len(colours))
+
+
+def _gaps(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each place at which the rows can be cut, the distance between the two sides' means."""
+    sums = np.cumsum(rows - rows.mean(axis=0), axis=0)[:-1]
+    return np.asarray(np.linalg.norm(sums, axis=1) / _cut_weights(len(rows)))
+
+
+def _colour_ratios(colours: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each such place, the F ratio of the colour between the two sides to that within them."""
+    gaps = _gaps(colours)
+    between = _cut_weights(len(colours)) * gaps**2
+    within = np.maximum(((colours - colours.mean(axis=0)) ** 2).sum() - between, 1e-9)
+    return np.where(gaps < _MIN_COLOUR_GAP, 0, between * (len(colours) - 2) / within)
+
+
+def _cut_weights(count: int) -> NDArray[np.float64]:
+    firsts = np.arange(1, count)
+    return firsts * (count - firsts) / count
 
 
 def _past_a_gap(looks: NDArray[np.float64]) -> Mask:

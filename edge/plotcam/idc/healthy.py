@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from plotcam.idc.balance import Anchor, Balance
+from plotcam.idc.anchors import Anchor
+from plotcam.idc.balance import Balance
 from plotcam.idc.calibration import Calibration
 from plotcam.idc.casts import LIKELY_CAST, warming
 from plotcam.idc.hues import Hsv

@@ -19,7 +19,8 @@ from plotcam.core.images import (
     exif_time,
     read_rgb,
 )
-from plotcam.idc.balance import Anchor, Balance, Clues, by_chart
+from plotcam.idc.anchors import Anchor
+from plotcam.idc.balance import Balance, Clues, by_chart
 from plotcam.idc.calibration import BadChartError, Calibration
 from plotcam.idc.chart import find_chart
 from plotcam.idc.gate import ADVICE, MIN_PLANT_SHARE, Quality, is_dead, judge

@@ -1,25 +1,16 @@
 """What came of one photo."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from plotcam.core.images import RGB
-from plotcam.idc.balance import Anchor, Balance
+from plotcam.idc.anchors import Anchor
+from plotcam.idc.balance import Balance
 from plotcam.idc.calibration import Calibration
 from plotcam.idc.gate import Quality
 from plotcam.idc.leaves import Leaves
 from plotcam.idc.overlay import Scene
 from plotcam.idc.shares import Shares
-
-_ANCHORED = {
-    Anchor.CHART: "on a colour chart",
-    Anchor.HEALTHY: "on a healthy plot",
-    Anchor.WALK: "on their walk's middle",
-    Anchor.CAMERA: "taken as true colour",
-    Anchor.NONE: "on nothing",
-}
 
 
 @dataclass(frozen=True)
@@ -42,6 +33,10 @@ class Result:
         return self.balance.anchor if self.balance else None
 
     @property
+    def stretch(self) -> int | None:
+        return self.balance.stretch if self.balance else None
+
+    @property
     def calibrated(self) -> bool:
         return self.anchor is Anchor.CHART
 
@@ -59,10 +54,3 @@ class Result:
 
     def overlay(self) -> RGB | None:
         return self.scene.painted() if self.scene else None
-
-
-def anchors_summary(results: Iterable[Result]) -> str | None:
-    """One line on what the measured photos' colours rest on."""
-    counts = Counter(result.anchor for result in results if result.shares)
-    parts = [f"{counts[anchor]:,} {words}" for anchor, words in _ANCHORED.items() if counts[anchor]]
-    return f"White balance anchored: {', '.join(parts)}" if parts else None

@@ -2,6 +2,9 @@
 
 That makes the photos alike. An anchor then says what colour they should all be: a chart, else a
 plot that is known to be healthy, else the walk's own middle.
+
+Where the ground changes, so may the cast that is left. So a walk is cut into stretches, each on
+ground of one look and colour, and a ranking can allow for each stretch's own.
 """
 
 from collections import defaultdict
@@ -13,16 +16,16 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from plotcam.idc.balance import Anchor, Balance, Clues, by_chart, lone
+from plotcam.idc.anchors import MAX_PAUSE, Anchor
+from plotcam.idc.balance import Balance, Clues, by_chart, lone
 from plotcam.idc.calibration import UNCORRECTED, Calibration, carry, latest_before, wall_clock
 from plotcam.idc.casts import LIKELY_CAST
-from plotcam.idc.ground import MIN_PHOTOS, alike, middle_colour
+from plotcam.idc.ground import MIN_PHOTOS, alike, middle_colour, stretches
 from plotcam.idc.healthy import on_healthy, warmings_into
 from plotcam.idc.model import HEALTHY_LEAF_DEG, IdcModel
 
 Key = TypeVar("Key", bound=Hashable)
 
-MAX_PAUSE = timedelta(hours=2)  # after which the ground may have dried, or be another field's
 _SAME_GROUND_DOUBT = 0.02
 _OTHER_GROUND_DOUBT = 0.05
 
@@ -31,8 +34,14 @@ class _Level(NamedTuple):
     """Where a photo stands among those of its ground."""
 
     ground: int  # which of the walk's grounds
+    stretch: int  # which of that ground's stretches
     has_middle: bool
     to_middle: NDArray[np.float64]  # the logarithms of the gains that make it like their middle
+    usual_colour: NDArray[np.float64]  # of the ground in its stretch
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.ground, self.stretch
 
 
 def balance_walks(
@@ -45,10 +54,15 @@ def balance_walks(
     charts = [clues.chart for clues in photos.values() if clues.chart]
     healthy_deg = model.healthy_leaf_deg if model else HEALTHY_LEAF_DEG
     balances = {}
-    for members in _walks(photos):
+    numbers: dict[Hashable, int] = {}
+    for index, members in enumerate(_walks(photos)):
         walk = _Walk({key: photos[key] for key in members}, healthy, healthy_deg)
         for key in members:
-            balances[key] = walk.balance(key, _carried(charts, photos[key]))
+            balance = walk.balance(key, _carried(charts, photos[key]))
+            if not walk.has_chart_beside(key):
+                number = numbers.setdefault((index, walk.place(key)), len(numbers) + 1)
+                balance = replace(balance, stretch=number)
+            balances[key] = balance
     return {key: balances[key] for key in photos}
 
 
@@ -90,6 +104,14 @@ class _Walk(Generic[Key]):
             if key in healthy and (colour := photos[key].leaf_colour)
         }
 
+    def place(self, key: Key) -> tuple[int, int] | None:
+        """Its stretch; None for all the photos that show no ground."""
+        return self._levels[key].place if key in self._levels else None
+
+    def has_chart_beside(self, key: Key) -> bool:
+        """In the photo itself, or in its stretch."""
+        return bool(self._photos[key].chart) or self.place(key) in map(self.place, self._charts)
+
     def balance(self, key: Key, carried: Balance) -> Balance:
         """`carried` is what charts alone would give."""
         clues, level = self._photos[key], self._levels.get(key)
@@ -104,10 +126,10 @@ class _Walk(Generic[Key]):
         if is_carried:  # the chart lay on something else, such as a tailgate
             gains = np.exp(level.to_middle * level.has_middle)
             return replace(carried, calibration=carried.calibration.after(gains))
-        named = [self._warmings[key] for key in self._comparable(self._warmings, level)]
+        named = self._comparable(self._warmings, level)
         calibration = UNCORRECTED.after(np.exp(level.to_middle))
-        if named and (anchored := on_healthy(calibration, named)):
-            return replace(anchored, notice=carried.notice)
+        if named and (anchored := on_healthy(calibration, [self._warmings[k] for k in named])):
+            return _across(replace(anchored, notice=carried.notice), level, self._levels[named[0]])
         unfit = "The healthy plot was not used: no cast explains its colour." if named else None
         notice = " ".join(filter(None, (carried.notice, unfit))) or None
         if not level.has_middle:
@@ -117,9 +139,13 @@ class _Walk(Generic[Key]):
         return Balance(Anchor.WALK, calibration, LIKELY_CAST, cause, notice)
 
     def _comparable(self, anchors: Collection[Key], level: _Level) -> list[Key]:
-        """Those on the same ground. Failing that, two grounds are taken to have one mean cast."""
-        same = [key for key in anchors if self._levels[key].ground == level.ground]
-        return same or [key for key in anchors if level.has_middle and self._levels[key].has_middle]
+        """Those in its stretch, else on its ground. Else two grounds are given one mean cast."""
+        levels = {key: self._levels[key] for key in anchors}
+        return (
+            [key for key, other in levels.items() if other.place == level.place]
+            or [key for key, other in levels.items() if other.ground == level.ground]
+            or [key for key, other in levels.items() if other.has_middle and level.has_middle]
+        )
 
     def _on_chart(self, clues: Clues, level: _Level, keys: list[Key]) -> Balance:
         key = min(
@@ -127,21 +153,33 @@ class _Walk(Generic[Key]):
         )
         chart, charts_level = self._charts[key], self._levels[key]
         applies, notice = carry(chart, clues.taken_at, clues.camera)
-        return Balance(
+        balance = Balance(
             Anchor.CHART,
             chart.after(np.exp(level.to_middle - charts_level.to_middle)),
             _SAME_GROUND_DOUBT if level.ground == charts_level.ground else _OTHER_GROUND_DOUBT,
             "the ground may differ from that beside the chart",
             notice if applies else None,
         )
+        return _across(balance, level, charts_level)
+
+
+def _across(balance: Balance, level: _Level, anchors: _Level) -> Balance:
+    """A lasting change in the ground's colour was taken out as a cast, and may have been none."""
+    change = float(abs(level.usual_colour - anchors.usual_colour).max())
+    if level.ground != anchors.ground or change <= balance.doubt:
+        return balance
+    cause = "the ground has another colour here than at the anchor, from the light or from the soil"
+    return replace(balance, doubt=round(change, 3), cause=cause)
 
 
 def _levels(photos: Mapping[Key, Clues]) -> dict[Key, _Level]:
     grounds = [(key, clues.ground) for key, clues in photos.items() if clues.ground]
     levels = {}
     for number, indices in enumerate(alike([ground for _, ground in grounds])):
-        members = dict(grounds[index] for index in indices)
-        middle = middle_colour(list(members.values()))
-        for key, ground in members.items():
-            levels[key] = _Level(number, len(members) >= MIN_PHOTOS, middle - ground.colour)
+        keys, members = zip(*(grounds[index] for index in indices), strict=True)
+        middle, has_middle = middle_colour(members), len(members) >= MIN_PHOTOS
+        for stretch, part in enumerate(stretches(members)):
+            usual = middle_colour(members[part])
+            for key, ground in zip(keys[part], members[part], strict=True):
+                levels[key] = _Level(number, stretch, has_middle, middle - ground.colour, usual)
     return levels

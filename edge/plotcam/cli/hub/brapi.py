@@ -100,6 +100,8 @@ def push(
         f"{heading}: {report.added:,} added, {report.changed:,} changed, "
         f"{report.unchanged:,} there already"
     )
+    for note in report.notes:
+        say(note)
     for problem in report.problems:
         say(f"plotcam: {problem}")
     if report.problems:

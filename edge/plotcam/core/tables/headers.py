@@ -14,7 +14,8 @@ def header_key(text: str) -> str:
 
 # The results that the hub adds to a Field Book file, which come back in the app's exports.
 OWN_RESULT = re.compile(
-    r"(wilt|idc)_((midday_mean|p90|hours_wilted)_)?(rank|season_mean|last|last_day|simulated|trait)"
+    r"(wilt|idc)_((midday_mean|p90|hours_wilted)_)?"
+    r"(rank|season_mean|last|last_day|last_anchor|simulated|trait)"
 )
 
 # fmt: off
@@ -89,6 +90,7 @@ IDC_RATING_COLUMNS: Columns = {
     "date": (),
     "unrounded": ("score",),
     **dict.fromkeys(("yellow_pct", "brown_pct", "hue_deg", "file", "model"), ()),
+    **dict.fromkeys(("rating_low", "rating_high", "anchor", "stretch", "detail"), ()),
 }
 
 # For `plotcam provision`, which also takes the keys of a camera's config.

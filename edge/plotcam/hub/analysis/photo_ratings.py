@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from plotcam.core.images import RGB
 from plotcam.hub.db.idc_photos import (
@@ -19,7 +20,7 @@ from plotcam.hub.db.idc_photos import (
     last_current_state,
     note_current_state,
     photo_changes,
-    retime_ratings,
+    place_ratings,
     save_failure,
     save_verdict,
 )
@@ -28,8 +29,8 @@ from plotcam.hub.db.store import IDC_MODEL_NAME, Store
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 from plotcam.hub.trial.location import observe_site
 from plotcam.idc import Balance, Clues, IdcModel, Photo, Result, balance_walks
+from plotcam.idc.anchors import MAX_PAUSE
 from plotcam.idc.calibration import UNCORRECTED, wall_clock
-from plotcam.idc.walk import MAX_PAUSE
 
 # Each new photo shifts its walk's middle a little. This much moves a score by about 0.01.
 _NEGLIGIBLE_CAST = 0.002
@@ -61,7 +62,8 @@ class _RatedWith(msgspec.Struct):
         )
 
     def _apart_from_colour(self) -> tuple[str, Balance]:
-        return self.model, msgspec.structs.replace(self.balance, calibration=UNCORRECTED, doubt=0)
+        bare = replace(self.balance, calibration=UNCORRECTED, doubt=0, stretch=None)
+        return self.model, bare
 
 
 def model_of(store: Store) -> IdcModel:
@@ -102,8 +104,9 @@ def rate_again(store: Store, within_s: float) -> int:
     # A pass that writes changes the state, so the last one is a check that finds nothing to do.
     while (state := f"{photo_changes(store)} {model.id} {zone}") != last_current_state(store):
         photos = kept_photos(store)
-        _retime(store, photos, zone)
-        outdated = _outdated(photos, model)
+        balances = _all_balances(photos, model)
+        _place(store, photos, balances, zone)
+        outdated = _outdated(photos, balances, model)
         if not outdated:
             note_current_state(store, state)
             break
@@ -134,45 +137,57 @@ def _balances(
     """Of one device's photos. Undated ones are a walk only with those that were sent with them."""
     clues = {digest: one.clues for digest, one in sent.items()}
     charts = {digest: one for digest, one in clues.items() if one.chart and one.taken_at}
-    balances = balance_walks({d: one for d, one in clues.items() if one.taken_at}, model, healthy)
+    dated = {digest: one for digest, one in clues.items() if one.taken_at}
     sittings: list[dict[str, Clues]] = []
     last_s = None
-    for at_s, digest in sorted((sent[d].received_at, d) for d in clues.keys() - balances.keys()):
+    for at_s, digest in sorted((sent[d].received_at, d) for d in clues.keys() - dated.keys()):
         if last_s is None or at_s - last_s > MAX_PAUSE.total_seconds():
             sittings.append({})
         sittings[-1][digest], last_s = clues[digest], at_s
-    for sitting in sittings:
-        balances = balance_walks(charts | sitting, model, healthy) | balances
-    return balances
+    batches = [*(charts | sitting for sitting in sittings), dated]  # a chart's own walk comes last
+    return _joined(balance_walks(batch, model, healthy) for batch in batches)
 
 
-def _outdated(photos: list[KeptPhoto], model: IdcModel) -> list[tuple[KeptPhoto, _RatedWith]]:
-    """The newest first, each with what it should be rated with."""
+def _all_balances(photos: list[KeptPhoto], model: IdcModel) -> dict[str, Balance]:
     by_device: dict[str, dict[str, _Sent]] = defaultdict(dict)
     for photo in photos:
         by_device[photo.device][photo.digest] = _Sent(photo.received_at, read_clues(photo.clues))
     healthy = {photo.digest for photo in photos if photo.is_healthy}
-    wanted = {
-        digest: _RatedWith(model.id, balance)
-        for sent in by_device.values()
-        for digest, balance in _balances(sent, model, healthy).items()
-    }
+    return _joined(_balances(sent, model, healthy) for sent in by_device.values())
+
+
+def _joined(parts: Iterable[dict[str, Balance]]) -> dict[str, Balance]:
+    """Each part numbers its stretches from 1, so here it goes on from those before it."""
+    joined: dict[str, Balance] = {}
+    for part in parts:
+        last = max((one.stretch or 0 for one in joined.values()), default=0)
+        for digest, one in part.items():
+            joined[digest] = replace(one, stretch=one.stretch + last) if one.stretch else one
+    return joined
+
+
+def _outdated(
+    photos: list[KeptPhoto], balances: Mapping[str, Balance], model: IdcModel
+) -> list[tuple[KeptPhoto, _RatedWith]]:
+    """The newest first, each with what it should be rated with."""
     return [
-        (photo, wanted[photo.digest])
+        (photo, wanted)
         for photo in reversed(photos)
-        if photo.rating_id
-        if (last := _last_rated_with(photo)) and not last.is_like(wanted[photo.digest])
+        if photo.rating_id and (last := _last_rated_with(photo))
+        if not last.is_like(wanted := _RatedWith(model.id, balances[photo.digest]))
     ]
 
 
-def _retime(store: Store, photos: list[KeptPhoto], zone: tzinfo) -> None:
-    moves = [
-        (at, photo.rating_id)
-        for photo in photos
-        if photo.rating_id
-        if (at := instant(read_clues(photo.clues).taken_at, zone)) != photo.taken_at
-    ]
-    retime_ratings(store, moves)
+def _place(
+    store: Store, photos: list[KeptPhoto], balances: Mapping[str, Balance], zone: tzinfo
+) -> None:
+    """Give each rating its time and its stretch, neither of which takes its pixels."""
+    moves = []
+    for photo in photos:
+        place = instant(read_clues(photo.clues).taken_at, zone), balances[photo.digest].stretch
+        if photo.rating_id and place != (photo.taken_at, photo.stretch):
+            moves.append((*place, photo.rating_id))
+    place_ratings(store, moves)
 
 
 def _rate_kept(store: Store, photo: KeptPhoto, model: IdcModel, wanted: _RatedWith) -> None:

@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.wording import counted, some_of
+from plotcam.hub.analysis.ranking import IDC
 from plotcam.hub.brapi.client import BrapiError, Item, Server, text_in
 from plotcam.hub.brapi.studies import find_study, plots_of_study
 from plotcam.hub.db.plots import Plot, layout
 from plotcam.hub.db.store import Store
+from plotcam.hub.exports.idc_visits import idc_visit_notes
 from plotcam.hub.exports.observations import COLLECTOR, Observation, observations
 from plotcam.hub.exports.options import ExportOptions
 from plotcam.hub.trial.location import site_of
@@ -31,6 +33,7 @@ class PushReport:
     added: int = 0
     changed: int = 0
     unchanged: int = 0
+    notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
@@ -60,6 +63,8 @@ def push_observations(
         raise PlotcamError("these scores are simulated, and do not belong in a breeding database")
     variables = _variables(server, options.variable_ids)
     report = PushReport()
+    if any(one.trait == IDC for one in every):
+        report.notes = idc_visit_notes(store, options.resolved(store))
     units = _units(server, {one.plot.id: one.plot for one in every}, layout(store), options, report)
     wanted = [one._replace(plot=units[one.plot.id]) for one in every if one.plot.id in units]
     sender = _Sender(server, variables, wanted, site_of(store).zone)

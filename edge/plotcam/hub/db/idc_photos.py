@@ -19,7 +19,7 @@ _CHANGES = "idc_photo_changes"
 _LAST_CURRENT = "idc_ratings_last_current"
 _SELECT = """
     SELECT digest, device, received_at, clues, id, rated_with, named_plot, is_healthy,
-           plot, taken_at, photo
+           plot, taken_at, photo, stretch
     FROM idc_photos LEFT JOIN idc_ratings ON id = rating_id"""
 
 
@@ -68,6 +68,7 @@ class KeptPhoto(NamedTuple):
     plot: str | None
     taken_at: int | None
     picture: str | None
+    stretch: int | None
 
 
 def kept_photos(store: Store, device: str | None = None) -> list[KeptPhoto]:
@@ -143,10 +144,12 @@ def _save_attempt(store: Store, rating_id: int, rated_with: str, values: dict[st
         discard_rankings(store)
 
 
-def retime_ratings(store: Store, times_and_ids: Collection[tuple[int | None, int]]) -> None:
-    if times_and_ids:
+def place_ratings(store: Store, places: Collection[tuple[int | None, int | None, int]]) -> None:
+    """Each is a time, a stretch and the id of the rating that gets them."""
+    if places:
         with store.writing():
-            store.write_many("UPDATE idc_ratings SET taken_at = ? WHERE id = ?", times_and_ids)
+            query = "UPDATE idc_ratings SET taken_at = ?, stretch = ? WHERE id = ?"
+            store.write_many(query, places)
             discard_rankings(store)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.idc_photos import forget_photo_of
@@ -36,6 +37,20 @@ class IdcRating:
     scale: str | None  # that it was converted from
     trait: str | None  # as that table calls it
     rater: str | None
+    stretch: int | None  # ratings of one table, or of the hub's photos, that may share a cast
+
+
+class IdcValue(NamedTuple):
+    """What a ranking needs of a rating."""
+
+    plot: str
+    at: int | None
+    value: float  # the score, or with none the rating
+    hue_deg: float | None
+    anchor: str | None
+    stretch: int | None
+    scale: str | None
+    source: str | None  # the import that gave it
 
 
 def idc_ratings(store: Store, plot: str | None = None) -> list[IdcRating]:
@@ -65,13 +80,15 @@ def idc_models(store: Store) -> list[str]:
     return [model for (model,) in store.rows(query, (*season_bounds(store), BY_PEOPLE))]
 
 
-def idc_values(store: Store, model: str) -> list[tuple[str, int | None, float]]:
-    """The plot, time and value of each of one model's ratings, by time. A score beats a rating."""
-    return store.rows(
-        f"""SELECT plot, taken_at, coalesce(score, rating) FROM idc_ratings
-           WHERE {RATED_IN_SEASON} AND coalesce(model, ?4) = ?5 ORDER BY taken_at""",
+def idc_values(store: Store, model: str) -> list[IdcValue]:
+    """One model's ratings, by time."""
+    rows = store.rows(
+        f"""SELECT plot, taken_at, coalesce(score, rating), hue_deg, anchor, stretch, scale, source
+            FROM idc_ratings WHERE {RATED_IN_SEASON} AND coalesce(model, ?4) = ?5
+            ORDER BY taken_at""",
         (*season_bounds(store), BY_PEOPLE, model),
     )
+    return list(map(IdcValue._make, rows))
 
 
 def remove_idc_rating(store: Store, id: int) -> None:

@@ -39,12 +39,16 @@ def fieldbook_table(store: Store, options: ExportOptions) -> Table:
         )
     ]
     if idc_models(store):
-        series = defaultdict(list)
+        series, anchors = defaultdict(list), {}
         for visit in idc_visits(store, options):
             series[visit.plot.id].append((visit.value, visit.day))
-        columns += (f"idc_{name}" for name in _RESULTS)
+            anchors[visit.plot.id] = visit.anchor
+        columns += (f"idc_{name}" for name in (*_RESULTS, "last_anchor"))
         idc = _results(store, replace(options, trait=IDC), every, series)
-        rows = [[*row, *results] for row, results in zip(rows, idc, strict=True)]
+        rows = [
+            [*row, *results, anchors.get(plot.id)]
+            for row, results, plot in zip(rows, idc, every, strict=True)
+        ]
     if any(plot.number for plot in every):
         columns.append("plot_number")
         rows = [[*row, plot.number or plot.id] for row, plot in zip(rows, every, strict=True)]

@@ -9,7 +9,7 @@ from plotcam.core.wording import counted
 from plotcam.hub.analysis.ranking import IDC, checked_trait
 from plotcam.hub.db.plots import Plot
 from plotcam.hub.db.store import Store
-from plotcam.hub.exports.idc_visits import idc_visits
+from plotcam.hub.exports.idc_visits import idc_visit_notes, idc_visits
 from plotcam.hub.exports.options import ExportOptions
 from plotcam.hub.exports.rankings import day_notes
 from plotcam.hub.exports.results import DAY_TRAITS, ranked_days
@@ -67,8 +67,10 @@ def observations(store: Store, options: ExportOptions) -> Iterator[Observation]:
             for trait in wilt_traits:
                 if (value := getattr(day, trait)) is not None:
                     yield Observation(plot, trait, day.day, at, value, details)
-        for plot, when, value, model in visits:
-            yield Observation(plot, IDC, when, noon(when), value, {"model": model})
+        for one in visits:
+            basis = {"model": one.model, "anchor": one.anchor, "stretch": one.stretch}
+            known = {name: value for name, value in basis.items() if value}
+            yield Observation(one.plot, IDC, one.day, noon(one.day), one.value, known)
 
     return every()
 
@@ -80,7 +82,7 @@ def brapi_chunks(store: Store, options: ExportOptions | None = None) -> Iterator
 
 
 def brapi_notes(store: Store, options: ExportOptions) -> list[str]:
-    notes = day_notes(store, options.for_wilt(store))
+    notes = [*day_notes(store, options.for_wilt(store)), *idc_visit_notes(store, options)]
     if lacking := sum(plot.unit_db_id is None for plot in plots(store)):
         notes.append(
             f"The hub has no observationUnitDbId for {counted(lacking, 'plot')}, and BreedBase "

@@ -18,7 +18,7 @@ from plotcam.hub.trial.location import site_of
 _FROM_RANKING = ("ranking", "contrasts", "variances", "plot-values", "left-out")
 _RANK = ("rank", "genotype", "estimate", "low", "high", "plots", "raw_mean")
 _PLOT_VALUE = ("value", "trend", "adjusted", "weight", "days")
-_SUBJECT = ("trait", "model", "simulated", "season")
+_SUBJECT = ("trait", "model", "simulated", "season", "anchor")
 _subject_of = attrgetter(*_SUBJECT)
 
 
@@ -62,11 +62,12 @@ def ranking_table(store: Store, options: ExportOptions) -> Table:
                 entry.check,
                 entry.plot_days,
                 " ".join(left_out_notes(lost.get((one.treatment, entry.genotype), []))) or None,
+                ranking.anchor,
             )
             for entry in (*one.genotypes, *vanished)
         ]
     context = "treatment", "days", "heritability", "trait", "model", "simulated", "note"
-    return (*_RANK, *context, "season", "spatial", "check", "plot_days", "left_out"), rows
+    return (*_RANK, *context, "season", "spatial", "check", "plot_days", "left_out", "anchor"), rows
 
 
 def idc_ranking_table(store: Store, options: ExportOptions) -> Table:

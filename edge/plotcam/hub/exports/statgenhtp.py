@@ -13,7 +13,7 @@ from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.idc_ratings import idc_models
 from plotcam.hub.db.plots import Plot, layout
 from plotcam.hub.db.store import Store
-from plotcam.hub.exports.idc_visits import idc_visits
+from plotcam.hub.exports.idc_visits import idc_visit_notes, idc_visits
 from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.exports.rankings import day_notes
 from plotcam.hub.exports.results import DAY_TRAITS, ranked_days
@@ -27,8 +27,12 @@ def statgenhtp_table(store: Store, options: ExportOptions) -> Table:
     """Wilt or IDC, never both: statgenHTP fits each time point, and they share none."""
     site = _chosen_site(store, options)
     if _is_of_idc(store, options):
-        return (*_KEYS, IDC, *_CONTEXT), [
-            _row(one.plot, one.day or _stand_in_day(store), [one.value], one.model, False)
+        return (*_KEYS, IDC, *_CONTEXT, "anchor", "stretch"), [
+            (
+                *_row(one.plot, one.day or _stand_in_day(store), [one.value], one.model, False),
+                one.anchor,
+                one.stretch,
+            )
             for one in idc_visits(store, options)
             if site in (None, one.plot.site)
         ]
@@ -48,7 +52,7 @@ def statgenhtp_notes(store: Store, options: ExportOptions) -> list[str]:
         return [*day_notes(store, options), *notes, *others]
     if any(visit.day is None for visit in idc_visits(store, options)):
         notes.append(f"Ratings with no date stand at the timePoint {_stand_in_day(store)}.")
-    return notes
+    return [*idc_visit_notes(store, options), *notes]
 
 
 def _row(plot: Plot, day: date, values: Row, model: str | None, simulated: bool) -> Row:

@@ -23,9 +23,12 @@ from plotcam.hub.imports.rating_table.revisions import Intent, revised
 from plotcam.hub.imports.rating_table.traits import is_long, rated_rows
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.times import as_written, epoch
+from plotcam.idc.anchors import ANCHOR_NAMES
 
 _WORDS = ("IDC", "chlorosis")
 _MEASURES = ("yellow_pct", "brown_pct", "hue_deg", "unrounded")
+_WHOLE_NUMBERS = ("rating_low", "rating_high", "stretch")
+_BESIDE_A_MODEL = ("unrounded", "anchor", "detail", *_WHOLE_NUMBERS)
 
 
 def import_idc_ratings(
@@ -90,8 +93,9 @@ def import_idc_ratings(
 
 
 def _without_stray_columns(table: Table) -> Table:
-    """Only beside a model's rating is `score` that rating before it was rounded."""
-    stray = {"unrounded": not table.has("model"), "trait": _is_from_a_hub(table)}
+    """Only beside a model's rating do `score`, `detail` and the like mean what ours do."""
+    stray = dict.fromkeys(_BESIDE_A_MODEL, not table.has("model"))
+    stray["trait"] = _is_from_a_hub(table)
     return table.with_positions({n: at for n, at in table.positions.items() if not stray.get(n)})
 
 
@@ -122,9 +126,18 @@ def _rating(record: Record, scale: RaterScale | None) -> float:
     return scale.converted(value, OUR_IDC) if scale else value
 
 
+def _anchor(record: Record) -> str | None:
+    anchor = record["anchor"].casefold() if record.text("anchor") else None
+    if anchor and anchor not in ANCHOR_NAMES:
+        raise record.error(f"the anchor {anchor!r} is none of {', '.join(ANCHOR_NAMES)}")
+    return anchor
+
+
 def _photo_and_details(record: Record, table_name: str, season: int) -> dict[str, Any]:
     yellow, brown, hue, score = map(record.number, _MEASURES)
     model, file = record.text("model"), record["file"] or table_name
     measures = {"yellow_pct": yellow, "brown_pct": brown, "hue_deg": hue, "score": score}
     details = {**measures, "model": model, "file": file, "season_id": season}
+    details |= {name: round(record.number(name) or 0) or None for name in _WHOLE_NUMBERS}
+    details |= {"anchor": _anchor(record), "detail": record.text("detail")}
     return {"photo": model and (model, file), "details": details}

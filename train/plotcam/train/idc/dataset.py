@@ -15,8 +15,8 @@ from plotcam.core.scales import OUR_IDC, RaterScale, grading_note, nearest_grade
 from plotcam.core.tables.headers import CANOPY_LABEL_COLUMNS
 from plotcam.core.tables.read import Record, Table, read_table
 from plotcam.idc import Result, Shares, rate_photos
+from plotcam.idc.anchors import anchors_summary
 from plotcam.idc.leaves import Leaves
-from plotcam.idc.result import anchors_summary
 
 _TABLE_NAMES = ("labels.csv", "class_label.xlsx")
 _ARCHIVE_NAME = "images.zip"
@@ -186,7 +186,7 @@ def _measure(
         path for folder in folders for path in find_pictures([folder]) if path.parent == folder
     ]
     results = dict(rate_photos([*rated, *nearby], None, true_colour=true_colour))
-    if summary := anchors_summary(results[photo] for photo in rated):
+    if summary := anchors_summary(results[one].anchor for one in rated if results[one].shares):
         say(summary)
     return [_found(results[photo]) if photo else "without a photo" for photo in photos]
 

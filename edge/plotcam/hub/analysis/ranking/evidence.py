@@ -45,6 +45,8 @@ class Evidence:
     observations: list[Observation] = field(default_factory=list)
     omissions: list[Omission] = field(default_factory=list)
     bounded_plots: list[str] = field(default_factory=list)
+    anchor: str | None = None  # what the colours of IDC photos rest on
+    is_levelled: bool = False  # between stretches of those photos
     season_days: list[str] | None = None  # if each plot has one value, for all of these
 
 

@@ -151,6 +151,8 @@ def _ranking(store: Store, query: _Query) -> Ranking:
         contrasts=contrasts,
         left_out=left_out,
         bounded_plots=evidence.bounded_plots,
+        anchor=evidence.anchor,
+        is_levelled=evidence.is_levelled,
     )
 
 

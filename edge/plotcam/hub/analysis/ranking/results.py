@@ -121,3 +121,5 @@ class Ranking:
     left_out: list[LeftOut] = field(default_factory=list)
     bounded_plots: list[str] = field(default_factory=list)  # a bound stands in for their values
     covariates: list[str] = field(default_factory=list)  # the layout's columns that were fitted
+    anchor: str | None = None  # what the colours of IDC photos rest on, as in `chart+walk`
+    is_levelled: bool = False  # differences between those photos' casts were taken out

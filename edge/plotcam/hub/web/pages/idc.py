@@ -20,7 +20,8 @@ from plotcam.hub.web.api.idc import MAX_PHOTO_BYTES
 from plotcam.hub.web.forms import done
 from plotcam.hub.web.parameters import RowId, Text, TheStore
 from plotcam.hub.web.rendering import link, render
-from plotcam.idc import RATING_NAMES, Anchor, Mark, Shares, canopy_graph_svg
+from plotcam.idc import RATING_NAMES, Mark, Shares, canopy_graph_svg
+from plotcam.idc.anchors import ANCHOR_NAMES
 
 router = APIRouter()
 
@@ -28,12 +29,6 @@ PlotField = Annotated[str, Form()]
 
 _PAGE_ROWS = 200
 _MAX_MARKS = 500
-_ANCHOR_NAMES = {
-    Anchor.CHART: "a colour chart",
-    Anchor.HEALTHY: "a healthy plot",
-    Anchor.WALK: "the walk's middle",
-    Anchor.NONE: "nothing",
-}
 
 
 @router.get("/idc")
@@ -65,7 +60,7 @@ def photos_page(store: TheStore, plot: Text = None, shown: RowId | None = None) 
         photo=rating and photos.get(rating.id),
         healthy=[one for one in ratings if one.id in photos and photos[one.id].is_healthy],
         anchors=Counter(one.anchor for one in ratings if one.anchor),
-        anchor_names=_ANCHOR_NAMES,
+        anchor_names=ANCHOR_NAMES,
         outdated=outdated,
         batches=waiting_counts(store),
         max_bytes=MAX_PHOTO_BYTES,
@@ -87,7 +82,7 @@ def table_page(store: TheStore, page: Annotated[int, Query(ge=1)] = 1) -> Respon
         count=len(ratings),
         genotypes={plot.id: plot.genotype for plot in Route(store).stops},
         named_plots={photo.rating_id: photo.named_plot for photo in kept_photos(store)},
-        anchor_names=_ANCHOR_NAMES,
+        anchor_names=ANCHOR_NAMES,
         outdated=outdated,
         batches=waiting_counts(store),
         page=page,

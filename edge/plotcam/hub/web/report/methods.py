@@ -1,6 +1,5 @@
 """Methods paragraphs for a paper. Each figure in them is the one that the code used."""
 
-from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 
@@ -15,13 +14,7 @@ from plotcam.hub.db.idc_ratings import BY_PEOPLE, idc_ratings
 from plotcam.hub.db.store import Store
 from plotcam.hub.trial.location import Place, site_of
 from plotcam.hub.web.report.completeness import Completeness
-
-_ANCHORS = {
-    "chart": "a colour chart",
-    "healthy": "plots named as healthy",
-    "walk": "the middle of their walk",
-    "none": "nothing",
-}
+from plotcam.idc.anchors import ANCHOR_NAMES
 
 
 def wilt_methods(store: Store, ranking: Ranking, held: Completeness) -> str:
@@ -38,15 +31,18 @@ def idc_methods(store: Store, ranking: Ranking) -> str:
                 "1 (green) to 5 (severe), which is the scale of every figure here."
             )
     else:
-        rated = (one for one in idc_ratings(store) if one.model == ranking.model)
-        anchors = Counter(one.anchor for one in rated if one.anchor in _ANCHORS)
-        parts = [
-            f"on {_ANCHORS[str(name)]} in {counted(n, 'photo')}" for name, n in anchors.items()
-        ]
         how = (
             "Iron deficiency chlorosis was scored from 1 to 5 in photos of each canopy, from its "
             f"colour, after Naik et al. (2017), with the model {ranking.model}."
-        ) + (f" White balance was anchored {', and '.join(parts)}." if parts else "")
+        )
+        if ranking.anchor:
+            names = " or ".join(ANCHOR_NAMES[anchor] for anchor in ranking.anchor.split("+"))
+            how += f" Each photo's white balance was anchored on {names}."
+        if ranking.is_levelled:
+            how += (
+                " Where runs of one visit's photos may have had different colour casts, each run's "
+                "shift in hue was estimated by REML, allowing for genotype, and removed."
+            )
     return " ".join([how, "A plot's ratings of one visit were averaged.", *_fit(store, ranking)])
 
 
