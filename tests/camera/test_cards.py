@@ -3,6 +3,7 @@
 import shutil
 from datetime import timedelta
 
+import msgspec
 import pytest
 
 from plotcam.camera.host.board import default_camera_name
@@ -15,7 +16,7 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import holdings
 from plotcam.hub.imports.card import import_card
 from plotcam.hub.service import collecting
-from tests.support.rig import MORNING, SLOT, spoil_page_of
+from tests.support.rig import MORNING, SLOT, Rig, spoil_page_of
 from tests.support.trial import FIELD, exported, problems
 
 SERIAL = "sys/firmware/devicetree/base/serial-number"
@@ -45,7 +46,8 @@ def test_a_bad_page_costs_no_score_and_the_hub_is_told(make_rig, hub, broker):
     first.stop()
     rows = first.rows
     spoil_page_of(first.data_dir / LOG_NAME, rows[7])
-    lost = [row for row in rows if row not in salvage_logs([first.data_dir / LOG_NAME])]
+    salvaged = list(salvage_logs([first.data_dir / LOG_NAME]))
+    lost = [row for row in rows if row not in salvaged]
     assert 1 < len(lost) < 8
 
     rig = make_rig(clock=first.clock, mqtt={"url": broker.url})
@@ -163,3 +165,13 @@ def test_a_restored_cards_rows_arrive_though_the_broker_dropped_them_all(
     rig = make_rig(clock=first.clock, mqtt={"url": broker.url})
 
     rig.until(lambda: scores_at(hub) == scores_of(lost_card + rig.rows))
+
+
+def test_a_row_is_salvaged_wherever_it_lies_in_a_write_ahead_log(tmp_path):
+    rig = Rig(tmp_path).start().shoot(2)
+    rig.stop()
+    first, second = map(msgspec.json.encode, rig.rows)
+    log = tmp_path / LOG_NAME
+    for gap in range(4096 - 2 * len(first) - 20, 4100, 7):
+        (tmp_path / f"{LOG_NAME}-wal").write_bytes(b"\0" * gap + second + first)
+        assert [row.seq for row in salvage_logs([log])] == [1, 2]

@@ -8,9 +8,11 @@ damaged-*/readings.db        logs that were set aside
 import re
 import secrets
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
@@ -66,29 +68,45 @@ def read_log(path: Path) -> Iterator[Reading]:
         raise PlotcamError(f"cannot read all of the log {path}: {error}") from error
 
 
-def salvage_logs(paths: Iterable[Path]) -> list[Reading]:
+def salvage_logs(paths: Iterable[Path]) -> Iterator[Reading]:
+    return (decode(message, Reading) for message in salvage_messages(paths))
+
+
+def salvage_messages(paths: Iterable[Path]) -> list[bytes]:
     """Every whole row in the files' bytes, stream by stream.
 
     SQLite cannot get past a bad page, nor reach any row once the header or a root page is gone.
+    Rows stay encoded: decoded, those of a few seasons would not fit in a Pi's memory.
     """
-    streams: dict[str, dict[int, Reading]] = {}
+    streams: dict[str, dict[int, bytes]] = defaultdict(dict)
+    ends_at: dict[str, datetime] = {}
     for path in paths:
-        for message in _MESSAGE.findall(_readable(path) + _readable(Path(f"{path}-wal"))):
+        for message in chain(_messages_in(path), _messages_in(Path(f"{path}-wal"))):
             with suppress(BadMessageError):
-                reading = decode(message, Reading)
-                streams.setdefault(reading.stream, {})[reading.seq] = reading
-    in_order = sorted(streams.values(), key=lambda rows: max(r.taken_at for r in rows.values()))
+                row = decode(message, Reading)
+                streams[row.stream][row.seq] = message
+                ends_at[row.stream] = max(row.taken_at, ends_at.get(row.stream, row.taken_at))
+    in_order = (streams[name] for name in sorted(streams, key=ends_at.__getitem__))
     return [rows[seq] for rows in in_order for seq in sorted(rows)]
 
 
-def _readable(path: Path) -> bytes:
-    """A failing card answers some pages with an error, and the rest with their content."""
-    pages = []
+def _messages_in(path: Path) -> Iterator[bytes]:
+    """A write-ahead log puts a header before each page, so there a message can span two blocks."""
+    rest = b""
+    for block in _readable_blocks(path):
+        text, end = rest + block, 0
+        for match in _MESSAGE.finditer(text):
+            yield match[0]
+            end = match.end()
+        rest = text[end:][-_PAGE_BYTES:]
+
+
+def _readable_blocks(path: Path) -> Iterator[bytes]:
+    """A failing card answers some with an error, and the rest with their content."""
     with suppress(OSError), path.open("rb", buffering=0) as file:
         for start in range(0, path.stat().st_size, _PAGE_BYTES):
             file.seek(start)
             try:
-                pages.append(file.read(_PAGE_BYTES))
+                yield file.read(_PAGE_BYTES)
             except OSError:
-                pages.append(b"\0")
-    return b"".join(pages)
+                yield b"\0"

@@ -28,8 +28,8 @@ _DETAIL = "rebuilt from its frame, as its row was lost"
 
 def rebuild_rows(ledger: Ledger, store: Store, frames: Frames) -> None:
     """Add them as unscored, for the scorer to take up."""
-    rows = [*store.frame_rows(), *(row for row in store.waiting if not row.reading.missed)]
-    survivors = {row.reading.capture: row.reading for row in rows}
+    waiting = [row.reading for row in store.waiting if not row.reading.missed]
+    survivors = {reading.capture: reading for reading in store.frame_readings() + waiting}
     known, taken = sorted(survivors), {(one.slot, one.view_name) for one in survivors.values()}
     held = frames.captures()
     # With no row to go by, an earlier season may have been on any plot.

@@ -7,7 +7,7 @@ and a damaged database is set aside for a new one, which takes what can be salva
 import logging
 import secrets
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -19,7 +19,7 @@ from sqlite_utils import Database, Migrations
 
 from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.rows import BEFORE_ANY_ROW, Identity, Progress, Row, RowKind, Span
-from plotcam.core.camera_folder import DAMAGED_PREFIX, LOG_NAME, salvage_logs
+from plotcam.core.camera_folder import DAMAGED_PREFIX, LOG_NAME, salvage_messages
 from plotcam.core.database import open_database
 from plotcam.core.errors import PlotcamError
 from plotcam.core.ownership import make_folder
@@ -161,8 +161,14 @@ class Store:
         query = f"SELECT count(*) {_FRAMES_IN_SPAN}"
         return sum(sum(self._select(query, span, int)) for span in self.progress.to_rescore)
 
-    def frame_rows(self) -> list[Row]:
-        return self._rows("kind = ?", RowKind.FRAME)
+    def frame_readings(self) -> list[Reading]:
+        """Each frame's first, without its patches, which take most of a reading's memory."""
+
+        def slimmed(message: bytes) -> Reading:
+            return replace(msgspec.json.decode(message, type=Reading), patches=None)
+
+        query = "SELECT CAST(message AS BLOB) FROM readings WHERE kind = ?"
+        return self._select(query, (RowKind.FRAME,), slimmed)
 
     def _open(self) -> None:
         if self._path.exists() and not self._path.stat().st_size:
@@ -195,21 +201,17 @@ class Store:
         folders = self._path.parent.glob(f"{DAMAGED_PREFIX}*/")
         if not (new := [folder for folder in folders if folder.name not in progress.salvaged]):
             return
-        records, captures = [], set()
-        for reading in salvage_logs(folder / LOG_NAME for folder in new):
-            kind = RowKind.MISS if reading.missed else RowKind.FRAME
-            row = Row(reading, RowKind.CORRECTION if reading.capture in captures else kind)
-            records.append(_columns(row))
-            captures.add(reading.capture)
+        messages = salvage_messages(folder / LOG_NAME for folder in new)
         [end] = database.execute("SELECT coalesce(min(id), 1) FROM readings").fetchone()
-        numbered = ({"id": id, **record} for id, record in enumerate(records, end - len(records)))
+        rows = enumerate(_as_rows(messages), end - len(messages))
+        numbered = ({"id": id, **_columns(row)} for id, row in rows)
         try:
             with database.atomic():
                 database.table("readings").insert_all(numbered, ignore=True)
         except sqlite3.OperationalError as error:  # no room: the next start will try again
             self._complain(error)
             return
-        log.warning("salvaged %d rows", len(records))
+        log.warning("salvaged %d rows", len(messages))
         progress.salvaged += [folder.name for folder in new]
         progress.to_rescore.append((BEFORE_ANY_ROW, 0))
         progress.is_rebuild_due = True
@@ -305,6 +307,16 @@ class Store:
         if self._complaint != str(error):
             self._complaint = str(error)
             log.warning("cannot use %s just now, and will try again: %s", self._path, error)
+
+
+def _as_rows(messages: Iterable[bytes]) -> Iterator[Row]:
+    """Any but the first of a capture is a correction."""
+    captures = set()
+    for message in messages:
+        reading = msgspec.json.decode(message, type=Reading)
+        kind = RowKind.MISS if reading.missed else RowKind.FRAME
+        yield Row(reading, RowKind.CORRECTION if reading.capture in captures else kind)
+        captures.add(reading.capture)
 
 
 def _columns(row: Row) -> dict[str, object]:
