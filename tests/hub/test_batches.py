@@ -55,7 +55,7 @@ def field(store, command, table):
     [
         ("plots", "plot_id,plot,line\nU1,9,Davis\nU3,3,Lee\n", ()),
         ("plots", "plot,line\nU1,Davis\nU9,Lee\n", ("--replace",)),
-        ("plots", "plot,line\n1,Davis\n", ("--season", "2031")),
+        ("plots", "plot,line\n1,Davis\n", ("--season", "2027")),
         ("idc", "plot,idc\nU1,2.5\n", ()),
         ("ratings", "plot,time,wilt\nU1,2026-08-10 12:15,3\n", ("--timezone", "America/Chicago")),
         ("frames", None, ("--plot", "U2")),

@@ -55,10 +55,10 @@ def test_a_layout_takes_every_option_of_the_command(client, store):
     content = "Ort;Sort;row;col\nNorth;Ash;1;2\n"
     assert "Name it under “More options”" in text_of(upload(client, "layout", content), 400)
     upload(
-        client, "layout", content, site="Ort", genotype="Sort", id_from_place="on", season="2031"
+        client, "layout", content, site="Ort", genotype="Sort", id_from_place="on", season="2027"
     )
     assert [(one.id, one.site, one.genotype) for one in layout(store)] == [("1-2", "North", "Ash")]
-    assert season_names(store)[-1] == "2031"
+    assert season_names(store)[-1] == "2027"
 
 
 def test_ratings_are_imported_on_their_scale(client, store, trial):

@@ -28,6 +28,9 @@ timezone_option = click.option(
     envvar="PLOTCAM_HUB_TIMEZONE",
     help="The field's time zone, which the hub then keeps. Default: the cameras' own.",
 )
+force_date_option = click.option(
+    "--force", "is_date_meant", is_flag=True, help="The date is meant, though far from the season."
+)
 season_option = click.option("--season", metavar="NAME", help="Default: the latest.")
 
 
@@ -92,7 +95,7 @@ def open_store(
     store = Store(data_dir)
     if timezone:
         set_timezone(store, timezone)
-    return in_named_season(store, season, may_start=create)
+    return in_named_season(store, season)
 
 
 def written_time(store: "Store", text: str, option: str) -> datetime:

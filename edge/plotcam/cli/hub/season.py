@@ -10,6 +10,7 @@ import click
 from plotcam.cli.console import Format, print_rows, say
 from plotcam.cli.hub.options import (
     data_dir_option,
+    force_date_option,
     open_store,
     place_options,
     season_option,
@@ -41,14 +42,22 @@ def list_(data_dir: Path, form: Format) -> None:
 @click.argument("name")
 @data_dir_option
 @click.option("--since", type=click.DateTime(["%Y-%m-%d"]), help="Its first day. Default: today.")
+@force_date_option
 @place_options
-def start(name: str, data_dir: Path, since: datetime | None, place: "Place | None") -> None:
+def start(
+    name: str, data_dir: Path, since: datetime | None, is_date_meant: bool, place: "Place | None"
+) -> None:
     """Start a season, with a layout, assignments and events of its own."""
     from plotcam.hub.imports.seasons import record_start
+    from plotcam.hub.trial.dates import check_season_start
+    from plotcam.hub.trial.entries import telling_how_to_insist
     from plotcam.hub.trial.location import observe_site
 
     with open_store(data_dir, create=True) as store:
         day = since.date() if since else observe_site(store).day_of(store.now_s())
+        if since and not is_date_meant:
+            with telling_how_to_insist(on_date="give --force"):
+                check_season_start(store, name, day)
         _say_done(record_start(store, name, day, place))
 
 

@@ -46,14 +46,14 @@ class Event:
 
 
 def events(store: Store, plot: str | None = None) -> list[Event]:
-    return [
-        Event(id, EventKind(kind), moment(start), moment(end), *rest)
-        for id, kind, start, end, *rest in store.rows(
-            f"""SELECT id, kind, start_at, end_at, plot, treatment, amount_mm, note FROM events
-                WHERE {_IN_SEASON} AND (?1 IS NULL OR {_APPLIES_TO_PLOT}) ORDER BY start_at""",
-            (plot, *season_bounds(store)),
-        )
-    ]
+    condition = f"{_IN_SEASON} AND (?1 IS NULL OR {_APPLIES_TO_PLOT})"
+    return _select(store, condition, plot, *season_bounds(store))
+
+
+def find_event(store: Store, id: int) -> Event:
+    if not (found := _select(store, "id = ?", id)):
+        raise PlotcamError(f"there is no event {id}")
+    return found[0]
 
 
 def excluded_periods(store: Store, plot: str, season: Season) -> list[range]:
@@ -115,9 +115,8 @@ def add_event(
 
 def remove_event(store: Store, id: int) -> None:
     with store.writing():
-        _outdate_exclusions(store, "id = ?", id)
-        if not store.write("DELETE FROM events WHERE id = ? RETURNING id", (id,)):
-            raise PlotcamError(f"there is no event {id}")
+        _outdate_exclusions(store, "id = ?", find_event(store, id).id)
+        store.write("DELETE FROM events WHERE id = ?", (id,))
         discard_rankings(store)
 
 
@@ -129,6 +128,17 @@ def outdate_treatment_exclusions(store: Store) -> None:
 def outdate_season_bound_exclusions(store: Store) -> None:
     """For when seasons change. Each has its own treatments, and ends what has no end of its own."""
     _outdate_exclusions(store, "(treatment IS NOT NULL OR end_at IS NULL)")
+
+
+def _select(store: Store, condition: str, *parameters: object) -> list[Event]:
+    return [
+        Event(id, EventKind(kind), moment(start), moment(end), *rest)
+        for id, kind, start, end, *rest in store.rows(
+            f"""SELECT id, kind, start_at, end_at, plot, treatment, amount_mm, note FROM events
+                WHERE {condition} ORDER BY start_at""",
+            parameters,
+        )
+    ]
 
 
 def _outdate_exclusions(store: Store, condition: str, *parameters: object) -> None:

@@ -5,9 +5,9 @@ from datetime import datetime
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.topics import checked_name
 from plotcam.hub.db.assignments import (
+    Assignment,
     add_assignment,
     assignments,
-    find_assignment,
     remove_assignment,
     views_since,
 )
@@ -16,7 +16,8 @@ from plotcam.hub.db.plots import checked_plot
 from plotcam.hub.db.seasons import chosen_season_id, in_season_of, season_in_view
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import epoch
-from plotcam.hub.trial.location import site_of
+from plotcam.hub.trial.location import observe_site
+from plotcam.hub.trial.seasons import data_span
 
 
 def assign(
@@ -47,24 +48,28 @@ def assign(
     if view is not None:
         checked_plot(view)
     store = in_season_since(store, since)
+    if since and epoch(since) not in (season := season_in_view(store)).times:
+        raise PlotcamError(f"{local_time(store, since)} is not in season {season.name}")
     if plot or view:
         _refuse_idle_assignment(store, camera, since, view)
     return add_assignment(store, camera, plot, since, board, view)
 
 
-def takeover_warning(store: Store, id: int) -> str | None:
-    """Whoever has just made an assignment would take it that it holds from then on."""
-    made = find_assignment(store, id)
+def assignment_warning(store: Store, made: Assignment) -> str | None:
+    """What whoever has just made it would not expect of it."""
     store = in_season_since(store, made.since)
     for at, _ in _dated_changes(store, made.camera, made.board, made.view):
         if made.since is None or at > made.since:
             return f"a later assignment takes over on {local_time(store, at)}"
+    span = data_span(store, season_in_view(store))
+    if made.plot is None and made.since and span and made.since.date() < span[0]:
+        return f"the season's data start on {span[0]}, so none of this camera's will count"
     return None
 
 
 def local_time(store: Store, at: datetime) -> str:
     """With its year, so that a slip in that shows."""
-    return f"{at.astimezone(site_of(store).zone):%Y-%m-%d %H:%M}"
+    return f"{at.astimezone(observe_site(store).zone):%Y-%m-%d %H:%M}"
 
 
 def assign_new_card(store: Store, camera: str, plots: list[str], *, as_views: bool) -> None:

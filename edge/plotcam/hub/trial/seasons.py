@@ -25,10 +25,10 @@ from plotcam.hub.times import DAY_S, PLAUSIBLE_TIMES, moment
 from plotcam.hub.trial.location import observe_site
 
 GAP_DAYS = 150  # no pause within a crop is this long
+LONGEST_SEASON_DAYS = 300
 MAX_NAME_CHARS = 64
 
 # A stray reading in winter halves the gap, so a season that outlasts any crop divides at less.
-_LONGEST_SEASON_DAYS = 300
 _SHORTEST_GAP_DAYS = 30
 # Next year's layout is drawn up in winter, well before a gap could show that a season has ended.
 _DAYS_UNTIL_NEXT_LAYOUT = 90
@@ -45,15 +45,20 @@ class SeasonSummary:
 
 
 def season_summaries(store: Store) -> list[SeasonSummary]:
-    active, summaries = active_days(store), []
+    summaries = []
     for season in seasons(store):
         if season.name:
-            days = [_date(day) for day in _days_in(season, active)]
-            span = min(days, default=None), max(days, default=None)
+            first, last = data_span(store, season) or (None, None)
             plots = len(layout(in_season(store, season.id)))
             place = season.latitude, season.longitude
-            summaries.append(SeasonSummary(season.name, *span, plots, *place))
+            summaries.append(SeasonSummary(season.name, first, last, plots, *place))
     return summaries
+
+
+def data_span(store: Store, season: Season) -> tuple[date, date] | None:
+    """The first and last day of its frames and ratings, in UTC."""
+    days = _days_in(season, active_days(store))
+    return (_date(days[0]), _date(days[-1])) if days else None
 
 
 def season_names(store: Store) -> list[str]:
@@ -68,7 +73,7 @@ def in_named_season(store: Store, name: str | None, *, may_start: bool = False) 
     if season := _called(store, name):
         return in_season(store, season.id)
     if may_start and re.fullmatch(r"(19[89]|2[01]\d)\d", name):
-        return start_season(store, name, date(int(name), 1, 1))
+        return _start_year(store, int(name))
     known = ", ".join(season_names(store))
     hint = ". 'plotcam hub season start' starts another" if may_start else ""
     raise PlotcamError(f"there is no season {name!r}; the hub has: {known}{hint}")
@@ -89,7 +94,7 @@ def start_season(store: Store, name: str, first_day: date) -> Store:
         raise PlotcamError("a season's year is between 1971 and 2170")
     with store.writing():
         settle_seasons(store)
-        season = next(one for one in reversed(seasons(store)) if one.first_day <= first_day)
+        season = _season_on(store, first_day)
         if season.first_day == first_day:
             raise PlotcamError(f"season {season.name} already starts on {first_day}")
         started = in_season(store, _divide(store, season, at, first_day))
@@ -190,13 +195,33 @@ def settle_seasons(store: Store) -> None:
             name_season(store, id, name, is_named=False)
 
 
+def _start_year(store: Store, year: int) -> Store:
+    """A season from its New Year's Day, which takes no data from any other."""
+    if year > store.now().year + 1:
+        raise PlotcamError(f"{year} is too far ahead for a season: check the year")
+    season = _season_on(store, date(year, 1, 1))
+    if (span := data_span(store, season)) and span[1].year >= year:
+        if season.is_named or span[0].year <= year:
+            raise PlotcamError(
+                f"there is no season '{year}', and one would take data from season {season.name}. "
+                "Name that one, or run 'plotcam hub season start'"
+            )
+        next_year = date(year + 1, 1, 1)
+        _divide(store, season, observe_site(store).bounds(next_year)[0], next_year)
+    return start_season(store, str(year), date(year, 1, 1))
+
+
+def _season_on(store: Store, day: date) -> Season:
+    return next(one for one in reversed(seasons(store)) if one.first_day <= day)
+
+
 def _gap_in(season: Season, active: list[int]) -> tuple[int, int] | None:
     """The active days on either side of its widest gap, if that divides it."""
     days = [day for day in _days_in(season, active) if day * DAY_S >= season.whole_until]
     if len(days) < 2:
         return None
     before, after = max(pairwise(days), key=lambda gap: gap[1] - gap[0])
-    least = _SHORTEST_GAP_DAYS if days[-1] - days[0] > _LONGEST_SEASON_DAYS else GAP_DAYS
+    least = _SHORTEST_GAP_DAYS if days[-1] - days[0] > LONGEST_SEASON_DAYS else GAP_DAYS
     return (before, after) if after - before >= least else None
 
 

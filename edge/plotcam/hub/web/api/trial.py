@@ -8,10 +8,8 @@ from pydantic import BaseModel, PlainValidator, TypeAdapter
 
 from plotcam.hub.db import assignments, events
 from plotcam.hub.db.plots import Plot
-from plotcam.hub.trial.assignments import assign
-from plotcam.hub.trial.events import log_event
+from plotcam.hub.trial.entries import enter_assignment, enter_event, telling_how_to_insist
 from plotcam.hub.trial.layout import plots
-from plotcam.hub.trial.names import check_names
 from plotcam.hub.web.parameters import Body, GivenDay, Instant, RowId, TheStore
 
 router = APIRouter(prefix="/api/v1", tags=["Trial"])
@@ -33,6 +31,10 @@ class Created(BaseModel):
     id: int
 
 
+class Stored(Created):
+    warning: str | None  # what it does that may not have been meant
+
+
 class NewAssignment(Body):
     camera: str
     plot: str | None
@@ -40,6 +42,7 @@ class NewAssignment(Body):
     board: str | None = None
     view: str | None = None
     is_new: bool = False  # the names are meant, though the hub does not know them
+    is_date_meant: bool = False  # though it is far from the season
 
 
 class NewEvent(Body):
@@ -50,6 +53,7 @@ class NewEvent(Body):
     treatment: str | None = None
     amount_mm: float | None = None
     note: str = ""
+    is_date_meant: bool = False
 
 
 @router.get("/plots")
@@ -65,12 +69,11 @@ def get_assignments(store: TheStore) -> list[assignments.Assignment]:
 
 
 @router.post("/assignments", status_code=201)
-def add_assignment(store: TheStore, new: NewAssignment) -> Created:
+def add_assignment(store: TheStore, new: NewAssignment) -> Stored:
     """Put a camera on a plot, past readings included; or on null, by default from now."""
-    if not new.is_new:
-        check_names(store, new.camera, new.plot, new.since, new.board)
-    id = assign(store, new.camera, new.plot, new.since, new.board, new.view)
-    return Created(id=id)
+    with telling_how_to_insist(on_name="set is_new", on_date="set is_date_meant"):
+        id, _, warning = enter_assignment(store, **dict(new))
+    return Stored(id=id, warning=warning)
 
 
 @router.delete("/assignments/{id}", status_code=204)
@@ -86,10 +89,11 @@ def get_events(store: TheStore) -> list[events.Event]:
 
 
 @router.post("/events", status_code=201)
-def add_event(store: TheStore, new: NewEvent) -> Created:
+def add_event(store: TheStore, new: NewEvent) -> Stored:
     """Log an event for a plot, a treatment or the whole field. With no end, it excludes a day."""
-    id = log_event(store, **dict(new))
-    return Created(id=id)
+    with telling_how_to_insist(on_date="set is_date_meant"):
+        id, _, warning = enter_event(store, **dict(new))
+    return Stored(id=id, warning=warning)
 
 
 @router.delete("/events/{id}", status_code=204)

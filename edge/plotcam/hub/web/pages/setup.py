@@ -18,8 +18,14 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.db.weather import last_weather_at
 from plotcam.hub.imports.receipt import receipts
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch, moment
-from plotcam.hub.trial.assignments import assign, local_time, takeover_warning
-from plotcam.hub.trial.events import exclusion_warning, log_event
+from plotcam.hub.trial.entries import (
+    Entered,
+    enter_assignment,
+    enter_event,
+    forget_assignment,
+    forget_event,
+    telling_how_to_insist,
+)
 from plotcam.hub.trial.location import known_zone, set_timezone
 from plotcam.hub.trial.names import UnknownNameError, check_names, is_known_camera
 from plotcam.hub.trial.seasons import season_names
@@ -31,6 +37,7 @@ from plotcam.hub.web.rendering import render
 router = APIRouter(prefix="/setup")
 
 _RECEIPTS_SHOWN = 10
+_TICK_DATE = "tick “This date is meant”"
 
 TimeOfDay = Annotated[time | None, MayBeBlank]
 
@@ -42,6 +49,7 @@ class AssignmentForm(BaseModel):
     board: Text = None
     view: Text = None
     is_new: bool = False
+    is_date_meant: bool = False
 
 
 class EventForm(BaseModel):
@@ -54,6 +62,7 @@ class EventForm(BaseModel):
     treatment: Text = None
     amount_mm: Annotated[float | None, MayBeBlank] = None
     note: str = ""
+    is_date_meant: bool = False
 
 
 @router.get("")
@@ -80,27 +89,17 @@ def setup_page(store: TheStore, waiting: Text = None) -> Response:
 @router.post("/cameras")
 def assign_camera(store: TheStore, form: Annotated[AssignmentForm, Form()]) -> Response:
     since = form.since and _in_field(store, form.since)
-    try:
-        if not form.is_new:
-            check_names(store, form.camera, form.plot, since, form.board)
-            if not is_known_camera(store, form.camera):
-                raise UnknownNameError(f"the hub has never heard of a camera {form.camera!r}")
-    except UnknownNameError as error:
-        raise PlotcamError(f"{error}. If you mean it, tick “This name is new”") from error
-    id = assign(store, form.camera, form.plot, since, form.board, form.view)
-    what = f"The view {form.view} of {form.camera}" if form.view else form.camera
-    where = f"on plot {form.plot}" if form.plot else "taken down"
-    when = local_time(store, since) if since else "the season's start" if form.plot else "now"
-    saved = f"Saved. {what} is {where} from {when}"
-    if warning := takeover_warning(store, id):
-        return done("/setup#cameras", f"{saved}, but {warning}.", "warn")
-    return done("/setup#cameras", f"{saved}.")
+    with telling_how_to_insist(on_name="tick “This name is new”", on_date=_TICK_DATE):
+        if not (form.is_new or is_known_camera(store, form.camera)):
+            check_names(store, form.camera, form.plot, since, form.board)  # which may name a twin
+            raise UnknownNameError(f"the hub has never heard of a camera {form.camera!r}")
+        entered = enter_assignment(store, since=since, **form.model_dump(exclude={"since"}))
+    return _saved("/setup#cameras", entered)
 
 
 @router.post("/cameras/{id}/remove")
 def remove_assignment(store: TheStore, id: RowId) -> Response:
-    assignments.remove_assignment(store, id)
-    return done("/setup#cameras", "Removed.")
+    return done("/setup#cameras", f"Removed. It said: {forget_assignment(store, id)}.")
 
 
 @router.post("/diary")
@@ -109,17 +108,14 @@ def add_event(store: TheStore, form: Annotated[EventForm, Form()]) -> Response:
     end = form.end
     if form.end_time is not None:
         end = _in_field(store, datetime.combine(end or form.start, form.end_time))
-    details = form.model_dump(include={"plot", "treatment", "amount_mm", "note"})
-    id = log_event(store, form.kind, start, end, **details)
-    if form.kind is events.EventKind.EXCLUDE and (warning := exclusion_warning(store, id)):
-        return done("/setup#diary", f"Logged, but {warning}.", "warn")
-    return done("/setup#diary", "Saved.")
+    details = form.model_dump(exclude={"start", "start_time", "end", "end_time"})
+    with telling_how_to_insist(on_date=_TICK_DATE):
+        return _saved("/setup#diary", enter_event(store, start=start, end=end, **details))
 
 
 @router.post("/diary/{id}/remove")
 def remove_event(store: TheStore, id: RowId) -> Response:
-    events.remove_event(store, id)
-    return done("/setup#diary", "Removed.")
+    return done("/setup#diary", f"Removed. It said: {forget_event(store, id)}.")
 
 
 @router.post("/zone")
@@ -127,6 +123,13 @@ def change_zone(store: TheStore, zone: Annotated[str, Form()]) -> Response:
     set_timezone(store, zone.strip())
     refresh_days(store)  # the very next form is read in this zone
     return done("/setup#zone", "Saved.")
+
+
+def _saved(url: str, entered: Entered) -> Response:
+    saved = f"Saved. {entered.text}"
+    if entered.warning:
+        return done(url, f"{saved}, but {entered.warning}.", "warn")
+    return done(url, f"{saved}.")
 
 
 @cache
