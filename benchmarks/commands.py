@@ -3,11 +3,13 @@
     python benchmarks/commands.py DATA [--skip TEXT...]
 
 DATA is the folder of real frames and photos. Time and memory should grow no faster than the job.
-`hub_commands.py` has the commands that work on a whole season. Linux only; needs the dev extra.
+`hub_commands.py` has the commands that work on a whole season. Linux only; needs mosquitto
+and the dev extra.
 """
 
 import argparse
 import csv
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -18,6 +20,7 @@ PHOTOS = 10
 PLOTS = 1000
 CAMERAS = 20
 GROWTH = 10
+BROKER_SCRIPT = Path(__file__).resolve().parents[1] / "deploy/broker.sh"
 PLACE = {"latitude": 35.18, "longitude": -79.68, "timezone": "America/New_York"}
 
 
@@ -89,8 +92,9 @@ def jobs(data, folder, scale):
     yield "hub key", ["hub", "key", *hub]
     yield "hub deploy bundled (of those)", ["hub", "deploy", "bundled", *hub]
     settings = (f"--set={key}={value}" for key, value in {"field": "f", **PLACE}.items())
-    cards = ["provision", "cameras.csv", "--out", "cards", "--no-broker", *settings, *hub]
-    yield f"provision ({CAMERAS} cameras)", cards
+    cards = ["provision", "cameras.csv", "--out", "cards", *settings, *hub]
+    subprocess.run([BROKER_SCRIPT, "--root", folder, "setup", "localhost"], check=True)
+    yield f"provision ({CAMERAS} cameras)", [*cards, "--broker-root", folder]
     yield f"train evaluate ({FRAMES} frames)", ["train", "evaluate", "labels.csv"]
     adapt = ["train", "wilt", "labels.csv", "--from", "bundled", "--out", "adapted.onnx"]
     yield f"train wilt --from ({FRAMES} frames)", adapt
