@@ -27,14 +27,13 @@ from plotcam.core.camera_folder import LOG_NAME, read_log
 from plotcam.core.errors import PlotcamError
 from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 from plotcam.core.protocol.link import Acknowledged, Connected, Disconnected, Event, Link
-from plotcam.core.protocol.messages import encode
+from plotcam.core.protocol.messages import HOT_C, encode
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.protocol.settings import Settings
 from plotcam.core.protocol.topics import Kind, Topic
 from plotcam.core.quality import OK
 
 _BROKER_WAIT_S = 15
-_HOT_C = 80
 _MAX_ZONE_OFF_SUN_H = 4  # western China is 3 ahead
 
 
@@ -158,7 +157,7 @@ class Checkup:
             return Verdict.WARNING, "the supply's voltage is too low"
         if (temp_c := board.cpu_temp_c()) is None:
             return Verdict.OK, "no sensors"
-        return Verdict.WARNING if temp_c >= _HOT_C else Verdict.OK, f"the CPU is at {temp_c} C"
+        return Verdict.WARNING if temp_c >= HOT_C else Verdict.OK, f"the CPU is at {temp_c} C"
 
     def _broker(self) -> Outcome:
         if not (broker := self._config.broker()):

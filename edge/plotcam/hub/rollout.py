@@ -17,10 +17,9 @@ from plotcam.core.ownership import hand_over, make_folder
 from plotcam.core.protocol import rollout
 from plotcam.core.protocol.messages import Status
 from plotcam.core.protocol.rollout import ModelFile
-from plotcam.hub.roster import EVERY_CAMERA, ModelPlan, Roster
+from plotcam.hub.roster import EVERY_CAMERA, OWN, ModelPlan, Roster
 
 DEPLOY_FOLDER = "deploy"
-OWN_MODEL = "own"
 UNHEARD = "the hub has not heard from it yet"
 COLUMNS = ("field", "camera", "running", "wanted", "state", "detail", "to_rescore")
 
@@ -126,4 +125,4 @@ class Deployments:
 
 
 def _wanted(plan: ModelPlan) -> str | None:
-    return plan.model.id if plan.model else OWN_MODEL if plan.serial else None
+    return plan.model.id if plan.model else OWN if plan.serial else None

@@ -14,6 +14,7 @@ from plotcam.core.protocol.rollout import ModelFile, Offer
 from plotcam.core.protocol.settings import Settings
 
 EVERY_CAMERA = "*"
+OWN = "own"  # in place of a model or a setting: what the camera's config says
 
 _CLOCK_SLACK_S = 86_400
 

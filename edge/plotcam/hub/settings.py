@@ -15,11 +15,10 @@ from plotcam.core.wording import some_of
 from plotcam.hub.db.cameras import statuses
 from plotcam.hub.db.store import Store
 from plotcam.hub.rollout import Deployments
-from plotcam.hub.roster import Roster
+from plotcam.hub.roster import OWN, Roster
 
 Result = TypeVar("Result")
 
-OWN = "own"  # in place of a value: what the camera's config says
 NO_VIEWS = "none"
 STAY_AWAKE = "stay_awake_h"
 RULES = {

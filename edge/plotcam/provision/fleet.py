@@ -15,7 +15,8 @@ from plotcam.hub.db.placement import Placement
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.store import Store
 from plotcam.hub.rollout import Deployments
-from plotcam.hub.settings import OWN, as_typed, change_settings
+from plotcam.hub.roster import OWN
+from plotcam.hub.settings import as_typed, change_settings
 from plotcam.hub.trial.assignments import assign_new_card
 from plotcam.hub.trial.location import Place, checked_place, observe_site
 from plotcam.provision.boot_folder import (

@@ -18,6 +18,7 @@ from plotcam.core.protocol.topics import Name
 # Senders stay under 1 KB. Receivers take more, so that a later release can add fields.
 MAX_MESSAGE_BYTES = 4096
 MAX_FRAME_BYTES = 1_000_000
+HOT_C = 80  # the `cpu_temp_c` at which a Pi starts to throttle
 
 _PLAUSIBLE = {
     "disk_free_mb": (0, 10**10),

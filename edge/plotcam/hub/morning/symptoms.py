@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from plotcam.core.advice import AIMING_ADVICE
-from plotcam.core.protocol.messages import Health, State, Status
+from plotcam.core.protocol.messages import HOT_C, Health, State, Status
 from plotcam.core.protocol.reading import ClockState
 from plotcam.core.quality import OK, Reason
 from plotcam.hub.db.readings import clash_counts, last_qualities, slot_rows
@@ -18,7 +18,6 @@ from plotcam.hub.trial.location import Site
 
 SILENT_SLOTS = 3
 SPOILT_FRAMES = 3
-HOT_C = 80  # where a Pi starts to throttle
 FULL_MB = 200
 CLOCK_ERROR_S = 1200
 RECENT_S = 2 * DAY_S  # how long a move or a clash stays on the list

@@ -12,6 +12,7 @@ from plotcam.hub import settings
 from plotcam.hub.db.cameras import find_camera
 from plotcam.hub.db.store import Store
 from plotcam.hub.rollout import Deployments
+from plotcam.hub.roster import OWN
 from plotcam.hub.web.forms import done
 from plotcam.hub.web.parameters import Text, TheStore
 from plotcam.hub.web.rendering import link
@@ -58,7 +59,7 @@ def settings_panel(store: Store, status: Status) -> Panel:
 @router.post("")
 def change(store: TheStore, form: Annotated[SettingsForm, Form()]) -> Response:
     _check_is_current(store, form)
-    typed = {key: getattr(form, key) or settings.OWN for key in settings.RULES}
+    typed = {key: getattr(form, key) or OWN for key in settings.RULES}
     if form.stay_awake_h is None:
         del typed[settings.STAY_AWAKE]
     is_change = settings.change_settings(store, typed, [form.camera])
