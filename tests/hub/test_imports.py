@@ -107,7 +107,7 @@ def test_importing_a_frame_under_another_plot_corrects_it(store, command, tmp_pa
 def test_frames_are_imported_on_a_readings_grid_whatever_the_models(store, tmp_path, monkeypatch):
     model = WiltModel.load()
     left_to_right = np.tile(np.linspace(0, 4, 12, dtype="f4"), (14, 1))
-    monkeypatch.setattr(model, "score", lambda *_: Score(2.0, 2, left_to_right, 1.0, 3.0))
+    monkeypatch.setattr(model, "score_of", lambda *_: Score(2.0, 2, left_to_right, 1.0, 3.0))
     frame = tmp_path / "IMG_1.JPG"
     frame.write_bytes(encode_jpeg(canopy(0), NOON))
     import_frames(store, [frame], model, plot="p1")
