@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import random
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
@@ -10,7 +11,7 @@ import xlsxwriter
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.read import Upload, read_table
 from plotcam.core.tables.sheets import MAX_TABLE_BYTES
-from plotcam.core.tables.write import csv_chunks
+from plotcam.core.tables.write import csv_chunks, json_chunks
 
 COLUMNS = {"plot": ["plot id", "plot"], "genotype": ["line"], "score": [], "time": []}
 CLEAN = "plot,genotype,score\n007,Ménard,1.5\n5-27,N06,\n"
@@ -141,6 +142,27 @@ def test_csv_is_what_the_csv_module_writes(width):
         expected = io.StringIO()
         csv.writer(expected, lineterminator="\n").writerows(rows)
         assert "".join(csv_chunks(rows[0], rows[1:])) == expected.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("values", "cells"),
+    [
+        ([1, True, 1], ["1", "true", "1"]),
+        ([1, 1.0, 1], ["1", "1.0", "1"]),
+        ([7, 8, 7], ["7", "8", "7"]),
+        (["a", "=a", "a"], ["a", "'=a", "a"]),
+        ([[0.5, 1], None, ["=a"]], ["[0.5,1]", "", '["=a"]']),
+    ],
+)
+def test_a_column_that_ends_as_it_starts_may_differ_between(values, cells):
+    text = "".join(csv_chunks(["n", "cell"], enumerate(values)))
+    assert [row["cell"] for row in csv.DictReader(io.StringIO(text))] == cells
+
+
+@pytest.mark.parametrize("header", ["height (cm)", "class", 'pot, 6"', "two\nlines", "é"])
+def test_any_header_is_a_key_in_json(header):
+    text = "".join(json_chunks(["plot", header], [("p1", 2), ("p2", None)]))
+    assert json.loads(text) == [{"plot": "p1", header: 2}, {"plot": "p2", header: None}]
 
 
 @pytest.mark.parametrize("formula", ["=1+1", "-x", "@a", "+a", "\ta"])

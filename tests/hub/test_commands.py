@@ -8,7 +8,7 @@ import sys
 import threading
 import tracemalloc
 import urllib.request
-from datetime import date
+from datetime import date, timedelta
 from itertools import count
 
 import pytest
@@ -22,7 +22,15 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.exports import DOWNLOADS, ExportOptions
 from plotcam.hub.rollout import Deployments
 from tests.support.mosquitto import free_port, is_listening, wait_until
-from tests.support.trial import Trial, day_of_readings, exported, held, reading, simulate_trial
+from tests.support.trial import (
+    NOON,
+    Trial,
+    day_of_readings,
+    exported,
+    held,
+    reading,
+    simulate_trial,
+)
 
 REQUIRED_KEYS = (
     "v", "field", "camera", "plot", "stream", "seq", "capture", "slot", "taken_at", "clock",
@@ -174,6 +182,16 @@ def test_exports_can_be_narrowed(store, command):
     assert [row["plot"] for row in since] == [plot for plot in "123456" for _ in range(54)]
     [day] = json.loads(command("export", "days", *narrow, "--format", "json").stdout)
     assert (day["plot"], day["day"]) == ("2", "2026-08-11")
+
+
+def test_readings_leave_as_they_came_unless_narrowed(store, command):
+    keys = [("p2", 2), ("p1", 1), ("p2", 1)]
+    record_readings(
+        store, [reading(n, NOON + timedelta(hours=n), camera=p, plot=p) for p, n in keys]
+    )
+    for options, expected in (([], keys), (["--since", "2026-08-10"], sorted(keys))):
+        rows = rows_of(command("export", "readings", *options))
+        assert [(row["plot"], int(row["seq"])) for row in rows] == expected
 
 
 def test_readings_are_exported_in_constant_memory(store):

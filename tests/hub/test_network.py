@@ -53,7 +53,7 @@ def log_rows(rig, count):
 def assert_holds_each_once(store, rig):
     rig.until(lambda: held(store) >= len(rig.rows))
     stored = [(row["stream"], row["seq"], row["capture"]) for row in exported(store, "readings")]
-    assert stored == [(row.stream, row.seq, row.capture) for row in rig.rows]
+    assert sorted(stored) == sorted((row.stream, row.seq, row.capture) for row in rig.rows)
 
 
 def test_readings_arrive_once_with_their_scores(store, hub, broker, camera, command):
@@ -61,6 +61,7 @@ def test_readings_arrive_once_with_their_scores(store, hub, broker, camera, comm
     rig = camera(broker).shoot(3)
     assert_holds_each_once(store, rig)
     rows = json.loads(command("export", "readings", "--format", "json").stdout)
+    rows.sort(key=lambda row: row["seq"])
     assert [(r["wilt"], r["patches"]) for r in rows] == [(r.wilt, r.patches) for r in rig.rows]
     assert wait_until(lambda: store.value("SELECT usable = 3 FROM days"))
 
@@ -123,7 +124,7 @@ def test_an_empty_hub_rebuilds_itself_from_a_camera_on_a_power_timer(
     plotcam("once", "--config", config)
     logged = json.loads(plotcam("readings", "--config", config, "--format", "json").stdout)
     wait_until(lambda: held(store) == len(logged))
-    assert [row["seq"] for row in exported(store, "readings")] == [row["seq"] for row in logged]
+    assert sorted(row["seq"] for row in exported(store, "readings")) == [r["seq"] for r in logged]
 
 
 def test_cloned_cards_are_reported_and_not_merged(store, hub, broker, camera, tmp_path):

@@ -30,7 +30,7 @@ CAMERA = FIELD, "cam-1"
 
 
 def current(store):
-    return [row["seq"] for row in exported(store, "readings") if row["current"]]
+    return sorted(row["seq"] for row in exported(store, "readings") if row["current"])
 
 
 def numbers(ranges):

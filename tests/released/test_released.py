@@ -74,6 +74,8 @@ def test_the_released_hub_has_rows_in_every_table(hub):
 )
 def test_the_hubs_records_are_exported_as_they_were(hub, what):
     then, now = printed_then(what), rows_of(run("hub", "export", what, "--data-dir", hub))
+    if what == "readings":  # in the order that the changelog gives for it
+        now.sort(key=lambda row: (row["field"], row["camera"], row["stream"], int(row["seq"])))
     assert in_columns(now, then[0]) == then
 
 

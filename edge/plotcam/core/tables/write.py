@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from types import NoneType
 from typing import Any, TypeVar
 
@@ -16,7 +16,8 @@ _NUMBER = re.compile(r"[+-]\d*\.?\d+")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _PLAIN_TEXTS = re.compile(r"(?:\w[\w:.+-]*+ ?)++", re.ASCII)  # none to quote or to defuse
 _QUOTE = '"'
-_CHUNK_ROWS = 100
+_CHUNK_ROWS = 125  # more would outgrow the processor's cache
+_JSON = msgspec.json.Encoder()
 
 
 def cell_text(value: object) -> str:
@@ -25,7 +26,7 @@ def cell_text(value: object) -> str:
         case None:
             return ""
         case bool() | list() | tuple() | dict() | msgspec.Raw():
-            return msgspec.json.encode(value).decode()
+            return _JSON.encode(value).decode()
         case date():
             return value.isoformat()
     return str(value)
@@ -43,7 +44,12 @@ def csv_chunks(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
 
 
 def json_chunks(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    return json_array(dict(zip(columns, row, strict=True)) for row in rows)
+    keys = {f"column_{number}": name for number, name in enumerate(columns)}
+    try:  # a struct is made and encoded in a third of a dict's time
+        record = msgspec.defstruct("Record", keys, rename=keys, gc=False)
+    except ValueError:  # but its keys cannot hold a quote or a line break, as a user's header may
+        return json_array(dict(zip(columns, row, strict=True)) for row in rows)
+    return json_array(starmap(record, rows))
 
 
 def json_array(items: Iterable[object]) -> Iterator[str]:
@@ -51,7 +57,7 @@ def json_array(items: Iterable[object]) -> Iterator[str]:
     yield "["
     separator = "\n"
     for chunk in _chunked(items):
-        yield separator + b",\n".join(map(msgspec.json.encode, chunk)).decode()
+        yield separator + b",\n".join(map(_JSON.encode, chunk)).decode()
         separator = ",\n"
     yield "\n]\n"
 
@@ -66,25 +72,31 @@ def _csv_text(rows: Sequence[Row]) -> str:
     """Column by column. The csv module looks at each character, which takes twice as long."""
     columns = [_csv_column(values) for values in zip(*rows, strict=True)]
     lines = map(",".join, zip(*columns, strict=True))
-    return "".join([f"{line or _QUOTE * 2}\n" for line in lines])  # a blank line would be no row
+    return "\n".join([line or _QUOTE * 2 for line in lines]) + "\n"  # a blank line is no row
 
 
 def _csv_column(values: Sequence[Any]) -> Sequence[str]:
     """Most columns hold one kind of value, and few distinct ones: that saves a call per cell."""
     first = values[0]
-    if (first is None or type(first) is str) and values.count(first) == len(values):
+    if (first is None or type(first) is str) and _is_constant(values):
         return [_csv_cell(first)] * len(values)
     kinds = set(map(type, values))
+    if kinds in ({int}, {bool}) and _is_constant(values):  # of one kind, since 1 equals True
+        return [_csv_cell(first)] * len(values)
     if kinds <= {int, float, NoneType}:
         return ["" if value is None else repr(value) for value in values]
     if kinds == {str} and _PLAIN_TEXTS.fullmatch(" ".join(values)):
         return values
-    if kinds <= {msgspec.Raw, NoneType}:
-        return ["" if json is None else _quoted(str(json, "utf-8")) for json in values]
+    if kinds <= {list, msgspec.Raw, NoneType}:
+        return ["" if value is None else _quoted(_JSON.encode(value).decode()) for value in values]
     if kinds - {NoneType} in ({str}, {bool}, {date}):
         cells = {value: _csv_cell(value) for value in set(values)}
         return [cells[value] for value in values]
     return [_csv_cell(value) for value in values]
+
+
+def _is_constant(values: Sequence[object]) -> bool:
+    return values[0] == values[-1] and values.count(values[0]) == len(values)
 
 
 def _csv_cell(value: object) -> str:
@@ -94,6 +106,6 @@ def _csv_cell(value: object) -> str:
 
 
 def _quoted(text: str) -> str:
-    if "," in text or _QUOTE in text or "\n" in text:
-        return f"{_QUOTE}{text.replace(_QUOTE, _QUOTE * 2)}{_QUOTE}"
-    return text
+    if _QUOTE in text:
+        return f'"{text.replace(_QUOTE, _QUOTE * 2)}"'
+    return f'"{text}"' if "," in text or "\n" in text else text

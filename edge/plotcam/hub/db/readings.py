@@ -11,12 +11,13 @@ from plotcam.core.protocol.reading import Reading
 from plotcam.hub.db.store import Store
 
 _SELECT_READING = """SELECT body,
-    CASE WHEN field != ?1 AND NOT from_folder THEN declared_plot
-         WHEN declared_plot IS NOT NULL OR plot != camera THEN plot END,
-    declared_plot, current, disputed"""
-_EVERY_READING = f"""{_SELECT_READING}
-    FROM streams CROSS JOIN readings ON stream_id = streams.id
-    WHERE ?2 IS NULL OR model = ?2 ORDER BY field, camera, name, seq"""
+    CASE WHEN stream_id IN (SELECT id FROM streams WHERE field != ?1 AND NOT from_folder)
+         THEN declared_plot
+         WHEN declared_plot IS NOT NULL OR plot != (SELECT camera FROM streams WHERE id = stream_id)
+         THEN plot END,
+    declared_plot, current, disputed FROM readings"""
+# In any other order, each row is on another page of the file.
+_EVERY_READING = f"{_SELECT_READING} WHERE ?2 IS NULL OR model = ?2 ORDER BY id"
 _SOME_READINGS = f"""
     WITH RECURSIVE chosen (id) AS (
         SELECT coalesce(?3, (SELECT min(plot) FROM readings WHERE current))
@@ -24,7 +25,7 @@ _SOME_READINGS = f"""
         SELECT (SELECT min(plot) FROM readings WHERE current AND plot > chosen.id) FROM chosen
         WHERE ?3 IS NULL AND id IS NOT NULL
     )
-    {_SELECT_READING} FROM readings CROSS JOIN streams ON stream_id = streams.id
+    {_SELECT_READING}
     WHERE current AND plot IN chosen AND at >= ?4 AND at < ?5 AND (?2 IS NULL OR model = ?2)
     ORDER BY plot, at"""
 
@@ -116,7 +117,7 @@ def imported_readings(store: Store, capture: str) -> list[Reading]:
 
 
 def every_reading(store: Store, model: str | None) -> Iterator[StoredReading]:
-    """Of every field, stream by stream, corrected ones included."""
+    """Of every field, as they arrived, corrected ones included."""
     return store.stream(_EVERY_READING, (store.field, model))
 
 

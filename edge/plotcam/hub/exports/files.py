@@ -79,8 +79,7 @@ class Download(NamedTuple):
 
 def _csv_chunks(what: str, store: Store, options: ExportOptions) -> Iterator[str]:
     """With a byte order mark, without which Excel takes UTF-8 for another encoding."""
-    chunks = csv_chunks(*export_table(store, what, options))
-    return chain(["\ufeff", next(chunks)], chunks)
+    return chain(["\ufeff"], csv_chunks(*export_table(store, what, options)))
 
 
 def notes_on(store: Store, what: str, options: ExportOptions) -> list[str]:

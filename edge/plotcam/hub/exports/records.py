@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, get_args
 
 import msgspec
+from msgspec.structs import astuple
 
 from plotcam.core.protocol.reading import Reading
 from plotcam.core.protocol.weather import POSSIBLE
@@ -28,20 +29,20 @@ from plotcam.hub.times import PLAUSIBLE_TIMES, moment
 from plotcam.hub.trial.location import observe_site
 
 _MESSAGE = Reading.__struct_fields__
-_PLOT = _MESSAGE.index("plot")
+_READING_COLUMNS = (*_MESSAGE, "camera_plot", "current", "disputed")
 # A stored reading with each value as it was written. Its patches stay JSON, as they will leave.
-_AS_WRITTEN = msgspec.json.Decoder(
+_AS_WRITTEN: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
     msgspec.defstruct(
         "AsWritten",
-        [(name, msgspec.Raw if name == "patches" else object, None) for name in _MESSAGE],
+        [(name, msgspec.Raw if name == "patches" else object, None) for name in _READING_COLUMNS],
+        gc=False,
     )
 )
-_PATCHES = _MESSAGE.index("patches")
 _NULL = msgspec.Raw(b"null")
 
 
 def readings_table(store: Store, options: ExportOptions) -> Table:
-    """Every row, stream by stream; or those that count of a chosen season, plot or period.
+    """Every row as it arrived; or by plot and time, those that count of a season, plot or period.
 
     `plot` is after assignments, and `camera_plot` what the camera's config said.
     """
@@ -49,25 +50,28 @@ def readings_table(store: Store, options: ExportOptions) -> Table:
         rows = current_readings(store, options.model, options.plot, *_period(store, options))
     else:
         rows = every_reading(store, options.model)
-    return (*_MESSAGE, "camera_plot", "current", "disputed"), _reading_rows(rows)
+    return _READING_COLUMNS, _reading_rows(rows)
 
 
 def _reading_rows(rows: Iterable[StoredReading]) -> Iterator[Row]:
     for body, plot, declared_plot, current, disputed in rows:
-        cells = _cells(body)
-        cells[_PLOT] = plot
-        yield *cells, declared_plot, bool(current), bool(disputed)
+        reading = _as_written(body)
+        reading.plot, reading.camera_plot = plot, declared_plot
+        reading.current, reading.disputed = current == 1, disputed == 1
+        yield astuple(reading)
 
 
-def _cells(body: str) -> list[object]:
-    cells = list(msgspec.structs.astuple(_AS_WRITTEN.decode(body)))
-    if cells[_PATCHES] == _NULL:
-        cells[_PATCHES] = None
-    return cells
+def _as_written(body: str) -> Any:
+    reading = _AS_WRITTEN.decode(body)
+    if reading.patches == _NULL:
+        reading.patches = None
+    return reading
 
 
 def clashes_table(store: Store, _: ExportOptions) -> Table:
-    return (*_MESSAGE, "received_at"), ((*_cells(body), moment(at)) for body, at in clashes(store))
+    message = attrgetter(*_MESSAGE)
+    rows = ((*message(_as_written(body)), moment(at)) for body, at in clashes(store))
+    return (*_MESSAGE, "received_at"), rows
 
 
 def cameras_table(store: Store, _: ExportOptions) -> Table:

@@ -1,8 +1,9 @@
 """Exports, streamed: as files, and any table as JSON."""
 
+import io
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Response
@@ -15,6 +16,8 @@ from plotcam.hub.web.report import report_html
 from plotcam.hub.web.traits import RankedTrait
 
 router = APIRouter(prefix="/api/v1", tags=["Exports"])
+
+_BLOCK_BYTES = 500_000
 
 
 def _options(
@@ -40,7 +43,7 @@ def download(
     if (file := DOWNLOADS.get(name)) is None:
         raise HTTPException(404, f"There is no such download. Choose from {', '.join(DOWNLOADS)}.")
     headers = _saved_as(file.file_name)
-    return StreamingResponse(_started(file.chunks(store, options)), 200, headers, file.media_type)
+    return StreamingResponse(_streamed(file.chunks(store, options)), 200, headers, file.media_type)
 
 
 @router.get("/tables/{name}", response_model=list[dict[str, object]])
@@ -49,14 +52,25 @@ def get_table(
 ) -> Response:
     """The rows of a CSV export, as an array of objects."""
     chunks = json_chunks(*export_table(store, name, options))
-    return StreamingResponse(_started(chunks), media_type="application/json")
+    return StreamingResponse(_streamed(chunks), media_type="application/json")
 
 
 def _saved_as(file_name: str) -> dict[str, str]:
     return {"content-disposition": f'attachment; filename="{file_name}"'}
 
 
-def _started(chunks: Iterable[str | bytes]) -> Iterator[str | bytes]:
-    """Make the first chunk now: once the answer has begun, a failure can no longer be explained."""
-    rest = iter(chunks)
-    return chain(list(islice(rest, 1)), rest)
+def _streamed(chunks: Iterable[str | bytes]) -> Iterator[bytes]:
+    """Make the first block now: once the answer has begun, a failure can no longer be explained."""
+    blocks = _blocks(chunks)
+    return chain([next(blocks)], blocks)
+
+
+def _blocks(chunks: Iterable[str | bytes]) -> Iterator[bytes]:
+    """Few and large, since each is handed from thread to thread on its way out."""
+    block = io.BytesIO()
+    for chunk in chunks:
+        block.write(chunk.encode() if isinstance(chunk, str) else chunk)
+        if block.tell() >= _BLOCK_BYTES:
+            yield block.getvalue()
+            block = io.BytesIO()
+    yield block.getvalue()
