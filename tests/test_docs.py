@@ -33,7 +33,7 @@ MESSAGE_SECTIONS = {
     ],
     ("mqtt.md", "`want`"): [messages.Want, messages.StreamWant],
     ("mqtt.md", "`request` and `frame`"): [messages.Request, messages.FrameHeader],
-    ("mqtt.md", "`weather`"): [weather.Weather],
+    ("mqtt.md", "`weather`"): [weather.Weather, weather.Measurements],
     ("mqtt.md", "`plot`"): [plot_state.PlotState, plot_state.DayState],
     ("mqtt.md", "`alert`"): [messages.Alert],
     ("rollout.md", "On the wire"): [

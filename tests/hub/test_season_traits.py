@@ -129,9 +129,10 @@ def test_a_stations_rain_counts_as_water_once_a_day_has_enough(store):
     days_of(store, 0, 0, 0, 3)
     night = datetime.combine(DAY + timedelta(days=1), time(1), SCHEDULE.zone)
     for hour in range(2):
-        row = WeatherRow.of(night + timedelta(hours=hour), {"rain_mm": 3})
+        at = night + timedelta(hours=hour)
+        period = {"rain_from": int(at.timestamp()) - 3600, "rain_until": int(at.timestamp())}
         assert by_plot(store, "days_to_wilt") == {"p1": None}
-        record_weather(store, [row._replace(rain_from=row.at - 3600, rain_until=row.at)])
+        record_weather(store, [WeatherRow.of(at, {"rain_mm": 3, **period})])
     assert by_plot(store, "days_to_wilt") == {"p1": 2}
 
 

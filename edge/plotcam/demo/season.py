@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from plotcam.core.protocol.reading import ClockState, Reading
 from plotcam.core.quality import OK
 from plotcam.core.scales import WORST_WILT
@@ -72,7 +74,7 @@ class SimulatedSeason:
                     "rain_mm": 0.6 if is_stormy else 0.0,
                 }
                 row = WeatherRow.of(self._at(number, hour), values)
-                yield row._replace(rain_from=row.at - _WEATHER_STEP_S, rain_until=row.at)
+                yield replace(row, rain_from=row.at - _WEATHER_STEP_S, rain_until=row.at)
 
     def readings(self) -> Iterator[Reading]:
         chance, seq = random.Random(self.seed), 0

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
+from msgspec import convert
+from msgspec.structs import astuple
+
+from plotcam.core.protocol.weather import Measurements
 from plotcam.hub.db.outdated import mark_storm_days, outdate_rankings
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import newest_shot_s
 from plotcam.hub.times import DAY_S, epoch
 
 
-class WeatherRow(NamedTuple):
+class WeatherRow(Measurements, frozen=True, array_like=True):
     at: int
     utc_offset_s: int  # of the time as it was stamped
-    air_c: float | None = None
-    rh_pct: float | None = None
-    vpd_kpa: float | None = None
-    wind_m_s: float | None = None
-    gust_m_s: float | None = None
-    rain_mm: float | None = None
-    solar_w_m2: float | None = None
-    soil_water_m3_m3: float | None = None
     rain_from: int | None = None  # the period in which `rain_mm` fell
     rain_until: int | None = None
 
@@ -34,18 +30,17 @@ class WeatherRow(NamedTuple):
         return datetime.fromtimestamp(self.at, timezone(timedelta(seconds=self.utc_offset_s)))
 
 
-_BETWEEN = (
-    f"SELECT {', '.join(WeatherRow._fields)} FROM weather WHERE at >= ? AND at < ? ORDER BY at"
-)
+_COLUMNS = ", ".join(WeatherRow.__struct_fields__)
+_BETWEEN = f"SELECT {_COLUMNS} FROM weather WHERE at >= ? AND at < ? ORDER BY at"
 
 
 def weather_between(store: Store, start: float, end: float) -> list[WeatherRow]:
-    return list(map(WeatherRow._make, store.rows(_BETWEEN, (start, end))))
+    return convert(store.rows(_BETWEEN, (start, end)), list[WeatherRow])
 
 
 def stream_weather(store: Store, start: int, end: int) -> Iterator[WeatherRow]:
     """`weather_between`, in constant memory."""
-    return map(WeatherRow._make, store.stream(_BETWEEN, (start, end)))
+    return (convert(row, WeatherRow) for row in store.stream(_BETWEEN, (start, end)))
 
 
 def vpd_between(store: Store, start: float, end: float) -> list[tuple[int, float]]:
@@ -66,9 +61,9 @@ def last_weather_at(store: Store, before: int) -> int | None:
 
 def put_weather(store: Store, rows: Sequence[WeatherRow]) -> None:
     """Each replaces any row of its instant."""
-    marks = ", ".join("?" * len(WeatherRow._fields))
+    marks = ", ".join("?" * len(WeatherRow.__struct_fields__))
     with store.writing():
-        store.write_many(f"REPLACE INTO weather VALUES ({marks})", rows)
+        store.write_many(f"REPLACE INTO weather ({_COLUMNS}) VALUES ({marks})", map(astuple, rows))
         mark_storm_days(store, {row.at // DAY_S for row in rows})
         # A station may report every minute. Air that no frame has reached yet changes no result.
         if any(row.rain_mm for row in rows) or min(row.at for row in rows) <= (

@@ -10,7 +10,7 @@ An importer reads its file, and then writes through the usual `db` functions:
 The tables that it writes to must be in `db.journal.JOURNALLED`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -34,6 +34,8 @@ class Terms:
     dry_run: bool = False
     timezone: str | None = None  # the field's, which the hub then keeps
     season: str | None = None
+    # Sees the receipt before each step is stored. If it raises, that step is not.
+    check: Callable[[Receipt], None] = lambda _: None
 
 
 USUAL_TERMS = Terms()
@@ -66,6 +68,7 @@ class Batch:
                 settle_seasons(self.store)
             self.receipt.count_changes(changes)
             if not self.terms.dry_run:
+                self.terms.check(self.receipt)
                 text = msgspec.json.encode(self.receipt).decode()
                 self.receipt.id = save_import(self.store, self.receipt.id, text, changes)
 

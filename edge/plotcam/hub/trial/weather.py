@@ -4,6 +4,8 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 
+from msgspec.structs import asdict, replace
+
 from plotcam.core.protocol.weather import POSSIBLE, Weather
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.weather import WeatherRow, last_weather_at, put_weather, weather_between
@@ -42,7 +44,7 @@ def record_station_message(store: Store, message: Weather) -> int:
     row = WeatherRow.of(message.time, kept)
     if row.rain_mm is not None:
         since = max(last_weather_at(store, at) or 0, at - _LONGEST_LIVE_STEP_S)
-        row = row._replace(rain_from=at - (message.rain_period_s or at - since), rain_until=at)
+        row = replace(row, rain_from=at - (message.rain_period_s or at - since), rain_until=at)
     if kept:
         record_weather(store, [row])
     return len(sent) - len(kept)
@@ -61,22 +63,22 @@ def _without_rain_told_again(
             middle = (row.rain_from + row.rain_until) / 2
             index = bisect_left(periods, (middle,))
             if index < len(periods) and periods[index][1] < middle:
-                cleared.append(row._replace(rain_mm=None, rain_from=None, rain_until=None))
+                cleared.append(replace(row, rain_mm=None, rain_from=None, rain_until=None))
     return cleared
 
 
 def _merged(old: WeatherRow | None, new: WeatherRow) -> WeatherRow:
     row = new
     if old:
-        row = WeatherRow._make(b if b is not None else a for a, b in zip(old, new, strict=True))
-        row = row._replace(utc_offset_s=old.utc_offset_s)
+        given = {name: value for name, value in asdict(new).items() if value is not None}
+        row = replace(old, **given | {"utc_offset_s": old.utc_offset_s})
     if row.air_c is None:
         return row
     # Humidity and VPD say the same thing, so whichever is new settles the other.
     saturated_kpa = saturation_kpa(row.air_c)
     if new.vpd_kpa is not None:
         if new.rh_pct is None and new.vpd_kpa <= saturated_kpa:
-            return row._replace(rh_pct=round(100 * (1 - new.vpd_kpa / saturated_kpa), _DECIMALS))
+            return replace(row, rh_pct=round(100 * (1 - new.vpd_kpa / saturated_kpa), _DECIMALS))
     elif row.rh_pct is not None and (new.air_c, new.rh_pct) != (None, None):
-        return row._replace(vpd_kpa=round(saturated_kpa * (1 - row.rh_pct / 100), _DECIMALS))
+        return replace(row, vpd_kpa=round(saturated_kpa * (1 - row.rh_pct / 100), _DECIMALS))
     return row

@@ -1,5 +1,6 @@
 """Serving the pages from a background thread, so that the caller keeps the signals."""
 
+import gc
 import socket
 import threading
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from starlette.types import ASGIApp
 
 from plotcam.core.errors import PlotcamError
 from plotcam.hub.db.store import Store
+from plotcam.hub.imports.weather.units import unit_registry
 from plotcam.hub.live import LiveState
 from plotcam.hub.web.access import Access
 from plotcam.hub.web.app import create_app
@@ -27,9 +29,10 @@ def serving(
     """Serve the hub's pages while the block runs, and yield their URL. Port 0 picks a free one."""
     access = access or Access()
     app = create_app(store, access, live)
-    # Both are slow once. Better now than on somebody's first visit.
+    # Each is slow once. Better now than on somebody's first visit.
     app.openapi()
     compile_templates()
+    unit_registry()
     with _served(app, access.host, port) as url:
         yield url
 
@@ -55,11 +58,13 @@ def _served(app: ASGIApp, host: str, port: int) -> Iterator[str]:
     with _listen(host, port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), name="pages", daemon=True)
         thread.start()
+        gc.freeze()  # or any large request would set the collector searching all that is loaded
         try:
             yield _url(*listener.getsockname()[:2])
         finally:
             server.should_exit = True
             thread.join()
+            gc.unfreeze()
 
 
 def _listen(host: str, port: int) -> socket.socket:

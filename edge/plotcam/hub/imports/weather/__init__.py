@@ -64,8 +64,10 @@ def _understood(
     named = {part for text in overrides.values() for part in (text, text.rpartition(":")[0])} - {""}
 
     def header_likeness(cells: list[str]) -> int:
+        if len(cells) < 2:  # as every line is, under the wrong separator
+            return 0
         is_timed = names_a_time(cells) or any(overrides.get(name) in cells for name in TIME_COLUMNS)
-        return len(cells) > 1 and is_timed + bool(quantities_named(cells) or named & {*cells})
+        return is_timed + bool(quantities_named(cells) or named & {*cells})
 
     table, preamble = read_under_header(file, header_likeness, sheet)
     for remark in table.remarks:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Literal, get_args
 
@@ -72,17 +72,24 @@ def in_zone(records: Sequence[Record], stamps: Sequence[datetime], zone: tzinfo)
     placed: list[datetime] = []
     for record, stamp in zip(records[::step], stamps[::step], strict=True):
         if stamp.tzinfo is None:
-            early, late = (stamp.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
-            if early.timestamp() > late.timestamp():
+            early, late = (
+                zone.utcoffset(one) or timedelta() for one in (stamp, stamp.replace(fold=1))
+            )
+            if early < late:
                 raise record.error(
                     f"clocks in {zone} skip {stamp:%F %R}, so the logger does not keep summer "
-                    f"time: give its fixed offset, such as --timezone UTC{early:%z}"
+                    "time: give its fixed offset, such as "
+                    f"--timezone UTC{_at_offset(stamp, early):%z}"
                 )
-            is_second_pass = placed and early.timestamp() <= placed[-1].timestamp()
-            offset = (late if is_second_pass else early).utcoffset()
-            stamp = stamp.replace(tzinfo=timezone(offset or timedelta()))
+            stamp = _at_offset(stamp, early)
+            if early != late and placed and stamp <= placed[-1]:
+                stamp = _at_offset(stamp, late)
         placed.append(stamp)
     return placed[::step]
+
+
+def _at_offset(stamp: datetime, offset: timedelta) -> datetime:
+    return datetime.combine(stamp, stamp.time(), timezone(offset))
 
 
 def _runs_past_midnight(stamps: Sequence[datetime]) -> bool:
@@ -110,20 +117,21 @@ def _stamps(
     def time_of_day(text: str) -> time:
         return parsed(f"2000-01-01 {text}".strip()).timetz()
 
+    date_of = cache(partial(_date, order))
     for record, text in zip(records, texts, strict=True):
         try:
             if not (match := _NUMERIC_DATE.match(text)):
                 yield parsed(text)
             elif _END_OF_DAY.fullmatch(match[5]):
-                yield datetime.combine(_date(match, order) + timedelta(days=1), time())
+                yield datetime.combine(date_of(*match.group(1, 3, 4)) + timedelta(days=1), time())
             else:
-                yield datetime.combine(_date(match, order), time_of_day(match[5]))
+                yield datetime.combine(date_of(*match.group(1, 3, 4)), time_of_day(match[5]))
         except (ValueError, OverflowError) as error:
             raise record.error(f"cannot read the time {text!r}: {error}") from error
 
 
-def _date(match: re.Match[str], order: DateOrder) -> date:
-    parts = dict(zip("ymd" if len(match[1]) == 4 else order, match.group(1, 3, 4), strict=True))
+def _date(order: DateOrder, *numbers: str) -> date:
+    parts = dict(zip("ymd" if len(numbers[0]) == 4 else order, numbers, strict=True))
     year = int(parts["y"])
     if len(parts["y"]) == 2:
         year += 2000 if year < _CENTURY_TURNS_AT else 1900

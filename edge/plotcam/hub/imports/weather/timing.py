@@ -27,18 +27,21 @@ TIME_COLUMNS = {
     "hour": "hour|hr|hh",
     "minute": "minute|min",
 }
+_LETTER = re.compile("[A-Za-z]")
+_DIGIT = re.compile(r"(?<![A-Z])\d")  # but not as in a header's T2M
 _ORDER_NAMES = {"ymd": "year, month, day", "dmy": "day, month, year", "mdy": "month, day, year"}
 
 
 class Timed(NamedTuple):
     record: Record
     stamp: datetime
+    at: int
     start: int  # of the period that it sums up
     end: int
 
 
 def names_a_time(cells: Sequence[str]) -> bool:
-    return bool(_time_positions([Heading(cell) for cell in cells]))
+    return bool(_time_positions([Heading(cell) for cell in cells if _LETTER.search(cell)]))
 
 
 def time_positions(headings: Sequence[Heading], overrides: Mapping[str, str]) -> dict[str, int]:
@@ -104,7 +107,7 @@ def _stamped(
     timed: list[Record] = []
     untimed: list[Record] = []
     for record in records:
-        (timed if re.search(r"(?<![A-Z])\d", record.cells[first]) else untimed).append(record)
+        (timed if _DIGIT.search(record.cells[first]) else untimed).append(record)
     if not timed:
         raise records[0].error("no row has a time: name its column with --column time=HEADER")
     if untimed:
@@ -148,7 +151,8 @@ def _with_periods(
     file: WeatherFile, records: Sequence[Record], stamps: Sequence[datetime]
 ) -> list[Timed]:
     """A row's period reaches to its neighbour, but no further than usual: rows may be missing."""
-    times = sorted(set(map(epoch, stamps)))
+    instants = [epoch(stamp) for stamp in stamps]
+    times = sorted(set(instants))
     gaps_s = [later - earlier for earlier, later in pairwise(times)]
     is_daily = all(stamp.hour == stamp.minute == 0 for stamp in stamps)
     usual_s = DAY_S if is_daily else min(median_low(gaps_s or [HOUR_S]), DAY_S)
@@ -158,8 +162,7 @@ def _with_periods(
     gaps_s = [*gaps_s, usual_s] if looks_ahead else [usual_s, *gaps_s]
     periods_s = {at: min(gap_s, usual_s) for at, gap_s in zip(times, gaps_s, strict=True)}
     rows = []
-    for record, stamp in zip(records, stamps, strict=True):
-        at = epoch(stamp)
+    for record, stamp, at in zip(records, stamps, instants, strict=True):
         start = at if looks_ahead else at - periods_s[at]
-        rows.append(Timed(record, stamp, start, start + periods_s[at]))
+        rows.append(Timed(record, stamp, at, start, start + periods_s[at]))
     return sorted(rows, key=lambda row: row.start)

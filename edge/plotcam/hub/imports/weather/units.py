@@ -45,7 +45,9 @@ def conversion(written: str, wanted: str) -> Conversion | None:
 
     for power, times_s in ((0, ""), (1, "/s"), (-1, "*s")):
         try:
-            zero, one = (_registry().Quantity(n, unit).to(wanted + times_s).m for n in (0.0, 1.0))
+            zero, one = (
+                unit_registry().Quantity(n, unit).to(wanted + times_s).m for n in (0.0, 1.0)
+            )
         except (pint.PintError, ValueError):
             continue
         # A speed is no rain, though a length in a time is both.
@@ -66,7 +68,7 @@ def _in_pints_words(written: str) -> str | None:
 
 
 @cache
-def _registry() -> Any:
+def unit_registry() -> Any:
     import pint
 
     return pint.UnitRegistry()

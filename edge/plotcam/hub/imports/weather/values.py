@@ -3,16 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from plotcam.core.protocol.weather import POSSIBLE
-from plotcam.core.tables.read import Record
 from plotcam.core.tables.values import parse_number
 from plotcam.core.wording import counted
 from plotcam.hub.db.weather import WeatherRow
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.imports.weather.columns import Source
 from plotcam.hub.imports.weather.timing import Timed
-from plotcam.hub.times import HOUR_S, PLAUSIBLE_TIMES, epoch
+from plotcam.hub.times import HOUR_S, PLAUSIBLE_TIMES
 from plotcam.hub.trial.weather import saturation_kpa
 
 Column = list[float | None]
@@ -37,7 +37,7 @@ def weather_rows(
     found, mistimed = [], []
     for row, *cells in zip(rows, *columns.values(), strict=True):
         values = {name: cell for name, cell in zip(columns, cells, strict=True) if cell is not None}
-        if epoch(row.stamp) not in PLAUSIBLE_TIMES:
+        if row.at not in PLAUSIBLE_TIMES:
             mistimed.append(row)
         elif values := _with_humidity(values):
             found.append(_weather_row(row, values))
@@ -53,21 +53,28 @@ def weather_rows(
 
 
 def _column(name: str, source: Source, rows: Sequence[Timed], receipt: Receipt) -> Column:
-    texts = [_cell(row.record, source.positions).removesuffix(source.unit).strip() for row in rows]
+    texts = [cell.removesuffix(source.unit).strip() for cell in _cells(rows, source.positions)]
     lowest, highest = _POSSIBLE[name]
     # 1,024 may be a thousand, if the column can reach that and shows no decimal comma elsewhere.
     is_comma_decimal = source.conversion.of(1000, HOUR_S) > highest or any(
-        map(_SURE_DECIMAL_COMMA.fullmatch, texts)
+        map(_SURE_DECIMAL_COMMA.fullmatch, set(texts))
     )
+
+    @cache  # a sensor gives the same few hundred values all season
+    def converted(text: str, period_s: int) -> float | None:
+        number = _number(name, text.replace(",", ".") if is_comma_decimal else text)
+        return None if number is None else round(source.conversion.of(number, period_s), _DECIMALS)
+
     column: Column = []
     dropped = []
     for row, text in zip(rows, texts, strict=True):
-        number = _number(name, text.replace(",", ".") if is_comma_decimal else text, row.record)
-        if number is not None:
-            number = round(source.conversion.of(number, row.end - row.start), _DECIMALS)
-            if not lowest <= number <= highest:
-                dropped.append(f"{text} on line {row.record.line}")
-                number = None
+        try:
+            number = converted(text, row.end - row.start)
+        except ValueError as error:
+            raise row.record.error(f"{name} {error}") from error
+        if number is not None and not lowest <= number <= highest:
+            dropped.append(f"{text} on line {row.record.line}")
+            number = None
         column.append(number)
     if dropped:
         values = counted(len(dropped), "impossible value")
@@ -75,19 +82,19 @@ def _column(name: str, source: Source, rows: Sequence[Timed], receipt: Receipt) 
     return column
 
 
-def _cell(record: Record, positions: Sequence[int]) -> str:
+def _cells(rows: Sequence[Timed], positions: Sequence[int]) -> list[str]:
     """A replaced sensor goes on in a new column. Of sensors side by side, the first counts."""
-    return next(filter(None, (record.cells[position] for position in positions)), "")
+    cells = [""] * len(rows)
+    for at in positions:
+        cells = [cell or row.record.cells[at] for cell, row in zip(cells, rows, strict=True)]
+    return cells
 
 
-def _number(name: str, text: str, record: Record) -> float | None:
+def _number(name: str, text: str) -> float | None:
     """Every logger has its own mark for a missing value, with no digit. Excel's start with #."""
     if text.startswith("#") or not any(map(str.isdigit, text)):
         return 0.0 if (name, text) == ("rain_mm", _TRACE) else None
-    try:
-        return parse_number(text)
-    except ValueError as error:
-        raise record.error(f"{name} {error}") from error
+    return parse_number(text)
 
 
 def _increments(totals_mm: Column, rows: Sequence[Timed], reset_minute: int) -> Column:
@@ -114,6 +121,6 @@ def _with_humidity(values: dict[str, float]) -> dict[str, float]:
     return values
 
 
-def _weather_row(row: Timed, values: Mapping[str, float]) -> WeatherRow:
-    made = WeatherRow.of(row.stamp, values)
-    return made._replace(rain_from=row.start, rain_until=row.end) if "rain_mm" in values else made
+def _weather_row(row: Timed, values: dict[str, float]) -> WeatherRow:
+    period = {"rain_from": row.start, "rain_until": row.end} if "rain_mm" in values else {}
+    return WeatherRow.of(row.stamp, values | period)

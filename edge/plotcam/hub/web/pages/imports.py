@@ -3,7 +3,7 @@
 import secrets
 from collections import OrderedDict
 from collections.abc import Callable, Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -46,6 +46,11 @@ class Waiting(NamedTuple):
     token: str
     importer: Importer
     terms: Terms
+    receipt: Receipt
+
+
+@dataclass
+class _NotAcceptedError(Exception):
     receipt: Receipt
 
 
@@ -150,18 +155,26 @@ def undo(store: TheStore, id: RowId) -> Response:
 
 def submit(importer: Importer, terms: Terms, accepted: Receipt | None = None) -> Response:
     """Import, unless that overwrites something other than what the user has `accepted`."""
+
+    def check(receipt: Receipt) -> None:
+        if receipt.overwritten and not (accepted and _losses(accepted) == _losses(receipt)):
+            raise _NotAcceptedError(receipt)
+
     try:
-        tried = importer(terms=replace(terms, dry_run=True))
+        receipt = importer(terms=replace(terms, check=check))
     except MissingColumnError as error:
         raise PlotcamError(f"{error}. Name it under “More options”") from error
-    is_accepted = accepted and _losses(accepted) == _losses(tried)
-    if terms.dry_run or (tried.overwritten and not is_accepted):
-        token = waiting_imports().keep(importer, terms, tried)
-        return done(f"/setup?waiting={token}#imports")
-    receipt = importer(terms=terms)
+    except _NotAcceptedError as error:
+        return _show_first(importer, terms, error.receipt)
+    if terms.dry_run:
+        return _show_first(importer, terms, receipt)
     if receipt.problems:
         return done(_RECEIPTS, "Saved, but not all of it: see what was left out.", "warn")
     return done(_RECEIPTS, "Saved.")
+
+
+def _show_first(importer: Importer, terms: Terms, receipt: Receipt) -> Response:
+    return done(f"/setup?waiting={waiting_imports().keep(importer, terms, receipt)}#imports")
 
 
 def waiting_imports() -> WaitingImports:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, NaiveDatetime, StringConstraints
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.headers import LAYOUT_COLUMNS
-from plotcam.hub.analysis.refresh import refresh_days
+from plotcam.hub.analysis.refresh import refresh_some_days
 from plotcam.hub.db import assignments, events
 from plotcam.hub.db.cameras import every_camera_name
 from plotcam.hub.db.plots import layout, remembered_columns
@@ -121,7 +121,7 @@ def remove_event(store: TheStore, id: RowId) -> Response:
 @router.post("/zone")
 def change_zone(store: TheStore, zone: Annotated[str, Form()]) -> Response:
     set_timezone(store, zone.strip())
-    refresh_days(store)  # the very next form is read in this zone
+    refresh_some_days(store)  # which takes up the zone. A running hub makes the days again
     return done("/setup#zone", "Saved.")
 
 
