@@ -19,14 +19,21 @@ class Cost(NamedTuple):
 HEADING = f"{'CPU s':>8}{'wall s':>8}{'MB':>6}"
 
 
-def cost_of(words, folder):
-    """Of a command that must succeed. Its peak is never less than this process's own memory."""
+def cost_of(words, folder, until=None):
+    """Of a command that must succeed. Its peak is never less than this process's own memory.
+
+    One that runs for ever is stopped when it says `until`.
+    """
     command = [sys.executable, "-m", "plotcam.cli", *map(str, words)]
     started_s = time.perf_counter()
     with subprocess.Popen(
         command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
-        said = process.stderr.read()
+        said = ""
+        for line in process.stderr:
+            said += line
+            if until and until in line:
+                process.terminate()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"plotcam {' '.join(command[3:6])} failed:\n{said}")
