@@ -1,10 +1,12 @@
 """Each action happens once, or the page says that it did not."""
 
+import asyncio
 import re
 from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
+from starlette.staticfiles import StaticFiles
 
 from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.events import events
@@ -40,6 +42,20 @@ def test_a_double_tap_sends_once_and_a_reload_sends_nothing(visit, store, trial)
     expect(page.get_by_text("Saved.")).to_have_count(0)
     assert (len(posts), len(events(store)), layout(store)[0].genotype) == (3, 1, "Other")
     assert page.goto("/setup/layout").url.endswith("/setup")
+
+
+def test_a_double_tap_sends_once_though_the_pages_script_is_late(visit, store, trial, monkeypatch):
+    async def slowly(files, path, scope, get_response=StaticFiles.get_response):
+        await asyncio.sleep(2 if path == "forms.js" else 0)
+        return await get_response(files, path, scope)
+
+    page, posts = visit("/"), []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    monkeypatch.setattr(StaticFiles, "get_response", slowly)
+    page.goto("/setup", wait_until="commit")
+    double_tap(diary(page, "rain"))
+    expect(page.locator("#diary")).to_contain_text("Saved.")
+    assert (len(posts), len(events(store))) == (1, 1)
 
 
 def test_a_retry_after_a_lost_reply_is_answered_as_the_first_was(visit, store, trial):
