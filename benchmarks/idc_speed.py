@@ -24,6 +24,7 @@ from plotcam.idc.photo import Photo
 from tests.support import scenes
 
 SOIL = "367_RGB1_20170222_133314"
+PLANTCV_ROUNDS = 3
 GRAIN = 3  # of the sensor's noise, in 8-bit levels
 PEAK_MB = (
     "import sys; from plotcam.cli.main import main\n"
@@ -71,9 +72,13 @@ def command_cost(path):
     ) * 1024 / 1e6
 
 
-def plantcv_cpu_s(python, path, runs):
-    script = Path(__file__).with_name("idc_plantcv.py")
-    return json.loads(subprocess.check_output([python, script, path, str(runs)]))["cpu_s"]
+def against_plantcv(python, path, model):
+    """Its time, and how many times ours that is. They take turns, as a machine's speed drifts."""
+    command, rounds = [python, Path(__file__).with_name("idc_plantcv.py"), path, "3"], []
+    for _ in range(PLANTCV_ROUNDS):
+        theirs_s = json.loads(subprocess.check_output(command))["cpu_s"]
+        rounds.append((theirs_s, theirs_s / median_cpu_s(lambda: rate_photo(path, model), 5)))
+    return np.median(rounds, axis=0)
 
 
 def report(path, model, options):
@@ -88,10 +93,8 @@ def report(path, model, options):
     print(f"  command, peak       {peak_mb:6.0f} MB        target < 300")
     print(f"  off full resolution {drift:6.1f} points    target <= 1 (rated {full.rating} there)")
     if options.plantcv and not result.chart:
-        theirs_s = plantcv_cpu_s(options.plantcv, path, min(options.runs, 3))
-        print(
-            f"  PlantCV             {theirs_s:6.3f} s of CPU  {theirs_s / cpu_s:.1f}x, target >= 20"
-        )
+        theirs_s, ratio = against_plantcv(options.plantcv, path, model)
+        print(f"  PlantCV             {theirs_s:6.3f} s of CPU  {ratio:.1f}x, target >= 20")
 
 
 def main():

@@ -13,7 +13,9 @@ from plotcam.idc.spots import likely_places
 from plotcam.idc.squares import find_squares
 
 _DETECTOR_SIDE_PX = 1000  # the size that OpenCV's own thresholds are made for
-_CLOSE_UP_MARGINS = (0.6, 0.25)  # of the chart's length
+_QUICK_WINDOW_PX = 87  # the middle one of the nine with which the detector thresholds
+# Each try's margin, as a share of the chart's length, and whether it is a quick one.
+_CLOSE_UPS = ((0.6, True), (0.6, False), (0.25, False))
 _SPOTS_MARGIN = 1.5  # of the length of a cluster of spots, which may be one corner of a chart
 _ENLARGED_SIDE_PX = 600
 _BORDER = 1.12  # the card reaches this far beyond its squares
@@ -46,8 +48,10 @@ def find_chart(rgb: RGB) -> Chart | None:
         return None
     # The detector is rough at a distance, so it gets a close-up, and another if that one fails.
     problem = BadChartError("it is partly out of view, too small, or of another make")
-    for margin in _CLOSE_UP_MARGINS:
-        if (quads := _detect_near(rgb, squares.reshape(-1, 2), margin)) is not None:
+    for margin, is_quick in _CLOSE_UPS:
+        close_up, corner = _close_up(rgb, squares.reshape(-1, 2), margin)
+        if close_up.size and (quads := _detect(close_up, is_quick=is_quick)) is not None:
+            quads += corner
             try:
                 return Chart(_outline(quads, squares), calibrate(_colours(rgb, quads)))
             except BadChartError as error:
@@ -67,13 +71,18 @@ def _small_squares(rgb: RGB, places: list[Plane]) -> Plane | None:
     return None
 
 
-def _detect(rgb: RGB) -> Plane | None:
+def _detect(rgb: RGB, *, is_quick: bool = False) -> Plane | None:
     """The corners of the middle of each square: 24 x 4 x 2. They may be wrong."""
     scale = _DETECTOR_SIDE_PX / max(rgb.shape[:2])
     if min(rgb.shape[:2]) * scale < _DETECTOR_SIDE_PX / 10:
         return None
     bgr = cv2.cvtColor(cv2.resize(rgb, None, fx=scale, fy=scale), cv2.COLOR_RGB2BGR)
     detector = cv2.mcc.CCheckerDetector.create()
+    if is_quick:  # seven times so, and enough for a sharp chart
+        settings = cv2.mcc.DetectorParametersMCC()
+        settings.adaptiveThreshWinSizeMin = settings.adaptiveThreshWinSizeMax = _QUICK_WINDOW_PX
+        settings.minImageSize = 0  # or it enlarges the picture again
+        detector.setDetectionParams(settings)
     try:
         if not detector.process(bgr):
             return None
@@ -81,12 +90,6 @@ def _detect(rgb: RGB) -> Plane | None:
         return None
     corners = np.array(detector.getBestColorChecker().getColorCharts(), np.float32)
     return np.asarray(corners.reshape(24, 4, 2) / scale, np.float32)
-
-
-def _detect_near(rgb: RGB, points: Plane, margin: float) -> Plane | None:
-    close_up, corner = _close_up(rgb, points, margin)
-    quads = _detect(close_up) if close_up.size else None
-    return None if quads is None else quads + corner
 
 
 def _close_up(rgb: RGB, points: Plane, margin: float) -> tuple[RGB, Plane]:

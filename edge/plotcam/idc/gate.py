@@ -100,7 +100,10 @@ def _burnt_share(rgb: RGB, canopy: Mask) -> float:
     """How much of the plant has lost its hue: clipped green reads as yellow, white as none."""
     white = _white(rgb)
     hull = np.zeros(canopy.shape, np.uint8)
-    cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(canopy.astype(np.uint8))), 1)
+    outlines, _ = cv2.findContours(
+        canopy.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(outlines)), 1)
     among_leaves = hull.view(np.bool_)
     on_white = 2 * np.count_nonzero(white & ~among_leaves) > np.count_nonzero(~among_leaves)
     lost = 0 if on_white else np.count_nonzero(white & among_leaves)

@@ -34,7 +34,10 @@ class Hsv(NamedTuple):
         return (self.hue_deg >= from_deg) & (self.hue_deg < until_deg)
 
     def at(self, index: Mask | tuple[slice, slice]) -> Self:
-        return type(self)(*(plane[index] for plane in self))
+        if isinstance(index, tuple):
+            return type(self)(*(plane[index] for plane in self))
+        places = np.flatnonzero(index)  # once, and not for each plane
+        return type(self)(*(plane.take(places) for plane in self))
 
 
 def rim(plane: NDArray[_Pixel]) -> NDArray[_Pixel]:
