@@ -2,11 +2,13 @@ import csv
 import io
 import json
 import random
+import zipfile
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 import xlsxwriter
+import xlwt
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.read import Upload, read_table
@@ -95,6 +97,59 @@ def test_an_odd_id_is_not_taken_for_a_footnote(rows):
 def test_a_footnote_may_hold_the_separator():
     found = table("plot,line,score\n1,N06,2\n2,N07,3\nNote: sown late, by hand\n")
     assert ([r.line for r in found], [r.line for r in found.remarks]) == ([2, 3], [4])
+
+
+def test_an_xls_keeps_the_zeros_that_it_shows():
+    book, content = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("trial")
+    for column, name in enumerate(["plot", "line", "score"]):
+        sheet.write(1, column + 1, name)
+    for row, form in enumerate(["0000", '"P"00000', "0.00"], 2):
+        sheet.write(row, 1, 99 + row, xlwt.easyxf(num_format_str=form))
+        sheet.write(row, 3, 1.5, xlwt.easyxf(num_format_str="00"))
+    sheet.write_merge(2, 3, 2, 2, "N06")
+    book.save(content)
+    assert values(content.getvalue()) == [
+        ("0101", "N06", 1.5),
+        ("P00102", "N06", 1.5),
+        ("103", None, 1.5),
+    ]
+
+
+def test_an_ods_keeps_the_zeros_that_it_shows_and_its_merged_cells():
+    def cell(shown, value=None, more=""):
+        kind = '"string"' if value is None else f'"float" office:value="{value}"'
+        text = f"<text:p>{shown}</text:p>"
+        return f"<table:table-cell office:value-type={kind} {more}>{text}</table:table-cell>"
+
+    margin = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        cell("plot") + cell("line") + cell("score"),
+        cell("0101", 101) + cell("N06", more='table:number-rows-spanned="2"') + cell("0.00", 0),
+        cell("12-34", 1234) + "<table:covered-table-cell/>" + cell("2 kg", 2),
+        cell("007", 7, 'table:number-columns-repeated="2"') + cell("1.5", 1.5),
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            '<table:table table:name="trial"><table:table-row table:number-rows-repeated="3">'
+            f"{margin}</table:table-row>"
+            + "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
+            + "</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    assert values(content.getvalue()) == [
+        ("0101", "N06", 0),
+        ("12-34", "N06", 2),
+        ("007", "007", 1.5),
+    ]
 
 
 def test_a_cell_merged_down_belongs_to_each_row():

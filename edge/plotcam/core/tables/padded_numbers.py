@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from typing import Any
 
 from plotcam.core.errors import needs_extra
 
@@ -14,8 +15,38 @@ _TOKEN = re.compile(r'"[^"]*"|\\.|.')
 _PADDING_FORMAT = re.compile(r'(?=.*00)(0|"[^"]*"|\\.|[-_ ])+')
 
 
-def padded_numbers(content: bytes) -> dict[str, dict[Place, str]]:
-    """The text that each such cell of an .xlsx shows, by sheet.
+class UnreadableFormatsError(ValueError):
+    pass
+
+
+def padded_in_xls(content: bytes) -> dict[str, dict[Place, str]]:
+    """The text that each such cell shows, by sheet."""
+    with needs_extra("tables", "Reading a workbook"):
+        import xlrd
+    try:
+        book = xlrd.open_workbook(
+            file_contents=content, formatting_info=True, logfile=io.StringIO()
+        )
+        return _padded_in_book(book, xlrd.XL_CELL_NUMBER)
+    except Exception as error:  # given damaged bytes, xlrd raises nearly anything
+        raise UnreadableFormatsError("its formats are damaged; save it again as .xlsx") from error
+
+
+def _padded_in_book(book: Any, number_type: int) -> dict[str, dict[Place, str]]:
+    formats = [book.format_map[style.format_key].format_str or "" for style in book.xf_list]
+    return {
+        sheet.name: {
+            (row, column): _shown(int(cell.value), formats[cell.xf_index])
+            for row, cells in enumerate(sheet.get_rows())
+            for column, cell in enumerate(cells)
+            if cell.ctype == number_type and _is_padded(cell.value, formats[cell.xf_index])
+        }
+        for sheet in book.sheets()
+    }
+
+
+def padded_in_xlsx(content: bytes) -> dict[str, dict[Place, str]]:
+    """The text that each such cell shows, by sheet.
 
     calamine reads no formats, and openpyxl is slow, so this reads only a file that has such a one.
     """
@@ -28,13 +59,16 @@ def padded_numbers(content: bytes) -> dict[str, dict[Place, str]]:
     for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
         sheet.reset_dimensions()  # some programs misstate them
         found[sheet.title] = {
-            (row, column): _shown(cell.value, cell.number_format)
+            (row, column): _shown(int(cell.value), cell.number_format)
             for row, cells in enumerate(sheet.iter_rows())
             for column, cell in enumerate(cells)
-            if type(cell.value) is int and _PADDING_FORMAT.fullmatch(cell.number_format)
-            if cell.value >= 0
+            if isinstance(cell.value, int | float) and _is_padded(cell.value, cell.number_format)
         }
     return found
+
+
+def _is_padded(number: float, number_format: str) -> bool:
+    return number >= 0 and number % 1 == 0 and bool(_PADDING_FORMAT.fullmatch(number_format))
 
 
 def _shown(number: int, number_format: str) -> str:

@@ -7,9 +7,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
 
 from plotcam.core.errors import PlotcamError, needs_extra
-from plotcam.core.tables.padded_numbers import Place, padded_numbers
+from plotcam.core.tables.ods import ods_sheets
+from plotcam.core.tables.padded_numbers import (
+    Place,
+    UnreadableFormatsError,
+    padded_in_xls,
+    padded_in_xlsx,
+)
 from plotcam.core.tables.write import cell_text, defused
 
 MAX_TABLE_BYTES = 50_000_000
@@ -70,22 +77,27 @@ def _text_lines(text: str, separator: str) -> Iterator[Line]:
 def _workbook_sheets(content: bytes, name: str) -> Iterator[Sheet]:
     with needs_extra("tables", "Reading a workbook"):
         from python_calamine import CalamineError, CalamineWorkbook
-    has_merges = _ODS_SIGNATURE not in content[:100]  # calamine cannot read those of an ODS
+    is_ods = _ODS_SIGNATURE in content[:100]
     try:
         if content.startswith(_ZIP_SIGNATURE):
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
             if sum(part.file_size for part in parts) > MAX_UNZIPPED_BYTES:
                 raise PlotcamError(f"{name} unpacks to over {MAX_UNZIPPED_BYTES // 10**6} MB")
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        padded = padded_numbers(content) if content.startswith(_ZIP_SIGNATURE) else {}
+        if is_ods:
+            ods = ods_sheets(content)
+            padded = {title: sheet.padded for title, sheet in ods.items()}
+        else:
+            is_xls = content.startswith(_XLS_SIGNATURE)
+            padded = padded_in_xls(content) if is_xls else padded_in_xlsx(content)
         for title in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(title, load_merged_cells=has_merges)
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=not is_ods)
             rows = sheet.to_python(skip_empty_area=False)
             for (row, column), text in padded.get(title, {}).items():
                 rows[row][column] = text
-            _fill_down(rows, sheet.merged_cell_ranges if has_merges else [])
+            _fill_down(rows, ods[title].merges if is_ods else sheet.merged_cell_ranges)
             yield Sheet(title, (Line(n, list(map(_cell, row))) for n, row in enumerate(rows, 1)))
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, ParseError, UnreadableFormatsError) as error:
         raise PlotcamError(f"{name} is not a workbook that can be read: {error}") from error
 
 
