@@ -1,123 +1,80 @@
-"""What 40 ratings from two days of an unseen plot do for that plot's other days.
+"""What adapting to 40 ratings does for the plots of a field that nobody rated.
 
-    python benchmarks/wilt_adapt.py LABELS RUN_DIR [--pairs 10]
+    plotcam train wilt LABELS --split folds --folds 2 --run-dir RUN_DIR
+    python benchmarks/wilt_adapt.py LABELS RUN_DIR [--draws 10]
 
-RUN_DIR is that of `plotcam train wilt LABELS --split each-plot`, or of runs with `--test-plot`:
-it holds a model that never saw each plot. Every plot with more than two rated days is tried, on
-each pair of its days that has 40 ratings. Forgetting is measured on the other plots' frames.
-
-Then each plot's model is adapted to 40 of that plot's ratings twice: as they are, and one class
-harsher. What should differ between the two is that one class.
+Each model in RUN_DIR was fitted on half of the plots, and the other half is its field. It is
+adapted to ratings of some plots of that field, and judged on the rest. A model that is called no
+better counts as the old one, since `hub deploy` refuses it.
 """
 
 import argparse
-import time
+from collections import defaultdict
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
 
-from plotcam.core.images import read_frame
-from plotcam.core.metrics import agreement, to_ratings
-from plotcam.core.scales import WORST_WILT
 from plotcam.train.wilt.adapt import adapt
 from plotcam.train.wilt.dataset import load_dataset
+from plotcam.train.wilt.evaluation import score_labels
 from plotcam.train.wilt.labels import load_labels
 from plotcam.train.wilt.options import Source
+from plotcam.train.wilt.results import Scored
 from plotcam.wilt import WiltModel
 
 RATINGS = 40
-TARGET_CUT = 0.10
-TARGET_S = 120
-TARGET_OFFSET_LEFT = 0.15
-EVERY_NTH_OTHER_FRAME = 5
+RATED_PLOTS = (1, 3)
+RATERS = {"the experts": (0, 1, 2, 3, 4), "one class harsher": (1, 2, 3, 4, 4)}  # of 0 to 4
+EVERY_NTH_UNRATED_FRAME = 2
+CLEARLY_WORSE = 0.02  # as a share of the pairs of plot-days
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("labels")
     parser.add_argument("run_dir", type=Path)
-    parser.add_argument("--pairs", type=int, default=10, help="the most pairs of days for a plot")
+    parser.add_argument("--draws", type=int, default=10, help="of rated plots, for each model")
     options = parser.parse_args()
-    labels = load_labels(Source(options.labels))
+    experts = load_labels(Source(options.labels))
+    files = [path.read_bytes() for path in sorted(options.run_dir.rglob("without-*/model.onnx"))]
 
-    print("plot     pairs  MAE on other days    better  on other plots   seconds")
-    means = []
-    for plot in sorted({label.plot for label in labels}):
-        own = [label for label in labels if label.plot == plot]
-        if len({label.time.date() for label in own}) <= 2:
-            continue
-        file = model_without(plot, options.run_dir)
-        others = with_frames([x for x in labels if x.plot != plot][::EVERY_NTH_OTHER_FRAME])
-        trials = np.array([trial(file, *part, others) for part in parts(own, options.pairs)])
-        old, new, old_elsewhere, new_elsewhere, seconds = trials.mean(0)
-        better = (trials[:, 1] < trials[:, 0]).sum()
+    print("rater              plots  trials  accepted  plot-day error  pairs out of order  worse")
+    for (rater, grades), count in product(RATERS.items(), RATED_PLOTS):
+        labels = [replace(label, rating=grades[label.rating]) for label in experts]
+        rng = np.random.default_rng(count)
+        trials = [trial(file, labels, count, rng) for file in files * options.draws]
+        accepted, old_error, old_pairs, new_error, new_pairs = np.array(trials).T
         print(
-            f"{plot:<9}{len(trials):>5}  {old:.3f} -> {new:.3f} {new / old - 1:>+5.0%}{better:>7}"
-            f"  {old_elsewhere:.3f} -> {new_elsewhere:.3f}{seconds:>10.1f}"
+            f"{rater:<19}{count:>5}{len(trials):>8}{accepted.sum():>10.0f}"
+            f"{old_error.mean():>8.2f} -> {new_error.mean():.2f}"
+            f"{old_pairs.mean():>11.1%} -> {new_pairs.mean():.1%}"
+            f"{(new_pairs > old_pairs + CLEARLY_WORSE).sum():>7}",
+            flush=True,
         )
-        means.append((old, new))
-    old, new = np.mean(means, axis=0)
-    print(f"mean of plots: {old:.3f} -> {new:.3f}, a cut of {1 - new / old:.0%}", end=" ")
-    print(f"(targets: {TARGET_CUT:.0%} or more, and under {TARGET_S} s)")
-    report_offsets(labels, options.run_dir)
 
 
-def report_offsets(labels, run_dir):
-    print(f"\nplot     offset left unlearned (target: within {TARGET_OFFSET_LEFT})")
-    for plot in sorted({label.plot for label in labels}):
-        own = [label for label in labels if label.plot == plot]
-        chosen = spread_evenly(own)
-        if not (others := with_frames([label for label in own if label not in chosen][::2])):
-            continue
-        harsher = [replace(label, rating=min(label.rating + 1, WORST_WILT)) for label in chosen]
-        files = (
-            adapt(model_without(plot, run_dir), load_dataset(x)).file for x in (chosen, harsher)
-        )
-        plain, harsh = (scores_of(WiltModel.from_bytes(file), others) for file in files)
-        print(f"{plot:<9}{np.mean(np.minimum(plain + 1, WORST_WILT) - harsh):+.2f}", flush=True)
+def trial(file, labels, plot_count, rng):
+    old = WiltModel.from_bytes(file)
+    field = [label for label in labels if label.plot not in old.card["data"]["plots"]]
+    plots = rng.choice(sorted({label.plot for label in field}), plot_count, replace=False)
+    rated = [label for label in field if label.plot in plots]
+    unrated = [label for label in field if label.plot not in plots][::EVERY_NTH_UNRATED_FRAME]
+    chosen = [rated[index] for index in rng.choice(len(rated), RATINGS, replace=False)]
+    result, before = adapt(file, load_dataset(chosen)), errors(old, unrated)
+    after = errors(WiltModel.from_bytes(result.file), unrated) if result.is_better else before
+    return result.is_better, *before, *after
 
 
-def model_without(plot, run_dir):
-    return next(run_dir.rglob(f"without-plot-{plot}/model.onnx")).read_bytes()
-
-
-def spread_evenly(labels):
-    return [labels[int(index)] for index in np.linspace(0, len(labels) - 1, RATINGS)]
-
-
-def parts(labels, most):
-    """Forty ratings spread evenly over two days, and the ratings of the other days."""
-    pairs = list(combinations(sorted({label.time.date() for label in labels}), 2))
-    np.random.default_rng(0).shuffle(pairs)
-    found = []
-    for days in pairs:
-        rated = [label for label in labels if label.time.date() in days]
-        if len(rated) >= RATINGS:
-            found.append((spread_evenly(rated), [label for label in labels if label not in rated]))
-    return found[:most]
-
-
-def trial(file, chosen, other_days, other_plots):
-    started = time.perf_counter()
-    adapted = adapt(file, load_dataset(chosen)).file
-    seconds = time.perf_counter() - started
-    models = [WiltModel.from_bytes(data) for data in (file, adapted)]
-    tests = (with_frames(other_days), other_plots)
-    return [*(mae(model, test) for test in tests for model in models), seconds]
-
-
-def with_frames(labels):
-    return [(read_frame(label.path), label.rating) for label in labels]
-
-
-def mae(model, rated):
-    return agreement([rating for _, rating in rated], to_ratings(scores_of(model, rated))).mae
-
-
-def scores_of(model, rated):
-    return np.array([model.score(frame).wilt for frame, _ in rated])
+def errors(model, labels):
+    """The plot-day error, and the share of pairs of plot-days in the wrong order. A tie is half."""
+    scored, days = Scored(labels, score_labels(model, labels)), defaultdict(list)
+    for label, score in zip(labels, scored.scores, strict=True):
+        days[label.plot, label.time.date()].append((label.rating, score))
+    means = [np.mean(pairs, axis=0) for pairs in days.values()]
+    orders = [np.sign(a - b).prod() for a, b in combinations(means, 2) if a[0] != b[0]]
+    return scored.plot_day_error(), (1 - np.mean(orders)) / 2
 
 
 if __name__ == "__main__":

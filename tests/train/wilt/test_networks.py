@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from plotcam.train.wilt.heads import BinaryHead, Head, OpenEndedHead
-from plotcam.train.wilt.last_layer import Restraint, Statistics, refit
+from plotcam.train.wilt.heads import BinaryHead, Head, OpenEndedHead, TorchHead
+from plotcam.train.wilt.last_layer import LinearHead, Restraint, Statistics, refit
 from plotcam.train.wilt.networks import build_network
 from plotcam.train.wilt.options import Network, Pooling, Settings
 from plotcam.train.wilt.trunks import MobileTrunk, Texture
@@ -91,13 +91,26 @@ def test_the_rearranged_trunk_is_still_mobilenet():
     torch.testing.assert_close(patches.mean(0), pixels.mean((1, 2)), atol=2e-3, rtol=0)
 
 
-def test_refitting_finds_the_rule_unless_restrained():
-    ratings = np.arange(100) % 5
-    bags = 0.1 * random(100, 42, 6) + 50 * random(100, 1, 6, seed=1)
-    bags[..., 0] = 7 + 0.01 * torch.from_numpy(ratings)[:, None]
-    free, held = (OpenEndedHead(6, Pooling.MEAN, GRID) for _ in range(2))
-    before = held(bags).detach()
-    refit(free, bags[:, None], ratings, Statistics.of(bags), Restraint(weights=1e-4))
-    refit(held, bags[:, None], ratings, Statistics.of(bags), Restraint(1e-4, scores=1e3, level=1e3))
-    assert free.explain(bags)[0].round().tolist() == ratings.tolist()
-    torch.testing.assert_close(held(bags), before, atol=0.01, rtol=0)
+@pytest.mark.parametrize("head", [LinearHead(), TorchHead(OpenEndedHead(6, Pooling.MEAN, GRID))])
+def test_refitting_finds_the_rule_unless_restrained(head):
+    ratings, start = np.arange(100) % 5, np.full(7, 0.1)
+    bags = (0.1 * random(100, 42, 6) + 50 * random(100, 1, 6, seed=1)).numpy()
+    bags[..., 0] = 7 + 0.01 * ratings[:, None]
+    bags = np.stack(list(map(head.condensed, bags)))
+
+    def scores(restraint):
+        layer = refit(head, start, bags[:, None], ratings, Statistics.of(bags), restraint)
+        return head.scores(layer, bags)
+
+    assert scores(Restraint(weights=1e-4)).clip(0, 4).round().tolist() == ratings.tolist()
+    held = scores(Restraint(1e-4, scores=1e3, level=1e3))
+    assert held == pytest.approx(head.scores(start, bags), abs=0.01)
+
+
+def test_the_linear_head_has_the_gradient_that_torch_finds():
+    layer, bags, ratings = random(7).numpy(), random(50, 1, 6, seed=1).numpy(), np.arange(50) % 5
+    ours, torchs = (
+        head.error(layer, bags, ratings, shares=np.linspace(0, 0.04, 50))
+        for head in (LinearHead(), TorchHead(OpenEndedHead(6, Pooling.MEAN, GRID)))
+    )
+    assert np.hstack(ours) == pytest.approx(np.hstack(torchs), abs=1e-5)

@@ -109,7 +109,7 @@ def settings_of(
     settings = Settings(split=plan, seeds=tuple(range(seed, seed + seeds)), **others)
     default = Network.MOBILE if settings.needs_own_trunk else settings.network
     settings = replace(settings, network=Network(network or default))
-    if settings.network.is_bundled and settings.needs_own_trunk:
+    if settings.network is Network.BUNDLED and settings.needs_own_trunk:
         raise PlotcamError(
             f"the trunk of {network} is finished, and only its head is fitted. For epochs, other "
             f"patches, other pooling, binary bags or random weights, use --network {Network.MOBILE}"

@@ -33,7 +33,8 @@ ZENODO = "https://zenodo.org/records/8256382/files"
 PAPER_PATCHES = ("40x40", "40x80", "80x80", "80x120", "120x120", "120x160")
 PAPER_OVERLAPS = (0.0, 0.25, 0.4)
 
-_ADAPTING_TAKES = {"labels", "start", "out", "seed", "frames", "column", "sheet", "form"}
+_SOURCE_OPTIONS = {"labels", "frames", "column", "sheet", "scale", "pattern"}
+_ADAPTING_TAKES = {*_SOURCE_OPTIONS, "start", "out", "seed", "form"}
 
 
 @click.command()
@@ -276,10 +277,10 @@ def _adapt(source: Source, start: Path, out: Path | None, seed: int, form: Forma
         raise PlotcamError(f"--out would replace {start}, which you may want back: name a new file")
     data = load_dataset(load_labels(source), with_progress)
     result = adapt(start.read_bytes(), data, seed, with_progress)
-    say(f"Old against new on ratings that the new one had not seen, by {result.held_out}:")
+    say("\n".join(result.notes))
     names = ("accuracy", "within_one", "mae", "bias")
     rows = [
-        (name, len(data.labels), *_rounded(scored.agreement(), names))
+        (name, len(scored.labels), *_rounded(scored.agreement(), names))
         for name, scored in (("old", result.old), ("new", result.new))
     ]
     print_rows(("model", "ratings", *names), rows, form)
@@ -288,7 +289,7 @@ def _adapt(source: Source, start: Path, out: Path | None, seed: int, form: Forma
     say(
         "The new model is better."
         if result.is_better
-        else "The new model is no better than the old. Keep the old one, or rate more days."
+        else "The new model is no better than the old. Keep the old one, or rate more plots."
     )
 
 

@@ -1,158 +1,152 @@
-"""Fitting a model to a few ratings of one's own, from its file alone."""
+"""Fitting a model to a few ratings of one's own, from its file alone, and judging the result.
 
-import copy
+The model will rank plots that nobody rated, and most of its error is a bias for each plot. A layer
+that is refitted to a few plots learns their biases, and then puts other plots out of order. So it
+is kept only if it proves itself on plots that were held out. An offset leaves the order alone.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import onnx
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from plotcam.core.errors import PlotcamError
-from plotcam.core.scales import WORST_WILT
+from plotcam.core.parallel import map_in_order
+from plotcam.core.quality import OK
+from plotcam.train.wilt.corrections import Corrector, Fit
 from plotcam.train.wilt.dataset import Dataset, picture_id
-from plotcam.train.wilt.heads import Head, head_for
+from plotcam.train.wilt.evaluation import describe_refusals
+from plotcam.train.wilt.gains import gains_across_plots, gains_much, is_closer
 from plotcam.train.wilt.intervals import margin_for
-from plotcam.train.wilt.labels import describe
-from plotcam.train.wilt.last_layer import Restraint, Statistics, refit
+from plotcam.train.wilt.labels import Label, describe
+from plotcam.train.wilt.last_layer import (
+    Array,
+    HeadFunction,
+    LinearHead,
+    Statistics,
+    head_arrays_of,
+    layer_of,
+)
 from plotcam.train.wilt.model_file import HEAD, RATER, STATISTICS, arrays_of, seal, store_arrays
 from plotcam.train.wilt.options import Network, Pooling, Progress, Settings, no_progress
 from plotcam.train.wilt.results import Scored
+from plotcam.train.wilt.splits import Indices
 from plotcam.train.wilt.views import embed_views, embedder_of
+from plotcam.wilt.assess import assess
 from plotcam.wilt.model import WiltModel
 
 FEWEST_FRAMES = 10
 
 _VIEWS = 4  # of each frame: itself, and augmented copies
 _MOST_PARTS = 5
-_SMALLEST_GAIN = 0.03  # of the old error; less is within the noise of a few dozen ratings
-# What the old model knows weighs as much as this many new ratings.
-_OLD_SCORES_WORTH = 40
-_OLD_WEIGHTS_WORTH = 40
-_DAYS_ERROR = 0.3  # how far a model may be off, all day on one plot, with no rater to blame
-_OFFSET_COST = 0.02  # per squared rating
 
 
 @dataclass(frozen=True)
 class Adaptation:
     file: bytes
     old: Scored
-    new: Scored  # each frame by a head that was fitted without it
-    held_out: str
+    new: Scored  # each frame by a fit that was made without it
+    notes: Sequence[str]  # what was left out, changed and held out
     is_better: bool
 
 
 def adapt(
     file: bytes, data: Dataset, seed: int = 0, progress: Progress = no_progress
 ) -> Adaptation:
-    """Learn how much harsher or milder the rater is, and then refit the head's last layer.
-
-    The layer is held close to its old weights and to its old scores.
-    """
-    if (count := len(set(data.digests))) < FEWEST_FRAMES:
-        raise PlotcamError(f"adapting needs {FEWEST_FRAMES} rated frames or more, not {count}")
+    """Learn how much harsher or milder the rater is, and refit the last layer if that helps."""
     model, graph = WiltModel.from_bytes(file), onnx.load_from_string(file)
-    if not (stored := _tensors(graph, STATISTICS)):
-        raise PlotcamError(f"the model {model.id} holds no statistics, so it cannot be adapted")
-    statistics, rater = Statistics(**stored), _tensors(graph, RATER)
-    old_head = _head_of(model, graph, features=len(statistics.mean))
-    before = _Fit(old_head, float(rater["offset"]) if rater else None)
-    everything = np.arange(len(data.labels))
-    views = embed_views(embedder_of(model), data, everything, _VIEWS, seed, progress)
+    corrector = _corrector(model, graph)
+    sound, notes = _sound_frames(data, model, progress)
+    labels, ratings = _as_first_listed(data, sound), data.ratings[sound]
+    views = embed_views(embedder_of(model, corrector.head), data, sound, _VIEWS, seed, progress)
+    parts, held_out = _parts(labels)
 
-    parts, held_out = _parts(data)
-    scores = np.empty(len(parts))
-    for part in np.unique(parts):
-        fit = before.refitted(views[parts != part], data.ratings[parts != part], statistics)
-        scores[parts == part] = fit.scores(views[parts == part, 0])
-    old, new = Scored(data.labels, before.scores(views[:, 0])), Scored(data.labels, scores)
+    def tried(correct: Callable[[Array, Array], Fit]) -> Scored:
+        scores = np.empty(len(parts))
+        for part in np.unique(parts):
+            fit = correct(views[parts != part], ratings[parts != part])
+            scores[parts == part] = corrector.scores(fit, views[parts == part])
+        return Scored(labels, scores)
 
-    after, is_better = before.refitted(views, data.ratings, statistics), _is_better(new, old)
-    store_arrays(graph, HEAD, after.head.state_dict())
-    if after.offset is not None:
-        store_arrays(graph, RATER, {"offset": np.float32(after.offset)})
-    step = describe(data.labels) | {
+    old, new = Scored(labels, corrector.scores(corrector.old, views)), tried(corrector.shifted)
+    refitted = tried(corrector.refitted)
+    if is_refitted := is_closer(refitted, new) and gains_across_plots(refitted, new):
+        new = refitted
+    fit = (corrector.refitted if is_refitted else corrector.shifted)(views, ratings)
+    store_arrays(graph, HEAD, head_arrays_of(fit.layer))
+    if fit.offset is not None:
+        store_arrays(graph, RATER, {"offset": np.float32(fit.offset)})
+
+    is_better = is_closer(new, old) and (gains_across_plots(new, old) or gains_much(new, old))
+    step = describe(labels) | {
         "from": model.id,
         "held_out": held_out,
         "old_mae": round(old.agreement().mae, 4),
         "new_mae": round(new.agreement().mae, 4),
         "is_better": is_better,
-        "offset": after.offset,
-        "pictures": sorted({picture_id(digest) for digest in data.digests}),
+        "offset": fit.offset,
+        "is_refitted": is_refitted,
+        "pictures": sorted({picture_id(data.digests[index]) for index in sound}),
     }
     card = model.card | {"adaptations": [*model.card.get("adaptations", []), step]}
     # These plots are no longer unseen, so their errors may widen the interval but not narrow it.
     margin = max(model.manifest.margin, margin_for(new.errors))
-    return Adaptation(seal(graph, model.grid, margin, card), old, new, held_out, is_better)
+    notes += [
+        _change_note(fit, is_refitted),
+        f"Old against new on ratings that the new one had not seen, by {held_out}:",
+    ]
+    return Adaptation(seal(graph, model.grid, margin, card), old, new, notes, is_better)
 
 
-class _Fit(NamedTuple):
-    head: Head
-    offset: float | None  # added to a score that is already within the scale; format 1 has none
-
-    @torch.no_grad()
-    def scores(self, embeddings: Tensor) -> NDArray[np.float64]:
-        scores = self.head(embeddings).clamp(0, WORST_WILT) + (self.offset or 0)
-        return np.asarray(scores.clamp(0, WORST_WILT), float)
-
-    def refitted(self, views: Tensor, ratings: NDArray[np.int64], statistics: Statistics) -> "_Fit":
-        head, count = copy.deepcopy(self.head), len(ratings)
-        restraint = Restraint(_OLD_WEIGHTS_WORTH / count, _OLD_SCORES_WORTH / count)
-        if self.offset is None:  # the layer's bias is free to move, and stands in for it
-            refit(head, views, ratings, statistics, restraint)
-            return _Fit(head, None)
-        plain = _Fit(head, 0).scores(views[:, 0])
-        offset = _offset(plain, ratings)
-        targets = (ratings - offset).clip(0, WORST_WILT)
-        # A rating at an end of the scale says only "this far, or further".
-        targets = np.where(ratings == 0, np.minimum(targets, plain), targets)
-        targets = np.where(ratings == WORST_WILT, np.maximum(targets, plain), targets)
-        refit(head, views, targets, statistics, replace(restraint, level=restraint.scores))
-        return _Fit(head, offset)
+def _sound_frames(data: Dataset, model: WiltModel, progress: Progress) -> tuple[Indices, list[str]]:
+    """Those that a camera would score, and a note of the others, whose scores mean little."""
+    count = len(data.labels)
+    found = map_in_order(lambda index: assess(data.frames[index], model).quality, range(count))
+    qualities = list(progress(found, "Checking", count))
+    sound = [index for index, quality in enumerate(qualities) if quality == OK]
+    refusals = describe_refusals(qualities)
+    notes = [f"{refusals}. They are left out."] if refusals else []
+    if (pictures := len({data.digests[index] for index in sound})) < FEWEST_FRAMES:
+        need = f"adapting needs {FEWEST_FRAMES} rated frames or more, not {pictures}"
+        raise PlotcamError(". ".join([need, *notes]))
+    return np.array(sound), notes
 
 
-def _offset(scores: NDArray[np.float64], ratings: NDArray[np.int64]) -> float:
-    """The constant that brings the scores closest to the ratings, if it is worth its cost.
-
-    A small offset may be only the model's error on these days. A large one must not come free
-    where the ratings are all at an end of the scale, which any larger one would fit as well.
-    """
-    offsets = np.arange(-100 * WORST_WILT, 100 * WORST_WILT + 1) / 100
-    costs = _DAYS_ERROR * np.minimum(abs(offsets), _DAYS_ERROR) + _OFFSET_COST * offsets**2
-    misses = (scores + offsets[:, None]).clip(0, WORST_WILT) - ratings
-    return float(offsets[(np.square(misses).mean(1) + costs).argmin()])
+def _as_first_listed(data: Dataset, indices: Indices) -> list[Label]:
+    """A picture that is listed twice keeps its first plot and time, and so is held out as one."""
+    firsts = dict(zip(reversed(data.digests), reversed(data.labels), strict=True))
+    return [replace(firsts[data.digests[n]], rating=data.labels[n].rating) for n in indices]
 
 
-def _is_better(new: Scored, old: Scored) -> bool:
-    """Clearly closer in scores, and closer in ratings too."""
-    closer = bool(abs(new.errors).mean() < abs(old.errors).mean() * (1 - _SMALLEST_GAIN))
-    return closer and new.agreement().mae < old.agreement().mae
-
-
-def _tensors(graph: onnx.ModelProto, prefix: str) -> dict[str, Tensor]:
-    return {name: torch.from_numpy(array) for name, array in arrays_of(graph, prefix).items()}
-
-
-def _head_of(model: WiltModel, graph: onnx.ModelProto, features: int) -> Head:
-    method = model.card["method"]
+def _corrector(model: WiltModel, graph: onnx.ModelProto) -> Corrector:
+    if not (statistics := arrays_of(graph, STATISTICS)):
+        raise PlotcamError(f"the model {model.id} holds no statistics, so it cannot be adapted")
+    arrays, rater, method = arrays_of(graph, HEAD), arrays_of(graph, RATER), model.card["method"]
     settings = Settings(Network(method["network"]), Pooling(method["pooling"]), model.grid)
-    head = head_for(settings, features)
-    stored = _tensors(graph, HEAD)
-    head.load_state_dict({name: stored[name] for name in head.state_dict()})
-    return head
+    head: HeadFunction = LinearHead()
+    if not settings.has_linear_head:
+        from plotcam.train.wilt.heads import TorchHead  # the only step here that needs torch
+
+        head = TorchHead.stored(settings, arrays)
+    old = Fit(layer_of(arrays), float(rater["offset"]) if rater else None)
+    return Corrector(head, old, Statistics(**statistics))
 
 
-def _parts(data: Dataset) -> tuple[NDArray[np.intp], str]:
-    """The part that each frame is held out with, and that in words.
-
-    Neighbouring frames are near copies, so they must leave together.
-    """
-    first = [data.labels[data.digests.index(digest)] for digest in data.digests]
-    days = [f"{label.plot} {label.time and label.time.date()}" for label in first]
-    if len(set(days)) > 1:
-        return np.unique(days, return_inverse=True)[1] % _MOST_PARTS, "whole days of a plot"
-    places = [f"{label.time} {label.path}" for label in first]
-    ranks = np.unique(places, return_inverse=True)[1]
+def _parts(labels: Sequence[Label]) -> tuple[NDArray[np.intp], str]:
+    """The part that each frame is held out with, and that in words. The larger, the fairer."""
+    plots = [str(label.plot) for label in labels]
+    days = [str(label.time and label.time.date()) for label in labels]
+    for groups, words in ((plots, "whole plots"), (days, "whole days of one plot")):
+        if len(set(groups)) > 1:
+            return np.unique(groups, return_inverse=True)[1] % _MOST_PARTS, words
+    ranks = np.unique([f"{label.time} {label.path}" for label in labels], return_inverse=True)[1]
     return ranks * _MOST_PARTS // (ranks.max() + 1), "stretches of one day, which is optimistic"
+
+
+def _change_note(fit: Fit, is_refitted: bool) -> str:
+    offset = "" if fit.offset is None else f"The offset to your ratings is {fit.offset:+.2f}. "
+    if is_refitted:
+        return f"{offset}The last layer is refitted, since that helps across your plots."
+    return f"{offset}Frames keep their order, since a refit is not shown to help across plots."

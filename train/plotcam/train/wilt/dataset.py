@@ -5,7 +5,7 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import SupportsIndex
@@ -17,7 +17,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, UnreadablePictureError, read_frame
 from plotcam.core.parallel import map_in_order
 from plotcam.train.wilt.labels import Label, refuse
-from plotcam.train.wilt.options import Binary, Progress, no_progress
+from plotcam.train.wilt.options import Binary, Item, Progress, no_progress
 
 _FRAME_SHAPE = FRAME_HEIGHT, FRAME_WIDTH, 3
 _FRAME_BYTES = math.prod(_FRAME_SHAPE)
@@ -63,20 +63,35 @@ class Dataset:
 
 
 def load_dataset(labels: Sequence[Label], progress: Progress = no_progress) -> Dataset:
-    frames, problems = FramesOnDisk(), {}
+    frames = FramesOnDisk()
 
-    def load(index: int) -> bytes:
-        try:
-            frame = np.ascontiguousarray(read_frame(labels[index].path))
-        except UnreadablePictureError as error:
-            problems[index] = f"{labels[index].where}: {error}"
-            return b""
+    def keep(index: int, frame: RGB) -> bytes:
         frames[index] = frame
         return digest_of(frame)
 
-    digests = list(progress(map_in_order(load, range(len(labels))), "Reading", len(labels)))
-    refuse([problems[index] for index in sorted(problems)])
-    return Dataset(labels, frames, digests)
+    return Dataset(labels, frames, map_frames(keep, labels, "Reading", progress))
+
+
+def map_frames(
+    function: Callable[[int, RGB], Item], labels: Sequence[Label], doing: str, progress: Progress
+) -> list[Item]:
+    """`function` of each label's number and frame. All unreadable files are refused at once."""
+
+    def apply(index: int) -> Item | UnreadablePictureError:
+        try:
+            return function(index, np.ascontiguousarray(read_frame(labels[index].path)))
+        except UnreadablePictureError as error:
+            return error
+
+    results, problems = [], []
+    found = progress(map_in_order(apply, range(len(labels))), doing, len(labels))
+    for result, label in zip(found, labels, strict=True):
+        if isinstance(result, UnreadablePictureError):
+            problems.append(f"{label.where}: {result}")
+        else:
+            results.append(result)
+    refuse(problems)
+    return results
 
 
 def digest_of(frame: RGB) -> bytes:

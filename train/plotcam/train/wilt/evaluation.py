@@ -1,24 +1,34 @@
 """A model file against rated frames."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plotcam.core.images import UnreadablePictureError, read_frame
-from plotcam.core.parallel import map_in_order
-from plotcam.train.wilt.dataset import digest_of, picture_id
-from plotcam.train.wilt.labels import Label, refuse
+from plotcam.core.images import RGB
+from plotcam.core.quality import OK
+from plotcam.train.wilt.dataset import digest_of, map_frames, picture_id
+from plotcam.train.wilt.labels import Label
 from plotcam.train.wilt.options import Progress, no_progress
 from plotcam.train.wilt.results import Results, Scored
+from plotcam.wilt.assess import assess
 from plotcam.wilt.model import WiltModel
 
 
 def evaluate(
     model: WiltModel, labels: Sequence[Label], progress: Progress = no_progress
 ) -> Results:
-    scores, pictures = zip(*_scored(model, labels, progress), strict=True)
+    def examine(_index: int, frame: RGB) -> tuple[float, str, str]:
+        quality, score, *_ = assess(frame, model)
+        return (score or model.score(frame)).wilt, picture_id(digest_of(frame)), quality
+
+    scores, pictures, qualities = zip(
+        *map_frames(examine, labels, "Scoring", progress), strict=True
+    )
     notes = [f"Model {model.id} on {len(labels):,} rated frames, on scores rounded to ratings."]
+    if refusals := describe_refusals(qualities):
+        notes.append(f"{refusals}. They count here, though a camera would give them no score.")
     notes += _warnings(model, labels, pictures)
     return Results([Scored(labels, np.array(scores), margin=model.manifest.margin)], notes)
 
@@ -26,24 +36,15 @@ def evaluate(
 def score_labels(
     model: WiltModel, labels: Sequence[Label], progress: Progress = no_progress
 ) -> NDArray[np.float64]:
-    return np.array([score for score, _ in _scored(model, labels, progress)])
+    scores = map_frames(lambda _, frame: model.score(frame).wilt, labels, "Scoring", progress)
+    return np.array(scores)
 
 
-def _scored(
-    model: WiltModel, labels: Sequence[Label], progress: Progress
-) -> list[tuple[float, str]]:
-    """Each frame's score, and its picture's id."""
-
-    def score(label: Label) -> tuple[float, str] | str:
-        try:
-            frame = read_frame(label.path)
-        except UnreadablePictureError as error:
-            return f"{label.where}: {error}"
-        return model.score(frame).wilt, picture_id(digest_of(frame))
-
-    found = list(progress(map_in_order(score, labels), "Scoring", len(labels)))
-    refuse([problem for problem in found if isinstance(problem, str)])
-    return [result for result in found if not isinstance(result, str)]
+def describe_refusals(qualities: Sequence[str]) -> str | None:
+    if not (counts := Counter(quality for quality in qualities if quality != OK)):
+        return None
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in counts.most_common())
+    return f"The quality gate refuses {counts.total():,} of {len(qualities):,} frames ({reasons})"
 
 
 def _warnings(model: WiltModel, labels: Sequence[Label], pictures: Sequence[str]) -> Iterator[str]:

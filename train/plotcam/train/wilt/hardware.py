@@ -33,14 +33,10 @@ class Hardware:
         """Small gradients would round to zero in float16. In other precisions it does nothing."""
         return torch.GradScaler(self.device.type, enabled=self.precision == torch.float16)
 
-    @property
-    def name(self) -> str:
-        if self.device.type == "cuda":
-            return torch.cuda.get_device_name(self.device)
-        return f"{torch.get_num_threads()} CPU threads"
-
     def __str__(self) -> str:
-        return f"{self.name}, {str(self.precision).removeprefix('torch.')}"
+        is_gpu, precision = self.device.type == "cuda", str(self.precision).removeprefix("torch.")
+        cpu = f"{torch.get_num_threads()} CPU threads"
+        return f"{torch.cuda.get_device_name(self.device) if is_gpu else cpu}, {precision}"
 
 
 def _check_gpu(device: torch.device) -> None:

@@ -1,15 +1,27 @@
 """Heads: from embeddings (batch x patches x features) to the scores of patches and of bags."""
 
+import copy
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from plotcam.core.scales import WORST_WILT
+from plotcam.train.wilt.last_layer import (
+    Array,
+    HeadFunction,
+    Layer,
+    LinearHead,
+    head_arrays_of,
+    huber_losses,
+    open_ended_misses,
+)
 from plotcam.train.wilt.options import Network, Pooling, Settings
 from plotcam.wilt.grid import PatchGrid
 
 _ATTENTION_UNITS = 128
-_HUBER_RATINGS = 0.5
 _SHIFTS = 3
 _BLUR_PX = 45  # one patch alone holds too few leaves to be rated
 
@@ -44,9 +56,9 @@ class Head(nn.Module):
         """Each bag's score and its patches', all within the scale."""
         return self(embeddings), self.squash(_per_patch(self.linear, embeddings))
 
-    def condensed(self, embeddings: Tensor) -> Tensor:
-        """The smallest bags that get the same scores, whatever the weights."""
-        return embeddings
+    def load_layer(self, layer: Layer) -> None:
+        tensors = {name: torch.from_numpy(array) for name, array in head_arrays_of(layer).items()}
+        self.load_state_dict(tensors, strict=False)
 
     def squash(self, logits: Tensor) -> Tensor:
         return self.top * logits.sigmoid()
@@ -78,9 +90,6 @@ class OpenEndedHead(Head):
         blur = torch.kron(_blur_along(grid.tops), _blur_along(grid.lefts))
         self.register_buffer("blur", blur, persistent=False)
 
-    def condensed(self, embeddings: Tensor) -> Tensor:
-        return embeddings.mean(1, keepdim=True) if self.pooling is Pooling.MEAN else embeddings
-
     def squash(self, logits: Tensor) -> Tensor:
         return logits
 
@@ -94,10 +103,38 @@ class OpenEndedHead(Head):
         )
 
     def losses(self, scores: Tensor, ratings: Tensor) -> Tensor:
-        """Huber's, except that to overshoot an end of the scale is no error."""
-        beyond = ((ratings == 0) & (scores < 0)) | ((ratings == self.top) & (scores > self.top))
-        aim = torch.where(beyond, scores.detach(), ratings.float())
-        return functional.smooth_l1_loss(scores, aim, reduction="none", beta=_HUBER_RATINGS)
+        return huber_losses(open_ended_misses(scores, ratings))
+
+
+class TorchHead:
+    """Any head as a `HeadFunction`, whose gradient torch finds. It works on a copy, on the CPU."""
+
+    def __init__(self, head: Head) -> None:
+        self._head = copy.deepcopy(head).cpu()
+
+    @classmethod
+    def stored(cls, settings: Settings, arrays: Mapping[str, Array]) -> Self:
+        head = head_for(settings, features=arrays["linear.weight"].size)
+        head.load_state_dict({name: torch.from_numpy(arrays[name]) for name in head.state_dict()})
+        return cls(head)
+
+    def condensed(self, bag: Array) -> Array:
+        return bag
+
+    @torch.no_grad()
+    def scores(self, layer: Layer, bags: Array) -> Array:
+        self._head.load_layer(layer)
+        return np.asarray(self._head(torch.from_numpy(bags)))
+
+    def error(
+        self, layer: Layer, bags: Array, ratings: Array, shares: Array
+    ) -> tuple[float, Layer]:
+        head = self._head
+        head.load_layer(layer)
+        losses = head.losses(head(torch.from_numpy(bags)), torch.from_numpy(ratings))
+        error = (torch.from_numpy(shares) * losses).sum()
+        by_weights, by_bias = torch.autograd.grad(error, [head.linear.weight, head.linear.bias])
+        return error.item(), np.append(by_weights.numpy(), by_bias.numpy())
 
 
 def with_mean(patches: Tensor, shares: Tensor, wanted: Tensor) -> Tensor:
@@ -118,6 +155,10 @@ def with_mean(patches: Tensor, shares: Tensor, wanted: Tensor) -> Tensor:
 def head_for(settings: Settings, features: int) -> Head:
     kind = Head if settings.network is Network.PAPER else OpenEndedHead
     return (BinaryHead if settings.binary else kind)(features, settings.pooling, settings.grid)
+
+
+def as_function(head: Head, settings: Settings) -> HeadFunction:
+    return LinearHead() if settings.has_linear_head else TorchHead(head)
 
 
 def _per_patch(layer: nn.Module, embeddings: Tensor) -> Tensor:

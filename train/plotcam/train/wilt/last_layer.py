@@ -1,38 +1,102 @@
-"""Solving for a head's last layer on fixed embeddings, in seconds."""
+"""Solving for a head's last layer on fixed embeddings, in seconds and without torch."""
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
-from torch.func import functional_call
+from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import minimize
 
 from plotcam.core.metrics import to_ratings
+from plotcam.core.scales import WORST_WILT
 from plotcam.train.wilt.dataset import balancing_weights
-from plotcam.train.wilt.heads import Head, OpenEndedHead
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Array = NDArray[Any]
+Layer = NDArray[np.float64]  # a weight for each feature, and then the bias
+Values = TypeVar("Values", Array, "Tensor")
+
+_HUBER_RATINGS = 0.5
 _ITERATIONS = 50
+_FIRST_BIAS = 0.5
 _SMALLEST_VARIANCE = 1e-6  # of a feature that never varies, such as a dead unit's
 _FEWEST_PLOTS_TO_SPREAD, _MOST_FOLDS = 4, 10
 _MOST_SPREAD = 1.3
+
+
+class HeadFunction(Protocol):
+    """A head as a function of its last layer. `bags` are frames x patches x features."""
+
+    def condensed(self, bag: Array) -> Array:
+        """The smallest bag that gets the same score, whatever the layer."""
+
+    def scores(self, layer: Layer, bags: Array) -> Array: ...
+
+    def error(
+        self, layer: Layer, bags: Array, ratings: Array, shares: Array
+    ) -> tuple[float, Layer]:
+        """The mean of the frames' losses by `shares`, and its gradient."""
+
+
+class LinearHead:
+    """A head whose score is the layer's, on the mean of the patches. The bundled model has one."""
+
+    def condensed(self, bag: Array) -> Array:
+        return np.asarray(bag.mean(0, keepdims=True))
+
+    def scores(self, layer: Layer, bags: Array) -> Array:
+        return np.asarray(bags[:, 0] @ layer[:-1].astype(bags.dtype) + layer[-1])
+
+    def error(
+        self, layer: Layer, bags: Array, ratings: Array, shares: Array
+    ) -> tuple[float, Layer]:
+        misses = open_ended_misses(self.scores(layer, bags), ratings)
+        slopes = shares * (misses / _HUBER_RATINGS).clip(-1, 1)
+        gradient = np.append(slopes.astype(bags.dtype) @ bags[:, 0], slopes.sum())
+        return float(shares @ huber_losses(misses)), gradient
+
+
+def open_ended_misses(scores: Values, ratings: Values) -> Values:
+    """Scores less ratings, except that to overshoot an end of the scale is no miss."""
+    beyond = ((ratings == 0) & (scores < 0)) | ((ratings == WORST_WILT) & (scores > WORST_WILT))
+    misses: Values = (scores - ratings) * ~beyond
+    return misses
+
+
+def huber_losses(misses: Values) -> Values:
+    """Squared while a miss is small, and then linear, so that a wrong rating pulls less."""
+    small = abs(misses).clip(max=_HUBER_RATINGS)
+    losses: Values = small * (abs(misses) - small / 2) / _HUBER_RATINGS
+    return losses
+
+
+def layer_of(head_arrays: Mapping[str, ArrayLike]) -> Layer:
+    return np.append(head_arrays["linear.weight"], head_arrays["linear.bias"]).astype(float)
+
+
+def head_arrays_of(layer: Layer) -> dict[str, NDArray[np.float32]]:
+    """As torch and the model file name them."""
+    values = layer.astype(np.float32)
+    return {"linear.weight": values[None, :-1], "linear.bias": values[-1:]}
 
 
 @dataclass(frozen=True)
 class Statistics:
     """Of frames' mean embeddings. They tell what a change of weights does to those frames."""
 
-    mean: Tensor
-    covariance: Tensor
+    mean: NDArray[np.float32]
+    covariance: NDArray[np.float32]
 
     @classmethod
-    def of(cls, embeddings: Tensor) -> Self:
+    def of(cls, embeddings: Array) -> Self:
         """From any number of bags, whose last two axes are patches and features."""
-        bags = embeddings.mean(-2).flatten(0, -2)
-        return cls(bags.mean(0), bags.T.cov(correction=0).reshape(bags.shape[1], -1))
+        bags = embeddings.mean(-2).reshape(-1, embeddings.shape[-1])
+        covariance = np.atleast_2d(np.cov(bags, rowvar=False, bias=True))
+        return cls(bags.mean(0, float).astype(np.float32), covariance.astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -44,81 +108,76 @@ class Restraint:
     level: float = 0  # per squared change in the mean of those scores
 
 
-def solve(head: Head, views: Tensor, ratings: NDArray[np.int64], restraint: Restraint) -> None:
-    """Fit the head's last layer from nothing. See `refit` for `views`."""
-    nn.init.zeros_(head.linear.weight)
-    nn.init.constant_(head.linear.bias, 0.5)
-    refit(head, views, ratings, Statistics.of(views), restraint)
+def solve(head: HeadFunction, views: Array, ratings: Array, restraint: Restraint) -> Layer:
+    """The last layer, fitted from nothing. See `refit` for `views`."""
+    start = np.append(np.zeros(views.shape[-1]), _FIRST_BIAS)
+    return refit(head, start, views, ratings, Statistics.of(views), restraint)
 
 
-def undo_hedging(
-    head: OpenEndedHead,
-    views: Tensor,
-    ratings: NDArray[np.int64],
+def refit(
+    head: HeadFunction,
+    layer: Layer,
+    views: Array,
+    ratings: Array,
+    statistics: Statistics,
+    restraint: Restraint,
+) -> Layer:
+    """`layer`, moved towards `ratings` as far as is worth the cost.
+
+    `views` are condensed embeddings, as frames x views of each x patches x features.
+    """
+    bags, targets = views.reshape(-1, *views.shape[2:]), np.repeat(ratings, views.shape[1])
+    shares, mean = balancing_weights(to_ratings(targets)), statistics.mean
+    covariance = statistics.covariance.astype(float)
+    variances = np.diag(covariance.diagonal().clip(min=_SMALLEST_VARIANCE))
+    cost = restraint.scores * covariance + restraint.weights * variances
+    # Features are strongly correlated, and L-BFGS would need thousands of steps on the weights
+    # themselves. It steps along uncorrelated mixes of them instead, which `to_weights` maps back.
+    root = cholesky(cost + Statistics.of(bags).covariance, lower=True)
+    to_weights = solve_triangular(root, np.eye(len(root)), lower=True)
+
+    def moved(step: Array) -> Layer:
+        """`step` has one number for each mix, and then the change in the mean score."""
+        change = step[:-1] @ to_weights
+        return np.asarray(layer + np.append(change, step[-1] - change @ mean))
+
+    def objective(step: Array) -> tuple[float, Array]:
+        change, shift = step[:-1] @ to_weights, step[-1]
+        error, gradient = head.error(moved(step), bags, targets, shares)
+        by_change = gradient[:-1] - gradient[-1] * mean + 2 * cost @ change
+        by_shift = gradient[-1] + 2 * restraint.level * shift
+        total = error + change @ cost @ change + restraint.level * shift**2
+        return total, np.append(to_weights @ by_change, by_shift)
+
+    options = {"maxiter": _ITERATIONS, "ftol": 1e-7}
+    found = minimize(objective, np.zeros_like(layer), jac=True, method="L-BFGS-B", options=options)
+    return moved(found.x)
+
+
+def spread_for_new_plots(
+    head: HeadFunction,
+    views: Array,
+    ratings: Array,
     plots: Sequence[str | None],
     restraint: Restraint,
 ) -> float:
-    """Spread a solved head's scores as far as new plots need, and return the factor.
+    """The factor by which the scores of a solved layer should be stretched.
 
     On a plot that it has not seen, a head keeps nearer the middle of the scale than it should. How
-    much is measured on the training plots, each scored by a head that was solved without it.
+    much is measured on the training plots, each scored by a layer that was solved without it.
     """
     _, numbers = np.unique(np.array(plots, str), return_inverse=True)
     if numbers.max() + 1 < _FEWEST_PLOTS_TO_SPREAD:
         return 1.0
-    folds, trial = torch.from_numpy(numbers % _MOST_FOLDS), copy.deepcopy(head)
-    scores = views.new_empty(len(views))
-    for fold in folds.unique():  # type: ignore[no-untyped-call]
-        solve(trial, views[folds != fold], ratings[folds != fold], restraint)
-        scores[folds == fold] = trial(views[folds == fold, 0]).detach()
-    scores, truth = scores.cpu(), torch.from_numpy(ratings)
-    spread = float((truth.float().std() / scores.clamp(0, head.top).std()).nan_to_num(1))
-    spread, centre = min(max(spread, 1), _MOST_SPREAD), float(ratings.mean())
-    with torch.no_grad():
-        head.linear.weight *= spread
-        head.linear.bias.sub_(centre).mul_(spread).add_(centre)
-    return spread
+    folds, scores = numbers % _MOST_FOLDS, np.empty(len(views))
+    for fold in np.unique(folds):
+        layer = solve(head, views[folds != fold], ratings[folds != fold], restraint)
+        scores[folds == fold] = head.scores(layer, views[folds == fold, 0])
+    if not (scores_sd := scores.clip(0, WORST_WILT).std()):
+        return 1.0
+    return float(np.clip(ratings.std() / scores_sd, 1, _MOST_SPREAD))
 
 
-def refit(
-    head: Head,
-    views: Tensor,
-    ratings: NDArray[np.int64] | NDArray[np.float64],
-    statistics: Statistics,
-    restraint: Restraint,
-) -> None:
-    """Move the head's last layer towards `ratings`, as far as is worth the cost.
-
-    `views` are embeddings on the head's device, as frames x views of each x patches x features.
-    """
-    embeddings, repeated = views.flatten(0, 1), np.repeat(ratings, views.shape[1]).astype(float)
-    variances = statistics.covariance.diag().clamp(min=_SMALLEST_VARIANCE)
-    cost = restraint.scores * statistics.covariance + restraint.weights * variances.diag()
-    # Features are strongly correlated, and L-BFGS would need thousands of steps on the weights
-    # themselves. It steps along uncorrelated mixes of them instead, which `to_weights` maps back.
-    curvature = (cost + Statistics.of(embeddings).covariance).double()
-    to_weights = torch.linalg.inv(torch.linalg.cholesky(curvature)).float()
-    step, shift = (views.new_zeros(size, requires_grad=True) for size in (len(cost), 1))
-    targets, shares = map(views.new_tensor, (repeated, balancing_weights(to_ratings(repeated))))
-    start = head.state_dict()
-    optimizer = torch.optim.LBFGS(
-        [step, shift], max_iter=_ITERATIONS, tolerance_change=1e-6, line_search_fn="strong_wolfe"
-    )
-
-    def moved() -> dict[str, Tensor]:
-        change = step @ to_weights
-        return start | {
-            "linear.weight": start["linear.weight"] + change,
-            "linear.bias": start["linear.bias"] + shift - change @ statistics.mean,
-        }
-
-    def objective() -> Tensor:
-        optimizer.zero_grad()
-        change = step @ to_weights
-        error = shares @ head.losses(functional_call(head, moved(), embeddings), targets)
-        total: Tensor = error + change @ cost @ change + restraint.level * shift.square().sum()
-        total.backward()  # type: ignore[no-untyped-call]
-        return total
-
-    optimizer.step(objective)  # type: ignore[no-untyped-call]
-    head.load_state_dict(moved())
+def stretched(layer: Layer, spread: float, centre: float) -> Layer:
+    """The layer whose scores lie `spread` times as far from `centre`."""
+    return np.append(layer[:-1] * spread, (layer[-1] - centre) * spread + centre)

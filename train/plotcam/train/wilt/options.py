@@ -32,7 +32,7 @@ class Source(msgspec.Struct, frozen=True):
 
 
 class Network(StrEnum):
-    BUNDLED = "bundled"
+    BUNDLED = "bundled"  # its trunk comes finished and in int8, and only its head is fitted
     MOBILE = "mobile"
     PAPER = "paper"
     DENSENET121 = "densenet121"
@@ -41,11 +41,6 @@ class Network(StrEnum):
     @property
     def is_mil(self) -> bool:
         return self not in (Network.DENSENET121, Network.VIT)
-
-    @property
-    def is_bundled(self) -> bool:
-        """Its trunk comes finished and in int8, and only its head is fitted."""
-        return self is Network.BUNDLED
 
 
 class Pooling(StrEnum):
@@ -103,6 +98,11 @@ class Settings(msgspec.Struct, frozen=True):
         has_other_bags = self.pooling is not Pooling.MEAN or self.grid != PatchGrid() or self.binary
         trains_trunk = self.epochs or self.learning_rate or not self.pretrained
         return bool(has_other_bags or trains_trunk)
+
+    @property
+    def has_linear_head(self) -> bool:
+        is_open_ended = self.network is not Network.PAPER and not self.binary
+        return is_open_ended and self.pooling is Pooling.MEAN
 
     @property
     def scale(self) -> tuple[int, ...]:

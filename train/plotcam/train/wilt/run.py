@@ -20,7 +20,15 @@ from plotcam.train.wilt.intervals import margin_for
 from plotcam.train.wilt.labels import describe, load_labels
 from plotcam.train.wilt.loop import Job, predict
 from plotcam.train.wilt.model_file import runnable, seal
-from plotcam.train.wilt.options import AUTO, Progress, Settings, Source, SplitKind, no_progress
+from plotcam.train.wilt.options import (
+    AUTO,
+    Network,
+    Progress,
+    Settings,
+    Source,
+    SplitKind,
+    no_progress,
+)
 from plotcam.train.wilt.recipes import recipe_for
 from plotcam.train.wilt.results import Results, Scored
 from plotcam.train.wilt.run_folder import claim_folder, read_plan
@@ -82,7 +90,7 @@ class Run:
         self._splits = {s: make_splits(data.labels, settings.split, s) for s in settings.seeds}
         for splits in self._splits.values():
             refuse_leaks(data.labels, data.digests, splits)
-        if settings.network.is_bundled:
+        if settings.network is Network.BUNDLED:
             trunk = trunk or BUNDLED.read_bytes()
         self._trunk = WiltModel.from_bytes(trunk) if trunk else None
         trunk_id = self._trunk.id if self._trunk else ""
@@ -207,7 +215,7 @@ class Run:
         """A trunk that does not learn is run as cameras run it, so that its head fits theirs."""
         if self._recipe.epochs:
             return f"trained on {self._hardware}"
-        return f"embedded by onnxruntime on the CPU, and solved on {self._hardware.name}"
+        return "embedded by onnxruntime on the CPU, and solved there"
 
     def _split_note(self) -> str:
         if self.settings.split.kind is SplitKind.RANDOM:

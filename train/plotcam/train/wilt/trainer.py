@@ -1,6 +1,7 @@
 """From rated frames to a trained network, and to its int8 graph."""
 
 import copy
+import io
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +9,19 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 import torch
-from torch import Tensor
 
+from plotcam.core.files import write_atomically
 from plotcam.core.images import RGB
-from plotcam.train.wilt.checkpoints import load_tensors, save_tensors
 from plotcam.train.wilt.export import float_graph, quantized
-from plotcam.train.wilt.heads import Head, OpenEndedHead, head_for
-from plotcam.train.wilt.last_layer import Restraint, Statistics, solve, undo_hedging
+from plotcam.train.wilt.heads import Head, as_function, head_for
+from plotcam.train.wilt.last_layer import (
+    LinearHead,
+    Restraint,
+    Statistics,
+    solve,
+    spread_for_new_plots,
+    stretched,
+)
 from plotcam.train.wilt.loop import Job, fit
 from plotcam.train.wilt.model_file import HEAD, RATER, STATISTICS, runnable, store_arrays
 from plotcam.train.wilt.networks import MilNetwork, RatingNetwork, build_network
@@ -30,14 +37,14 @@ class Trained(NamedTuple):
     int8: onnx.ModelProto
     float32: onnx.ModelProto | None  # a bundled trunk comes in int8 only
     losses: list[float]  # of each epoch
-    spread: float  # see `undo_hedging`
+    spread: float  # see `spread_for_new_plots`
 
 
 class _Build(NamedTuple):
     """A trunk in one precision, and its embeddings of the frames that a head is fitted on."""
 
     graph: onnx.ModelProto
-    views: Tensor  # frames x views x patches x features
+    views: Floats  # frames x views x patches x features
 
 
 class Trainer:
@@ -52,23 +59,26 @@ class Trainer:
         network = self._untrained(job).to(job.hardware.device)
         if job.recipe.head_restraint and isinstance(network, MilNetwork):
             # A random head would wreck the pretrained trunk in the first steps.
-            views = _views(_torch_embedder(network, job), network.head, job, _ROUGH_VIEWS)
+            head = as_function(network.head, self._settings)
+            views = _views(
+                lambda frame: head.condensed(_embed(network, job, frame)), job, _ROUGH_VIEWS
+            )
             restraint = Restraint(job.recipe.head_restraint)
-            ratings = job.data.ratings[job.indices]
-            solve(network.head, views.to(job.hardware.device), ratings, restraint)
+            network.head.load_layer(solve(head, views, job.data.ratings[job.indices], restraint))
         return network, fit(network, job)
 
     def graphs(self, job: Job) -> Trained:
         losses: list[float] = []
         if job.recipe.head_restraint and not job.recipe.epochs:
             builds = self._shared_builds(job)
+            torch.manual_seed(job.seed)  # only the last layer is solved: attention stays as drawn
             head = head_for(self._settings, builds[0].views.shape[-1])
         else:
             network, losses = self.network(job)
             assert isinstance(network, MilNetwork)
-            builds, head = _builds(network, job), network.head
+            builds, head = self._builds(network, job), network.head
         # Rounding shifts the embeddings a little, so each build gets a head of its own.
-        spreads = [_store_head(build, head, job) for build in builds]
+        spreads = [self._store_head(build, head, job) for build in builds]
         int8, *float32 = (build.graph for build in builds)
         return Trained(int8, float32[0] if float32 else None, losses, spreads[0])
 
@@ -88,53 +98,46 @@ class Trainer:
         if self._trunk is None:
             network = self._untrained(job)
             assert isinstance(network, MilNetwork)
-            return _builds(network, job)
+            return self._builds(network, job)
         store_arrays(self._trunk, RATER, {"offset": np.float32(0)})
-        if not (file := self._folder / f"embeddings-{job.seed}.pt").exists():
-            embedder = embedder_of(runnable(self._trunk, self._settings.grid))
-            views = embed_views(embedder, job.data, job.indices, ALL_VIEWS, job.seed, job.progress)
-            save_tensors(file, {"views": views})
-        return [_Build(self._trunk, load_tensors(file)["views"])]
+        if not (file := self._folder / f"embeddings-{job.seed}.npy").exists():
+            embedder = embedder_of(runnable(self._trunk, self._settings.grid), LinearHead())
+            np.save(buffer := io.BytesIO(), _views(embedder, job, ALL_VIEWS))
+            write_atomically(file, buffer.getvalue())
+        return [_Build(self._trunk, np.load(file))]
+
+    def _builds(self, network: MilNetwork, job: Job) -> list[_Build]:
+        """The network in int8, and in float."""
+        sample = np.random.default_rng(job.seed).permutation(job.indices)[:_CALIBRATION_FRAMES]
+        float32, head = float_graph(network), as_function(network.head, self._settings)
+        graphs = quantized(float32, (job.data.frames[index] for index in sample)), float32
+        embedders = [embedder_of(runnable(graph, self._settings.grid), head) for graph in graphs]
+        count = ALL_VIEWS if job.recipe.head_restraint else 1
+        # A view takes longer to make than to embed, so it is made once for both.
+        both = _views(lambda view: np.stack([embed(view) for embed in embedders]), job, count)
+        return [_Build(graph, both[:, :, number]) for number, graph in enumerate(graphs)]
+
+    def _store_head(self, build: _Build, head: Head, job: Job) -> float:
+        """Store the head, solved if the recipe says so, and its statistics. Return the spread."""
+        spread = 1.0
+        if job.recipe.head_restraint:
+            function, ratings = as_function(head, self._settings), job.data.ratings[job.indices]
+            plots = [job.data.labels[index].plot for index in job.indices]
+            restraint = Restraint(job.recipe.head_restraint)
+            spread = spread_for_new_plots(function, build.views, ratings, plots, restraint)
+            layer = solve(function, build.views, ratings, restraint)
+            head.load_layer(stretched(layer, spread, centre=float(ratings.mean())))
+        store_arrays(build.graph, HEAD, head.cpu().state_dict())
+        store_arrays(build.graph, STATISTICS, vars(Statistics.of(build.views)))
+        return spread
 
 
-def _builds(network: MilNetwork, job: Job) -> list[_Build]:
-    """The network in int8, and in float."""
-    sample = np.random.default_rng(job.seed).permutation(job.indices)[:_CALIBRATION_FRAMES]
-    graph, head = float_graph(network), network.head
-    count = ALL_VIEWS if job.recipe.head_restraint else 1
-    return [
-        _Build(build, _views(runnable(build, head.grid).embed, head, job, count))
-        for build in (quantized(graph, (job.data.frames[index] for index in sample)), graph)
-    ]
+def _views(embedder: Embedder, job: Job, count: int) -> Floats:
+    return embed_views(embedder, job.data, job.indices, count, job.seed, job.progress)
 
 
-def _store_head(build: _Build, head: Head, job: Job) -> float:
-    """Store the head, solved if the recipe says so, and what adapting needs. Return the spread."""
-    spread = 1.0
-    if job.recipe.head_restraint and isinstance(head, OpenEndedHead):
-        views, ratings = build.views.to(job.hardware.device), job.data.ratings[job.indices]
-        plots = [job.data.labels[index].plot for index in job.indices]
-        restraint = Restraint(job.recipe.head_restraint)
-        solve(head.to(views.device), views, ratings, restraint)
-        spread = undo_hedging(head, views, ratings, plots, restraint)
-    store_arrays(build.graph, HEAD, head.cpu().state_dict())
-    store_arrays(build.graph, STATISTICS, vars(Statistics.of(build.views)))
-    return spread
-
-
-def _views(embedder: Embedder, head: Head, job: Job, count: int) -> Tensor:
-    def condensed(frame: RGB) -> Floats:
-        return head.condensed(torch.from_numpy(embedder(frame))[None])[0].numpy()
-
-    return embed_views(condensed, job.data, job.indices, count, job.seed, job.progress)
-
-
-def _torch_embedder(network: MilNetwork, job: Job) -> Embedder:
-    def embed(frame: RGB) -> Floats:
-        with torch.no_grad(), job.hardware.mixed_precision():
-            embeddings: Tensor = network.trunk(
-                torch.tensor(frame[None], device=job.hardware.device)
-            )
-        return embeddings[0].float().cpu().numpy()
-
-    return embed
+@torch.no_grad()
+def _embed(network: MilNetwork, job: Job, frame: RGB) -> Floats:
+    with job.hardware.mixed_precision():
+        embeddings = network.trunk(torch.tensor(frame[None], device=job.hardware.device))
+    return np.asarray(embeddings[0].float().cpu())

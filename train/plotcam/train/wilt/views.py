@@ -7,18 +7,16 @@ shaken, or with ground between its rows is what teaches it that those are not wi
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 
 import numpy as np
-import torch
 from numpy.random import Generator
-from torch import Tensor
 
 from plotcam.core.images import FRAME_WIDTH, RGB
 from plotcam.core.parallel import map_in_order
 from plotcam.train.wilt.augment import ACROSS_CAMERAS
 from plotcam.train.wilt.dataset import Dataset
 from plotcam.train.wilt.ground import Ground, gaps, with_bars
+from plotcam.train.wilt.last_layer import HeadFunction
 from plotcam.train.wilt.options import Progress
 from plotcam.train.wilt.splits import Indices
 from plotcam.wilt.look import Floats
@@ -66,22 +64,23 @@ ALL_VIEWS = len(_VIEWS)
 
 def embed_views(
     embedder: Embedder, data: Dataset, indices: Indices, count: int, seed: int, progress: Progress
-) -> Tensor:
+) -> Floats:
     """Frames x the first `count` views x patches x features."""
 
-    def embed(index: int) -> Tensor:
-        rng = np.random.default_rng([seed, index])
-        views = (view(data.frames[index], rng) for view in islice(_VIEWS, count))
-        return torch.from_numpy(np.stack(list(map(embedder, views))))
+    def embed(index: int) -> Floats:
+        frame, rng = data.frames[index], np.random.default_rng([seed, index])
+        return np.stack([embedder(view(frame, rng)) for view in _VIEWS[:count]])
 
     if count == ALL_VIEWS:
         _ground()  # once, and not by each thread
-    return torch.stack(list(progress(map_in_order(embed, indices), "Embedding", len(indices))))
+    return np.stack(list(progress(map_in_order(embed, indices), "Embedding", len(indices))))
 
 
-def embedder_of(model: WiltModel) -> Embedder:
+def embedder_of(model: WiltModel, head: HeadFunction) -> Embedder:
     """A model that weighs its canopy gives one patch: the weighted mean, which has its score."""
-    return (lambda frame: model.look(frame).bag) if model.cells else model.embed
+    if model.cells:
+        return lambda frame: model.look(frame).bag
+    return lambda frame: head.condensed(model.embed(frame))
 
 
 @cache
