@@ -9,7 +9,7 @@ import torch
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import read_frame
 from plotcam.train.wilt.options import Binary, Network, Settings, Source
-from plotcam.train.wilt.run import Run, Workshop
+from plotcam.train.wilt.run import Run, RunContext
 from plotcam.wilt import WiltModel
 
 
@@ -58,6 +58,7 @@ def test_by_default_a_head_is_fitted_on_a_bundled_trunk(train, few_rows, write_t
     table, file = write_table(few_rows[1:7]), tmp_path / "ours.onnx"
     trained = train("wilt", table, "--run-dir", tmp_path / "run", "--out", file, "--format", "csv")
     assert "plot_day_error" in figures_of(trained)
+    assert "OPTIMISTIC: its trunk learned from the frames" in trained.stderr
     ours, bundled = WiltModel.load(file), WiltModel.load()
     turgid, wilted = (read_frame(few_rows[index]["file"]) for index in (4, 6))
     assert (ours.embed(wilted) == bundled.embed(wilted)).all()
@@ -78,6 +79,43 @@ def test_a_split_may_have_a_longer_name_than_a_folder_can(train, rows, write_tab
     assert len(list(tmp_path.rglob("model.onnx"))) == 1
 
 
+def test_plots_whose_names_make_one_folder_name_keep_their_own_scores(
+    train, few_rows, write_table, tmp_path
+):
+    table = write_table([few_rows[4] | {"plot": "a b"}, few_rows[7] | {"plot": "a-b"}])
+    train("wilt", table, "--split", "each-plot", "--run-dir", tmp_path)
+    learned = [WiltModel.load(path).card["data"]["plots"] for path in tmp_path.rglob("model.onnx")]
+    assert sorted(learned) == [["a b"], ["a-b"]]
+
+
+def test_a_run_is_not_exported_over_its_labels_nor_after_they_change(
+    train, few_rows, write_table, tmp_path
+):
+    table = write_table([few_rows[0], few_rows[7]])
+    train("wilt", table, "--run-dir", tmp_path)
+    for words in (["wilt", table], ["export", tmp_path]):
+        with pytest.raises(PlotcamError, match="would replace your ratings"):
+            train(*words, "--out", table)
+    shutil.copy(write_table([few_rows[1], few_rows[7]]), table)
+    with pytest.raises(PlotcamError, match="have changed since the run"):
+        train("export", tmp_path, "--out", tmp_path / "m")
+
+
+@pytest.mark.parametrize(("network", "is_kept"), [(Network.MOBILE, False), (Network.PAPER, True)])
+def test_a_released_runs_figures_are_kept_only_if_its_network_is_todays(
+    few_rows, write_table, tmp_path, network, is_kept
+):
+    source = Source(str(write_table([few_rows[0], few_rows[7]])))
+    Run.start(source, Settings(network), RunContext(tmp_path))
+    plan = json.loads((tmp_path / "run.json").read_text())
+    (tmp_path / "run.json").write_text(json.dumps(plan | {"format": 1}))
+    (outcome := tmp_path / "seed-0/without-plot-3-106/outcome.json").parent.mkdir(parents=True)
+    outcome.touch()
+    Run.reopen(tmp_path, RunContext())
+    assert outcome.exists() == is_kept
+    assert len(list(tmp_path.rglob("outcome.json"))) == 1
+
+
 def test_an_interrupted_run_ends_as_an_unbroken_one(few_rows, write_table, tmp_path):
     source = Source(str(write_table(few_rows[3:9])))
     settings = Settings(Network.MOBILE, epochs=2, binary=Binary((3, 4), (0, 1)))
@@ -90,8 +128,8 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(few_rows, write_table, tmp_p
                 raise KeyboardInterrupt
         return items
 
-    Run.start(source, settings, Workshop(tmp_path / "whole")).validate()
-    cut_short = Workshop(tmp_path / "cut", progress=cut_once)
+    Run.start(source, settings, RunContext(tmp_path / "whole")).validate()
+    cut_short = RunContext(tmp_path / "cut", progress=cut_once)
     with pytest.raises(KeyboardInterrupt):
         Run.start(source, settings, cut_short).validate()
     Run.start(source, settings, cut_short).validate()
@@ -176,6 +214,15 @@ def test_raters_in_columns_or_in_rows(train, tmp_path):
     assert wide == long
     assert (wide["frames"], wide["mae"], wide["kappa"]) == ("3", "0.333", "0.941")
     assert (repeats["second"], repeats["frames"], repeats["bias"]) == ("Bo, again", "1", "1.0")
+
+
+def test_two_raters_stay_apart_under_one_header(train, tmp_path, caplog):
+    (tmp_path / "ann.csv").write_text("file,mine\na,0\nb,2\n")
+    (tmp_path / "bo.csv").write_text("file,mine\na,1\nb,3\nb,3\nb,4\n")
+    options = ["--column", "rating=mine", "--model", "none", "--format", "csv"]
+    both, _ = table_of(train("agreement", *sorted(tmp_path.iterdir()), *options))
+    assert (both["second"], both["bias"]) == (str(tmp_path / "bo.csv"), "1.0")
+    assert "after a second look, and are left out" in caplog.text
 
 
 def test_renamed_frames_in_class_folders_are_matched_by_content(train, labels, few_rows, tmp_path):

@@ -125,3 +125,15 @@ def test_class_folders_take_a_scale_and_a_pattern(tmp_path, picture):
     picture("1/stray.png")
     with pytest.raises(PlotcamError, match="does not match"):
         load_labels(source)
+
+
+def test_pictures_in_no_ratings_folder_are_said_to_be_left_out(tmp_path, picture, caplog):
+    picture("0/day/a.png"), picture("3 - wilted/b.png"), picture("c.png")
+    with caplog.at_level(logging.INFO, "plotcam"):
+        assert len(load_labels(Source(str(tmp_path)))) == 1
+    assert "2 pictures in no rating's folder are left out" in caplog.text
+
+
+def test_a_plot_that_is_marked_as_missing_is_no_plot_of_its_own(load, picture):
+    name = picture("5-27_13_08_2019_06_30_00.png").name
+    assert load(f"file,plot,rating\n{name},NA,1\n")[0].plot == "5-27"

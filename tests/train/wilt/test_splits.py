@@ -90,3 +90,8 @@ def test_coverage_is_measured_without_the_plot_itself():
     errors, plots = np.repeat([0.1, 0.9], 20), ["a"] * 20 + ["b"] * 20
     assert covered_by_other_plots(errors, plots).tolist() == [True] * 20 + [False] * 20
     assert covered_by_other_plots(errors, ["a"] * 40) is None
+
+
+def test_a_plot_under_two_spellings_is_not_held_out_under_one():
+    with pytest.raises(PlotcamError, match="line 2: plot A1 is also spelled a 1"):
+        make_splits(labelled(["A1", "B1", "a 1"]), SplitPlan(SplitKind.EACH_PLOT), seed=0)

@@ -138,7 +138,9 @@ def binary_of(positive: str | None, negative: str | None) -> Binary | None:
     return Binary(*(tuple(map(int, text.split(","))) for text in sides))
 
 
-def check_writable(out: Path) -> None:
+def check_writable(out: Path, labels: Path) -> None:
     """Before the training, not after it."""
     if out.is_dir() or not out.parent.is_dir():
         raise PlotcamError(f"cannot write {out}: --out must be a file in a folder that exists")
+    if out.resolve() == labels.resolve():
+        raise PlotcamError(f"--out would replace your ratings in {labels}: name another file")

@@ -75,16 +75,16 @@ def wilt(
     grid, binary = grid_of(patch, overlap), binary_of(positive, negative)
     settings = settings_of(grid=grid, binary=binary, **training)
     if out:
-        check_writable(out)
+        check_writable(out, labels)
         settings.check_exportable()
     if start:
         _refuse_training_options()
         _adapt(source, model_path(start), out, settings.seeds[0], form)
         return
-    from plotcam.train.wilt.run import Run, Workshop
+    from plotcam.train.wilt.run import Run, RunContext
 
     _finish(
-        Run.start(source, settings, Workshop(run_dir, device, with_progress)), out, credit, form
+        Run.start(source, settings, RunContext(run_dir, device, with_progress)), out, credit, form
     )
 
 
@@ -112,10 +112,10 @@ def evaluate(labels: Path, model: str, report: Path | None, form: Format, **sour
 @format_option
 def export(run_dir: Path, out: Path, device: str, credit: str | None, form: Format) -> None:
     """Finish a run: train on all its frames, and write the int8 file that cameras take."""
-    from plotcam.train.wilt.run import Run, Workshop
+    from plotcam.train.wilt.run import Run, RunContext
 
-    check_writable(out)
-    run = Run.reopen(run_dir, Workshop(device=device, progress=with_progress))
+    run = Run.reopen(run_dir, RunContext(device=device, progress=with_progress))
+    check_writable(out, Path(run.source.path))
     run.settings.check_exportable()
     _finish(run, out, credit, form)
 
@@ -150,11 +150,11 @@ def sweep(
     if settings.network not in (Network.MOBILE, Network.PAPER):
         raise PlotcamError(f"{settings.network} has no patches to vary: sweep mobile or paper")
     grids = [grid_of(patch, overlap) for overlap in overlaps for patch in patches]
-    from plotcam.train.wilt.run import Workshop
+    from plotcam.train.wilt.run import RunContext
     from plotcam.train.wilt.sweep import COLUMNS, sweep_grids
 
-    workshop = Workshop(device=device, progress=with_progress)
-    print_rows(COLUMNS, sweep_grids(source, settings, grids, run_dir, workshop), form)
+    context = RunContext(device=device, progress=with_progress)
+    print_rows(COLUMNS, sweep_grids(source, settings, grids, run_dir, context), form)
     say(f"Wrote {run_dir / 'report.md'}")
 
 
@@ -184,8 +184,12 @@ def agreement(
     from plotcam.train.wilt.raters import compare_raters
     from plotcam.wilt import WiltModel
 
-    choices = [(*column, f"rating={header}") for header in rater] or [column]
-    sources = [source_of(path, column=choice, **source) for path in labels for choice in choices]
+    choices = {header: (*column, f"rating={header}") for header in rater} or {"": column}
+    sources = [
+        (header or str(path), source_of(path, column=choice, **source))
+        for path in labels
+        for header, choice in choices.items()
+    ]
     scorer = None if model == "none" else WiltModel.load(model)
     names = ("accuracy", "within_one", "mae", "rmse", "bias", "kappa")
     rows = [
@@ -235,17 +239,17 @@ def bundle(
     **source_choices: Any,
 ) -> None:
     """Build the bundled model from nothing: its trunk, and then its head. It takes hours."""
-    from plotcam.train.wilt.bundled.build import Plan, trunk_file
+    from plotcam.train.wilt.bundled.build import TrunkPlan, trunk_file
     from plotcam.train.wilt.hardware import Hardware
-    from plotcam.train.wilt.run import Run, Workshop, dataset_for
+    from plotcam.train.wilt.run import Run, RunContext, dataset_for
 
     source, split = source_of(labels, **source_choices), SplitPlan(SplitKind.EACH_PLOT)
-    check_writable(out)
-    data = dataset_for(source, Settings(split=split), Workshop(None, device, with_progress))
-    plan = Plan(str(unrated), str(ground), leave_out, steps, scenes)
+    check_writable(out, labels)
+    data = dataset_for(source, Settings(split=split), RunContext(None, device, with_progress))
+    plan = TrunkPlan(str(unrated), str(ground), leave_out, steps, scenes)
     trunk = trunk_file(plan, run_dir / "trunk", Hardware.named(device), with_progress)
-    workshop = Workshop(run_dir / "head", device, with_progress)
-    _finish(Run(source, data, Settings(split=split), workshop, trunk), out, credit, form)
+    context = RunContext(run_dir / "head", device, with_progress)
+    _finish(Run(source, data, Settings(split=split), context, trunk), out, credit, form)
 
 
 def _finish(run: "Run", out: Path | None, credit: str | None, form: Format) -> None:

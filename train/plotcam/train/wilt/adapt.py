@@ -20,7 +20,7 @@ from plotcam.train.wilt.dataset import Dataset, picture_id
 from plotcam.train.wilt.evaluation import describe_refusals
 from plotcam.train.wilt.gains import gains_across_plots, gains_much, is_closer
 from plotcam.train.wilt.intervals import margin_for
-from plotcam.train.wilt.labels import Label, describe
+from plotcam.train.wilt.labels import Label, describe, refuse_respelled_plots
 from plotcam.train.wilt.last_layer import (
     Array,
     HeadFunction,
@@ -56,6 +56,7 @@ def adapt(
     file: bytes, data: Dataset, seed: int = 0, progress: Progress = no_progress
 ) -> Adaptation:
     """Learn how much harsher or milder the rater is, and refit the last layer if that helps."""
+    refuse_respelled_plots(data.labels)
     model, graph = WiltModel.from_bytes(file), onnx.load_from_string(file)
     corrector = _corrector(model, graph)
     sound, notes = _sound_frames(data, model, progress)

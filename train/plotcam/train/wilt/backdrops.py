@@ -5,6 +5,7 @@ A backdrop is a frame with a fourth channel, which is 255 on plants and 0 on the
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -42,16 +43,22 @@ def drawn_backdrop(rng: Generator, soils: Sequence[RGB] = ()) -> Backdrop:
     return np.dstack([ground, plants])
 
 
-def photographed_backdrops(folder: Path, leave_out: Sequence[str] = ()) -> list[Backdrop]:
-    """The photos in `folder`/img, with the plant masks of the same order in `folder`/mask."""
-    photos, masks = (list(find_pictures([folder / part])) for part in ("img", "mask"))
-    if len(photos) != len(masks):
-        raise PlotcamError(f"{folder} has {len(photos)} photos in img, but {len(masks)} masks")
-    return [
-        np.dstack([read_frame(photo), read_frame(mask)[..., 0]])
-        for photo, mask in zip(photos, masks, strict=True)
-        if not any(name in photo.name for name in leave_out)
-    ]
+class MaskedPhoto(NamedTuple):
+    photo: Path
+    mask: Path  # white on plants, and black on the ground
+
+    def read(self) -> Backdrop:
+        return np.dstack([read_frame(self.photo), read_frame(self.mask)[..., 0]])
+
+
+def photos_with_masks(folder: Path) -> list[MaskedPhoto]:
+    """The photos in `folder`/img, each with the mask of the same name in `folder`/mask."""
+    masks = {path.stem: path for path in find_pictures([folder / "mask"])}
+    if not (photos := list(find_pictures([folder / "img"]))):
+        raise PlotcamError(f"{folder / 'img'} has no photos of ground")
+    if bare := [photo for photo in photos if photo.stem not in masks]:
+        raise PlotcamError(f"{bare[0]} has no mask of the same name in {folder / 'mask'}")
+    return [MaskedPhoto(photo, masks[photo.stem]) for photo in photos]
 
 
 def bare_soils(backdrops: Sequence[Backdrop]) -> list[RGB]:

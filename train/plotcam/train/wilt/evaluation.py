@@ -47,11 +47,21 @@ def describe_refusals(qualities: Sequence[str]) -> str | None:
     return f"The quality gate refuses {counts.total():,} of {len(qualities):,} frames ({reasons})"
 
 
+def trunk_warnings(model: WiltModel, plots: set[str | None]) -> Iterator[str]:
+    saw = model.card.get("trunk", {}).get("saw_without_ratings", {})
+    if seen := plots.intersection(saw.get("plots", [])):
+        yield (
+            "OPTIMISTIC: its trunk learned from the frames, though not the ratings, of plots of "
+            f"these names: {_listed(seen)}."
+        )
+
+
 def _warnings(model: WiltModel, labels: Sequence[Label], pictures: Sequence[str]) -> Iterator[str]:
     """Whatever the model has already learned of these frames, which flatters it."""
     plots, adaptations = {label.plot for label in labels}, model.card.get("adaptations", [])
     if trained := plots.intersection(model.card["data"]["plots"]):
         yield f"OPTIMISTIC: it was trained on plots of these names: {_listed(trained)}."
+    yield from trunk_warnings(model, plots - trained)
     known = {picture for step in adaptations for picture in step.get("pictures", [])}
     if count := sum(picture in known for picture in pictures):
         yield (

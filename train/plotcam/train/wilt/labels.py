@@ -68,11 +68,28 @@ def refuse(problems: Sequence[str]) -> None:
         raise PlotcamError("\n  ".join(["the labels need mending:", *problems]))
 
 
+def refuse_respelled_plots(labels: Sequence[Label]) -> None:
+    """One plot under two spellings could be held out under one and learned under the other."""
+    spellings = {label.plot: label for label in reversed(labels) if label.plot}
+    first: dict[str, str] = {}
+    refuse(
+        [
+            f"{label.where}: plot {plot} is also spelled {other}"
+            for plot, label in spellings.items()
+            if (other := first.setdefault("".join(plot.casefold().split()), plot)) != plot
+        ]
+    )
+
+
 def _from_folders(source: Source) -> list[Label]:
     root, scale = Path(source.path), source.scale or EXPERTS_WILT
     folders = sorted(path for path in root.iterdir() if path.is_dir() and _NUMBER.match(path.name))
     if not folders:
         raise PlotcamError(f"{root} has no folders named 0 to 4: give those, or a table of ratings")
+    if others := [path for path in find_pictures([root]) if not set(folders) & set(path.parents)]:
+        log.info(
+            "%d pictures in no rating's folder are left out, such as %s", len(others), others[0]
+        )
     beyond = [path for path in folders if not scale.holds(float(path.name))]
     refuse(
         [f"{path}: ratings run from {scale.best} to {scale.worst}; see --scale" for path in beyond]
@@ -96,7 +113,8 @@ def _from_table(source: Source, need_files: bool) -> list[Label]:
             if record.text("rating"):
                 value = record.rating_on(scale)
                 file = finder.find(record) if need_files else Path(_file_name(record))
-                where, plot = f"{record.source}, line {record.line}", record.identifier("plot")
+                where = f"{record.source}, line {record.line}"
+                plot = record.text("plot") and record.identifier("plot")
                 fold, rater = record.text("fold"), record.text("rater")
                 rated.append((Label(file, 0, where, plot, time, fold, rater), value))
         except PlotcamError as error:

@@ -1,6 +1,7 @@
 """Rater against rater against model: section 4.4 of the paper."""
 
 import hashlib
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -14,6 +15,8 @@ from plotcam.train.wilt.labels import Label, load_labels
 from plotcam.train.wilt.options import Progress, Source, no_progress
 from plotcam.wilt.model import WiltModel
 
+log = logging.getLogger(__name__)
+
 Sheet = dict[str, list[int]]  # one rater's ratings of each frame, in the order given
 
 
@@ -24,19 +27,20 @@ class Pair(NamedTuple):
 
 
 def compare_raters(
-    sources: Sequence[Source], model: WiltModel | None, progress: Progress = no_progress
+    sources: Sequence[tuple[str, Source]], model: WiltModel | None, progress: Progress = no_progress
 ) -> list[Pair]:
     """Every pair with frames in common. A rater who rated frames twice is also its own pair.
 
+    Each source comes with the name of its rater, which serves for the rows that name none.
     With a model, frames are matched by content, so they may have been renamed for a blind test.
     Without one they need not be at hand, and are matched by name.
     """
     sheets: dict[str, Sheet] = defaultdict(lambda: defaultdict(list))
     frames: dict[str, Label] = {}
-    for source in sources:
+    for rater, source in sources:
         for label in load_labels(source, need_files=model is not None):
             key = _content_key(label) if model else _name_key(label, source)
-            sheets[label.rater or _name_of(source)][key].append(label.rating)
+            sheets[label.rater or rater][key].append(label.rating)
             frames[key] = label
     if model:
         verdicts = to_ratings(score_labels(model, list(frames.values()), progress)).tolist()
@@ -50,17 +54,17 @@ def _pairs(sheets: dict[str, Sheet]) -> Iterator[Pair]:
     for (first, ours), (second, theirs) in combinations(sheets.items(), 2):
         if both := [(ours[key][0], theirs[key][0]) for key in ours if key in theirs]:
             yield _pair(first, second, both)
+        else:
+            log.info("%s and %s have no frame in common", first, second)
     for rater, sheet in sheets.items():
+        if later := sum(len(ratings[2:]) for ratings in sheet.values()):
+            log.info("%d ratings by %s come after a second look, and are left out", later, rater)
         if both := [(ratings[0], ratings[1]) for ratings in sheet.values() if len(ratings) > 1]:
             yield _pair(rater, f"{rater}, again", both)
 
 
 def _pair(first: str, second: str, both: list[tuple[int, int]]) -> Pair:
     return Pair(first, second, agreement([a for a, _ in both], [b for _, b in both]))
-
-
-def _name_of(source: Source) -> str:
-    return source.columns.get("rating") or source.path
 
 
 def _content_key(label: Label) -> str:

@@ -5,7 +5,6 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote_plus
 
 import msgspec
 import numpy as np
@@ -15,6 +14,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.files import write_atomically
 from plotcam.core.parallel import map_in_order
 from plotcam.train.wilt.dataset import Dataset, as_binary, load_dataset
+from plotcam.train.wilt.evaluation import trunk_warnings
 from plotcam.train.wilt.hardware import Hardware
 from plotcam.train.wilt.intervals import margin_for
 from plotcam.train.wilt.labels import describe, load_labels
@@ -31,7 +31,7 @@ from plotcam.train.wilt.options import (
 )
 from plotcam.train.wilt.recipes import recipe_for
 from plotcam.train.wilt.results import Results, Scored
-from plotcam.train.wilt.run_folder import claim_folder, read_plan
+from plotcam.train.wilt.run_folder import claim_folder, folder_name, holds_run, read_plan
 from plotcam.train.wilt.splits import Indices, Split, make_splits, refuse_leaks
 from plotcam.train.wilt.trainer import Trained, Trainer
 from plotcam.wilt.bundled import BUNDLED
@@ -39,11 +39,10 @@ from plotcam.wilt.model import WiltModel
 
 log = logging.getLogger(__name__)
 
-_FORMAT = 1
-_LONGEST_FOLDER_NAME = 80
+_FORMAT = 2
 _OPTIMISTIC = (
     "OPTIMISTIC: frames were held out at random, so near copies of them were trained on. "
-    "Expect much worse on a new plot."
+    "Expect much worse on a new plot, and an interval that is too narrow."
 )
 
 
@@ -63,7 +62,7 @@ class _Outcome(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Workshop:
+class RunContext:
     """Where a run is carried out. None of it is part of the run's plan."""
 
     folder: Path | None = None  # by default, one in runs/
@@ -82,32 +81,41 @@ class Run:
         source: Source,
         data: Dataset,
         settings: Settings,
-        workshop: Workshop,
+        context: RunContext,
         trunk: bytes | None = None,
     ) -> None:
-        self.data, self.settings, self._progress = data, settings, workshop.progress
-        self._recipe, self._hardware = recipe_for(settings), Hardware.named(workshop.device)
+        self.source, self.data, self.settings = source, data, settings
+        self._progress = context.progress
+        self._recipe, self._hardware = recipe_for(settings), Hardware.named(context.device)
         self._splits = {s: make_splits(data.labels, settings.split, s) for s in settings.seeds}
         for splits in self._splits.values():
             refuse_leaks(data.labels, data.digests, splits)
+        self._job_names = [_job_name(split) for split in self._splits[settings.seeds[0]]]
         if settings.network is Network.BUNDLED:
             trunk = trunk or BUNDLED.read_bytes()
         self._trunk = WiltModel.from_bytes(trunk) if trunk else None
         trunk_id = self._trunk.id if self._trunk else ""
         plan = _Plan(_FORMAT, settings, data.fingerprint + trunk_id, source.absolute())
-        self.folder = workshop.folder or Path("runs", f"{settings.network}-{_name_of(plan)}")
+        self.folder = context.folder or Path("runs", f"{settings.network}-{_name_of(plan)}")
+        _set_aside_outdated(self.folder, plan)
         claim_folder(self.folder, plan, _name_of)
         graph = onnx.load_from_string(trunk) if trunk else None
         self._trainer = Trainer(settings, graph, self.folder)
 
     @classmethod
-    def start(cls, source: Source, settings: Settings, workshop: Workshop) -> Self:
-        return cls(source, dataset_for(source, settings, workshop), settings, workshop)
+    def start(cls, source: Source, settings: Settings, context: RunContext) -> Self:
+        return cls(source, dataset_for(source, settings, context), settings, context)
 
     @classmethod
-    def reopen(cls, folder: Path, workshop: Workshop) -> Self:
+    def reopen(cls, folder: Path, context: RunContext) -> Self:
         plan = _read_plan(folder)
-        return cls.start(plan.source, plan.settings, replace(workshop, folder=folder))
+        data = dataset_for(plan.source, plan.settings, context)
+        if not plan.fingerprint.startswith(data.fingerprint):
+            raise PlotcamError(
+                f"the ratings or frames of {plan.source.path} have changed since the run in "
+                f"{folder}, whose figures no longer hold: train again"
+            )
+        return cls(plan.source, data, plan.settings, replace(context, folder=folder))
 
     def validate(self) -> Results:
         """Train without each held-out part in turn, and score it."""
@@ -117,11 +125,11 @@ class Run:
             scores = np.concatenate([outcome.scores for outcome in outcomes])
             float_scores = np.concatenate([outcome.float_scores for outcome in outcomes])
             labels = [self.data.labels[index] for split in splits for index in split.test]
-            before_int8 = float_scores if len(float_scores) else None
-            scale, has_interval = self.settings.scale, self.settings.is_exportable
-            seeds.append(Scored(labels, scores, seed, scale, before_int8, has_interval))
+            scale, is_exported = self.settings.scale, self.settings.is_exportable
+            before_int8 = float_scores if is_exported and len(float_scores) else None
+            seeds.append(Scored(labels, scores, seed, scale, before_int8, has_interval=is_exported))
             for split, outcome in zip(splits, outcomes, strict=True):
-                losses[f"without {split.name}, seed {seed}"] = outcome.losses
+                losses[f"{_job_name(split)}, seed {seed}"] = outcome.losses
         return Results(seeds, self._notes(), losses)
 
     def final_model(self, results: Results, credit: str | None = None) -> bytes:
@@ -133,11 +141,12 @@ class Run:
         card = self._card(trained, everything, credit)
         card["metrics"] = {name: figure.mean for name, figure in results.summary().items()}
         card["metrics"]["method"] = self._split_note()
-        margin = margin_for(np.concatenate([scored.errors for scored in results.seeds]))
+        # Seeds score the same frames, so to pool their errors would count each several times.
+        margin = max(margin_for(scored.errors) for scored in results.seeds)
         return seal(trained.int8, self.settings.grid, margin, card)
 
     def _outcome(self, split: Split, seed: int) -> _Outcome:
-        job = self._job(f"without {split.name}", split.train, seed)
+        job = self._job(_job_name(split), split.train, seed)
         path = job.checkpoint.with_name("outcome.json")
         if path.exists():
             log.info("%s: already done", job.name)
@@ -164,7 +173,7 @@ class Run:
         return [score.wilt for score in map_in_order(model.score, frames)]
 
     def _job(self, name: str, indices: Indices, seed: int) -> Job:
-        folder = self.folder / f"seed-{seed}" / _folder_name(name)
+        folder = self.folder / f"seed-{seed}" / folder_name(name, self._job_names)
         folder.mkdir(parents=True, exist_ok=True)
         checkpoint, name = folder / "checkpoint.pt", f"seed {seed}, {name}"
         return Job(
@@ -205,6 +214,9 @@ class Run:
             notes.append(f"Class 1 is {list(bags.positive)}, and class 0 is {list(bags.negative)}.")
         if self._trunk:
             notes.append(f"Its trunk is {self._trunk.card['trunk']['description']}.")
+            splits = self._splits[settings.seeds[0]]
+            held_out = [self.data.labels[index] for split in splits for index in split.test]
+            notes += trunk_warnings(self._trunk, {label.plot for label in held_out})
         elif settings.is_exportable:
             notes.append("It does not tell canopy from ground, so straw or soil moves its scores.")
         if settings.is_exportable:
@@ -224,21 +236,28 @@ class Run:
         return f"Whole plots were held out: {', then '.join(names)}."
 
 
-def dataset_for(source: Source, settings: Settings, workshop: Workshop) -> Dataset:
+def dataset_for(source: Source, settings: Settings, context: RunContext) -> Dataset:
     labels = load_labels(source)
     labels = as_binary(labels, settings.binary) if settings.binary else labels
     # To refuse a bad plan before the long wait:
     make_splits(labels, settings.split, seed=0)
-    Hardware.named(workshop.device)
-    return load_dataset(labels, workshop.progress)
+    Hardware.named(context.device)
+    return load_dataset(labels, context.progress)
 
 
-def _folder_name(job_name: str) -> str:
-    """A job may be named for hundreds of plots, and a folder's name has at most 255 bytes."""
-    name = quote_plus(job_name).replace("+", "-")
-    if len(name) <= _LONGEST_FOLDER_NAME:
-        return name
-    return f"{name[:_LONGEST_FOLDER_NAME]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+def _job_name(split: Split) -> str:
+    return f"without {split.name}"
+
+
+def _set_aside_outdated(folder: Path, plan: _Plan) -> None:
+    """In format 1, `mobile` was built and fitted otherwise. Its figures are not today's model's."""
+    if not holds_run(folder) or (old := _read_plan(folder)).format > 1:
+        return
+    if old.settings.network is Network.MOBILE and _name_of(old) == _name_of(plan):
+        (aside := folder / "before-upgrade").mkdir(exist_ok=True)
+        for path in folder.glob("seed-*"):
+            path.rename(aside / path.name)
+        log.info("mobile has changed, so it is trained again. Its earlier models are in %s", aside)
 
 
 def _name_of(plan: _Plan) -> str:

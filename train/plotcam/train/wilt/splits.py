@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plotcam.core.errors import PlotcamError
-from plotcam.train.wilt.labels import Label, refuse
+from plotcam.train.wilt.labels import Label, refuse, refuse_respelled_plots
 from plotcam.train.wilt.options import SplitKind, SplitPlan
 
 Indices = NDArray[np.intp]
@@ -78,6 +78,7 @@ def _plots_of(labels: Sequence[Label]) -> NDArray[np.str_]:
             "the file names. `--split random` needs none, but its figures are optimistic"
         )
     refuse([f"{label.where}: the frame has no plot" for label in labels if not label.plot])
+    refuse_respelled_plots(labels)
     return np.array([label.plot for label in labels])
 
 

@@ -11,24 +11,28 @@ from plotcam.train.wilt.figures import draw_sweep
 from plotcam.train.wilt.options import Settings, Source
 from plotcam.train.wilt.report import markdown_table
 from plotcam.train.wilt.results import Results
-from plotcam.train.wilt.run import Run, Workshop, dataset_for
+from plotcam.train.wilt.run import Run, RunContext, dataset_for
 from plotcam.wilt.grid import PatchGrid
 
 COLUMNS = ("overlap", "patch", "patches", "accuracy", "within_one", "rmse", "mae")
 
 
 def sweep_grids(
-    source: Source, settings: Settings, grids: Sequence[PatchGrid], folder: Path, workshop: Workshop
+    source: Source,
+    settings: Settings,
+    grids: Sequence[PatchGrid],
+    folder: Path,
+    context: RunContext,
 ) -> list[list[object]]:
     """A run for each grid, each resumable. Write the report, and return its rows of means."""
-    data, results = dataset_for(source, settings, workshop), {}
+    data, results = dataset_for(source, settings, context), {}
     for grid in grids:
         run_folder = folder / f"{grid.height}x{grid.width}-{grid.overlap:g}"
         run = Run(
             source,
             data,
             replace(settings, grid=grid),
-            dataclasses.replace(workshop, folder=run_folder),
+            dataclasses.replace(context, folder=run_folder),
         )
         results[grid] = run.validate()
     draw_sweep(results, folder / "sweep.png")

@@ -29,7 +29,7 @@ _SLIGHT = replace(ACROSS_CAMERAS, rotation_deg=8, zoom=1.15, shift=0.03, optics_
 _OTHER_LENS = replace(_SLIGHT, optics_share=1)
 
 
-def _open(view: RGB, rng: Generator) -> RGB:
+def _in_open_rows(view: RGB, rng: Generator) -> RGB:
     return _ground().over(view, gaps(view, rng), rng).view
 
 
@@ -51,10 +51,10 @@ _VIEWS: Sequence[Callable[[RGB, Generator], RGB]] = (
     lambda frame, rng: _zoomed(frame, 0.62, 0.85, rng),
     lambda frame, rng: _zoomed(frame, 1.2, 1.6, rng),
     lambda frame, rng: with_bars(_SLIGHT(frame, rng), rng).view,
-    _open,
-    lambda frame, rng: _open(_SLIGHT(frame, rng), rng),
-    lambda frame, rng: _SLIGHT.photographed(_open(frame[:, ::-1].copy(), rng), rng),
-    lambda frame, rng: _open(ACROSS_CAMERAS(frame, rng), rng),
+    _in_open_rows,
+    lambda frame, rng: _in_open_rows(_SLIGHT(frame, rng), rng),
+    lambda frame, rng: _SLIGHT.photographed(_in_open_rows(frame[:, ::-1].copy(), rng), rng),
+    lambda frame, rng: _in_open_rows(ACROSS_CAMERAS(frame, rng), rng),
     _OTHER_LENS,
     _in_narrow_rows,
     lambda frame, rng: _in_narrow_rows(_SLIGHT(frame, rng), rng),

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB, fit_frame
 from plotcam.core.scales import WORST_WILT
+from plotcam.train.wilt.bundled.cells import CANOPY_POWER, CellGrid
 from plotcam.train.wilt.bundled.inference import InferenceStudent
-from plotcam.train.wilt.bundled.lessons import CANOPY_POWER
-from plotcam.train.wilt.bundled.trunks import CellGrid, Student
+from plotcam.train.wilt.bundled.student import Student
 from plotcam.train.wilt.export import blank_frame, exported, quantized
 from plotcam.train.wilt.heads import OpenEndedHead, with_mean
 from plotcam.train.wilt.options import Pooling

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from plotcam.train.wilt.bundled.trunks import Convolution, Student
+from plotcam.train.wilt.bundled.student import Convolution, Student
 
 
 class InferenceStudent(nn.Module):

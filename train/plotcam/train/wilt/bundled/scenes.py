@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from plotcam.core.images import FRAME_HEIGHT, FRAME_WIDTH, RGB
 from plotcam.train.wilt.augment import ACROSS_CAMERAS, Placement
-from plotcam.train.wilt.bundled.trunks import HALF_WIDTH_PX, CellGrid
+from plotcam.train.wilt.bundled.cells import HALF_WIDTH_PX, CellGrid
 from plotcam.train.wilt.ground import Ground, Mask, gaps, with_bars
 
 Floats = NDArray[np.float32]

@@ -1,4 +1,4 @@
-"""What a trunk is taught about a batch of scenes, and how far off it is."""
+"""What a network should say about each cell of a batch of scenes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -8,24 +8,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from plotcam.train.wilt.bundled.cells import CellGrid
 from plotcam.train.wilt.bundled.scenes import Scene
-from plotcam.train.wilt.bundled.trunks import CellGrid
-
-# A cell weighs its share of canopy to this power, since its ground colours its features too.
-CANOPY_POWER = 2
 
 
-class Lesson(NamedTuple):
+class Targets(NamedTuple):
     """Each is batch x cells x something."""
 
     kinds: Tensor  # the shares of soybean, other plants and ground
     pose: Tensor
-    notes: Tensor  # the teacher's, on the same leaves in the unchanged frame
+    descriptors: Tensor  # the teacher's, on the same leaves in the unchanged frame
     can_be_rated: Tensor
 
     @classmethod
     def of(cls, scenes: Sequence[Scene], cells: CellGrid, maps: Tensor) -> Self:
-        """`maps` is frames x channels x rows x columns: the canopy's share, then the notes."""
+        """`maps` is frames x channels x rows x columns: the canopy's share, then descriptors."""
         origins, shares, pose, can_be_rated = (
             torch.tensor(np.array(values), dtype=torch.float32)
             for values in (
@@ -49,8 +46,3 @@ class Lesson(NamedTuple):
     @property
     def canopy(self) -> Tensor:
         return self.kinds[..., :1]
-
-
-def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
-    """Over the cells of each frame."""
-    return (values * weights).sum(-2) / (weights.sum(-2) + 1e-3)
