@@ -50,6 +50,8 @@ def visit(values, header="plot,idc", after=""):
         ("Wilt (5-1)", "5 4 1", (), [0, 1, 4]),
         ("Wilt 5-1", "5 4 1", ("--scale", "5-1"), [0, 1, 4]),
         ("wilt %", "0 35 100", (), [0, 1.4, 4]),
+        ("wilt %", "0.5% 35% 100%", (), [0.02, 1.4, 4]),
+        ("wilt %", "0 0.35 1", ("--scale", "0-1"), [0, 1.4, 4]),
         ("wilt", "0 0.5 4", (), [0, 0.5, 4]),
     ],
 )
@@ -68,6 +70,31 @@ def test_wilt_is_converted_and_kept_as_written(
 def test_a_value_off_the_stated_scale_is_refused(command, table):
     with pytest.raises(PlotcamError, match="line 2: the rating 0 is not on the scale 1-5"):
         command("import", "ratings", table("plot,wilt 1-5\np1,0\n"), *AT)
+
+
+@pytest.mark.usefixtures("field")
+def test_percentages_that_a_workbook_holds_as_fractions_are_refused(command, table):
+    with pytest.raises(PlotcamError, match=r"line 2: the rating 0\.35 may mean 35 %"):
+        command("import", "ratings", table("plot,wilt %\np1,0.35\n"), *AT)
+
+
+@pytest.mark.usefixtures("field")
+def test_a_serial_date_beside_a_time_is_read_and_an_unrated_row_is_named(store, command, table):
+    text = "plot,date,time,wilt\np1,46244,13:15,2\np2,46244,13:15,NA\n"
+    assert "No rating in 1 row: line 3." in command("import", "ratings", table(text)).stderr
+    assert listed(store, "ratings", "rated_at") == ["2026-08-10 13:15:00-04:00"]
+
+
+@pytest.mark.parametrize("header", ["idc", "IDC by eye"])
+def test_ratings_added_to_the_commands_table_are_not_the_models(store, command, table, header):
+    text = f"plot,file,rating,model,score,anchor,{header}\np1,a.jpg,2,idc-1,2.2,walk,4\n"
+    command("import", "idc", table(text), "--trait", header)
+    assert listed(store, "idc", "rating", "model", "score", "anchor") == ["4.0 None None None"]
+
+
+def test_a_corrected_rating_is_not_overruled_by_its_old_score(command, table):
+    with pytest.raises(PlotcamError, match=r"line 2: the score 2\.2 does not round to"):
+        command("import", "idc", table("plot,file,rating,model,score\np1,a.jpg,4,idc-1,2.2\n"))
 
 
 def test_a_reversed_idc_legend_is_converted(store, command, table):

@@ -36,6 +36,7 @@ _RANGE_IN_HEADER = re.compile(
     rf"(?<!\d)(?<!\d[-_./ ])(?:{_LOW}{_LINK}{_HIGH}|{_HIGH}{_LINK}{_LOW})(?![-_./ ]?\d)",
     re.IGNORECASE,
 )
+_OPENING_BRACKETS = ("(", "[", "\N{FULLWIDTH LEFT PARENTHESIS}")
 _SUMMER_MONTHS = (6, 7, 8)  # when people rate, and where few scales end
 _LOWEST_TOP = 3  # a legend that stops below this names only some of its grades
 _PERCENT = re.compile(r"%|percent|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
@@ -95,6 +96,10 @@ class RaterScale(NamedTuple):
             "the worst: give --scale BEST-WORST, such as 1-9, or 9-1 if 9 is healthy"
         )
 
+    @property
+    def is_percentage(self) -> bool:
+        return max(self) == 100
+
     def holds(self, value: float) -> bool:
         return min(self) <= value <= max(self)
 
@@ -143,7 +148,7 @@ def _reads_as_date(written: re.Match[str]) -> bool:
     first, last = _numbers_of(written)
     if {first, last} & {0, 100} or "to" in written[0].casefold():
         return False
-    is_bracketed = written.string[: written.start()].rstrip().endswith(("(", "["))
+    is_bracketed = written.string[: written.start()].rstrip().endswith(_OPENING_BRACKETS)
     return max(first, last) in _SUMMER_MONTHS or (first > last and not is_bracketed)
 
 

@@ -17,7 +17,6 @@ from plotcam.core.tables.values import is_blank, parse_number, parse_time, shows
 
 MAX_ROWS = 500_000
 
-
 _HEADER_SEARCH_LINES = 50
 _LOGGER_HEADER_SEARCH_LINES = 1000  # HOBOlink first describes each sensor
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
@@ -78,11 +77,21 @@ class Record:
             raise self.error(f"{column} {error}") from error
 
     def rating_on(self, scale: RaterScale) -> float:
-        value = self.number("rating")
+        value = self._percentage() if scale.is_percentage else self.number("rating")
         if value is None or not scale.holds(value):
             raise self.error(
                 f"the rating {self['rating']} is not on the scale {scale}: mend it, or give the "
                 "rater's own, as in --scale 1-5, 1-9, 0-5 or 0-100"
+            )
+        return value
+
+    def _percentage(self) -> float | None:
+        cell = self["rating"]
+        value = Record(self.source, self.line, [cell.rstrip(" %")], {"rating": 0}).number("rating")
+        if value and value < 1 and not cell.endswith("%"):  # a workbook holds 35 % as 0.35
+            raise self.error(
+                f"the rating {cell} may mean {100 * value:g} %: give --scale 0-1 if so, "
+                f"or else write it as {cell}%"
             )
         return value
 
@@ -117,6 +126,9 @@ class Table:
     def with_positions(self, positions: Mapping[str, int]) -> Self:
         records = [Record(row.source, row.line, row.cells, positions) for row in self.records]
         return replace(self, positions=positions, records=records)
+
+    def without(self, *columns: str) -> Self:
+        return self.with_positions({n: at for n, at in self.positions.items() if n not in columns})
 
     def times(
         self, column: str, zone: tzinfo | None, day_first: bool | None = None

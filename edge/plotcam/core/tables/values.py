@@ -10,6 +10,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d\d?)?", re.IGNORECASE)
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _YEAR_LAST_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
 _SPREADSHEET_SERIAL = re.compile(r"[3-6]\d{4}([.,]\d+)?")
+_SERIAL_BEFORE_CLOCK = re.compile(r"[3-6]\d{4}(?= \d\d?:\d\d)")  # from a date and a time column
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
 _UNLIKE_DAYS = datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-02")
 
@@ -47,6 +48,8 @@ def parse_time(text: str, zone: tzinfo | None, day_first: bool | None = None) ->
     """An aware time, or None if blank. With no offset it is in `zone`; a bare date is midnight."""
     if is_blank(text):
         return None
+    if day := _SERIAL_BEFORE_CLOCK.match(text):
+        text = f"{_SPREADSHEET_EPOCH + timedelta(int(day[0])):%F}{text[day.end() :]}"
     if _SPREADSHEET_SERIAL.fullmatch(text):
         days = float(text.replace(",", "."))
         moment = _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86_400))

@@ -33,7 +33,7 @@ class ImportedRating(NamedTuple):
 
     @property
     def written_value(self) -> float:
-        written = parse_number(self.as_written or "")
+        written = parse_number((self.as_written or "").rstrip(" %"))
         return self.rating if written is None else written
 
 

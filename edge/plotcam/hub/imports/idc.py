@@ -15,7 +15,7 @@ from plotcam.hub.db.imported_ratings import (
     save_imported_ratings,
 )
 from plotcam.hub.db.plots import Plot, layout
-from plotcam.hub.db.seasons import season_id, season_in_view
+from plotcam.hub.db.seasons import season_id
 from plotcam.hub.db.store import Store
 from plotcam.hub.imports.batch import USUAL_TERMS, Terms, recorded
 from plotcam.hub.imports.rating_table import rows, scales
@@ -27,8 +27,9 @@ from plotcam.idc.anchors import ANCHOR_NAMES
 
 _WORDS = ("IDC", "chlorosis")
 _MEASURES = ("yellow_pct", "brown_pct", "hue_deg", "unrounded")
+_ROUNDING = 0.5
 _WHOLE_NUMBERS = ("rating_low", "rating_high", "stretch")
-_BESIDE_A_MODEL = ("unrounded", "anchor", "detail", *_WHOLE_NUMBERS)
+_BESIDE_A_MODEL = ("model", "unrounded", "anchor", "detail", *_WHOLE_NUMBERS)
 
 
 def import_idc_ratings(
@@ -47,18 +48,22 @@ def import_idc_ratings(
 ) -> Receipt:
     """Store every rated row, or none. `at` is the date, for a table that has none."""
     table = read_table(file, IDC_RATING_COLUMNS, ["plot"], overrides, sheet)
-    table, trait = rated_rows(_without_stray_columns(table), _WORDS, trait)
+    if _is_from_a_hub(table):
+        table = table.without("trait")
+    table, trait, unrated = rated_rows(table, _WORDS, trait)
+    if not _is_a_models(table):
+        table = table.without(*_BESIDE_A_MODEL)
     origin = rows.origin_of(file)
     with recorded(store, "idc", file, terms) as batch:
         store, receipt = batch.store, batch.receipt
         receipt.read = counted(len(table.records), "rating")
         receipt.note_columns(table)
+        receipt.notes += rows.unrated_notes(unrated)
         receipt.assumed["Trait"] = trait if is_long(table) else ""
         zone = batch.zone() or ZoneInfo("UTC")  # a time is read again once the zone is known
         times = rows.times_of(table, zone, at, day_first)
         plots, held = rows.plots_of(store, table, times), imported_idc_ratings(store)
-        season_times = season_in_view(store).times
-        peers = [one for one in held if not one.photo and (not one.at or one.at in season_times)]
+        peers = scales.peers_among(held, store, times)
         stated = scales.stated_scale(scale, trait, receipt) or _own_scale(table)
         scale = stated or scales.seasons_idc_scale(peers)
         receipt.assumed["Scale"] = _described(scale, bool(stated), table)
@@ -92,11 +97,9 @@ def import_idc_ratings(
     return receipt
 
 
-def _without_stray_columns(table: Table) -> Table:
-    """Only beside a model's rating do `score`, `detail` and the like mean what ours do."""
-    stray = dict.fromkeys(_BESIDE_A_MODEL, not table.has("model"))
-    stray["trait"] = _is_from_a_hub(table)
-    return table.with_positions({n: at for n, at in table.positions.items() if not stray.get(n)})
+def _is_a_models(table: Table) -> bool:
+    """Not so if someone has added a column of their own ratings to what `plotcam idc` printed."""
+    return table.has("model") and table.positions["rating"] in table.places(["rating", "score"])[:1]
 
 
 def _is_from_a_hub(table: Table) -> bool:
@@ -135,6 +138,11 @@ def _anchor(record: Record) -> str | None:
 
 def _photo_and_details(record: Record, table_name: str, season: int) -> dict[str, Any]:
     yellow, brown, hue, score = map(record.number, _MEASURES)
+    if score is not None and abs(score - (record.number("rating") or 0)) > _ROUNDING:
+        raise record.error(
+            f"the score {score:g} does not round to the rating {record['rating']}, and it is the "
+            "score that is ranked: if you have corrected the rating, empty the score"
+        )
     model, file = record.text("model"), record["file"] or table_name
     measures = {"yellow_pct": yellow, "brown_pct": brown, "hue_deg": hue, "score": score}
     details = {**measures, "model": model, "file": file, "season_id": season}

@@ -14,13 +14,12 @@ from plotcam.hub.db.imported_ratings import (
     save_imported_ratings,
 )
 from plotcam.hub.db.plots import Plot
-from plotcam.hub.db.seasons import in_season_of, season_in_view
 from plotcam.hub.db.shots import Shot, nearest_shot
 from plotcam.hub.db.store import Store
 from plotcam.hub.imports.batch import USUAL_TERMS, Terms, recorded
 from plotcam.hub.imports.rating_table import rows, scales
 from plotcam.hub.imports.rating_table.revisions import UNNAMED_RATER, Intent, revised
-from plotcam.hub.imports.rating_table.traits import is_long, named_with, rated_rows
+from plotcam.hub.imports.rating_table.traits import RatedRows, is_long, named_with, rated_rows
 from plotcam.hub.imports.receipt import Receipt
 from plotcam.hub.times import as_written, epoch
 
@@ -49,11 +48,12 @@ def import_ratings(
     `at` supplies what the file lacks: the time of day, or the date and time.
     """
     table = read_table(file, WILT_RATING_COLUMNS, ["plot"], overrides, sheet)
-    table, trait = _wilt_ratings(table, trait, is_named="rating" in (overrides or {}))
+    table, trait, unrated = _wilt_ratings(table, trait, is_named="rating" in (overrides or {}))
     origin, within_s = rows.origin_of(file), within_min * 60
     with recorded(store, "ratings", file, terms) as batch:
         receipt, zone = batch.receipt, batch.zone()
         receipt.note_columns(table)
+        receipt.notes += rows.unrated_notes(unrated)
         receipt.assumed["Trait"] = trait if is_long(table) else ""
         stated = scales.stated_scale(scale, trait, receipt)
         scale = stated or OUR_WILT
@@ -89,8 +89,7 @@ def import_ratings(
         if found:
             held = imported_wilt_ratings(store)
             if not stated:
-                season = season_in_view(in_season_of(store, found[0].at or 0)).times
-                scales.refuse_doubtful_wilt_scale(found, [one for one in held if one.at in season])
+                scales.refuse_doubtful_wilt_scale(found, scales.peers_among(held, store, times))
             revision = revised(found, held, zone or UTC, intent)
             save_imported_ratings(store, "ratings", revision.ratings, revision.removed_ids)
             receipt.notes += revision.notes
@@ -98,10 +97,10 @@ def import_ratings(
     return receipt
 
 
-def _wilt_ratings(table: Table, trait: str | None, is_named: bool) -> tuple[Table, str]:
+def _wilt_ratings(table: Table, trait: str | None, is_named: bool) -> RatedRows:
     """A column with wilt in its name beats one called `score`, unless the user named that."""
     if not (is_named or is_long(table)) and named_with(_WORDS, table.header):
-        table = table.with_positions({n: at for n, at in table.positions.items() if n != "rating"})
+        table = table.without("rating")
     return rated_rows(table, _WORDS, trait)
 
 

@@ -89,8 +89,8 @@ def _table_in(folder: Path) -> Path:
 
 
 def _holds_a_models_ratings(table: Table) -> bool:
-    chosen = table.header[table.positions["rating"]]
-    return "model" in table.header and chosen in ("rating", "score")
+    is_ours = table.positions["rating"] in table.places(["rating", "score"])
+    return is_ours and bool(table.places(["model"]))
 
 
 def _grades(

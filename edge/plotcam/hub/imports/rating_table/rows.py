@@ -7,6 +7,7 @@ from datetime import datetime, time, tzinfo
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.read import Record, Table, TableFile, Upload
 from plotcam.core.tables.values import parse_time
+from plotcam.core.wording import counted, some_of
 from plotcam.hub.db.plots import Plot, checked_plot, layout
 from plotcam.hub.db.ratings import MAX_RATER_CHARS
 from plotcam.hub.db.seasons import chosen_season_id, in_season, in_season_of, season_id
@@ -25,6 +26,11 @@ from plotcam.hub.trial.plot_names import (
 def origin_of(file: TableFile) -> str:
     """What tells `june/idc.csv` from `july/idc.csv`. A browser sends only the name."""
     return file.name if isinstance(file, Upload) else file.resolve().as_uri()
+
+
+def unrated_notes(unrated: Sequence[Record]) -> list[str]:
+    lines = some_of([str(record.line) for record in unrated])
+    return [f"No rating in {counted(len(unrated), 'row')}: line {lines}."] if unrated else []
 
 
 def rater_of(record: Record, otherwise: str | None) -> str | None:

@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.scales import EXPERTS_WILT, IDC_BY_EYE, OUR_IDC, OUR_WILT, RaterScale
 from plotcam.hub.db.imported_ratings import ImportedRating
+from plotcam.hub.db.seasons import in_season_of, season_id, season_in_view
+from plotcam.hub.db.store import Store
 from plotcam.hub.imports.receipt import Receipt
+from plotcam.hub.times import epoch
 
 
 def stated_scale(given: RaterScale | None, trait: str, receipt: Receipt) -> RaterScale | None:
@@ -16,6 +20,16 @@ def stated_scale(given: RaterScale | None, trait: str, receipt: Receipt) -> Rate
     if RaterScale.stated_in(trait) not in (None, given):
         receipt.notes.append(f"The name {trait!r} states another scale than {given}.")
     return given
+
+
+def peers_among(
+    held: Sequence[ImportedRating], store: Store, times: Sequence[datetime | None]
+) -> list[ImportedRating]:
+    """People's ratings of the season that a table with these times belongs to."""
+    first = next(filter(None, times), None)
+    own = in_season_of(store, epoch(first)) if first else store
+    period, is_in_view = season_in_view(own).times, season_id(own) == season_id(store)
+    return [one for one in held if not one.photo and (one.at in period if one.at else is_in_view)]
 
 
 def seasons_idc_scale(peers: Sequence[ImportedRating]) -> RaterScale | None:

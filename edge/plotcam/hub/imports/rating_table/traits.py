@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.scales import without_scale
@@ -18,8 +19,14 @@ from plotcam.core.tables.read import Record, Table
 _STAMPED_VALUE = re.compile(r"\s*([^|]*?)\s*,\s*(\d{4}-\d\d-\d\d[^,|]*)")
 
 
-def rated_rows(table: Table, words: Sequence[str], trait: str | None) -> tuple[Table, str]:
-    """A row for each rating of `trait`, with that as its `rating`; and the table's name for it.
+class RatedRows(NamedTuple):
+    table: Table
+    trait: str  # as the table calls it
+    unrated: list[Record]
+
+
+def rated_rows(table: Table, words: Sequence[str], trait: str | None) -> RatedRows:
+    """A row for each rating of `trait`, with that as its `rating`.
 
     With no `trait`, take a wide table's `rating` column, or else what is named with a word.
     """
@@ -37,7 +44,8 @@ def rated_rows(table: Table, words: Sequence[str], trait: str | None) -> tuple[T
     rated = [one for record in table for one in _unstamped(record) if one.text("rating")]
     if not rated:
         raise PlotcamError(f"{table.source} holds no rating")
-    return replace(table, records=rated), name
+    unrated = [record for record in table if not record.text("rating")]
+    return RatedRows(replace(table, records=rated), name, unrated)
 
 
 def is_long(table: Table) -> bool:
