@@ -22,6 +22,8 @@ _JSON = msgspec.json.Encoder()
 
 def cell_text(value: object) -> str:
     """A value as a reader expects it: empty if unknown, ISO 8601 if a time, JSON if nested."""
+    if type(value) in (str, int, float):  # the commonest, for which `match` is slow
+        return str(value)
     match value:
         case None:
             return ""

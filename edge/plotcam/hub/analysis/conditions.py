@@ -27,6 +27,7 @@ class Conditions:
     def __init__(self, store: Store) -> None:
         self._store, self._site = store, site_of(store)
         self._hourly: dict[date, list[float | None]] = {}
+        self._middays: dict[date, float | None] = {}
         self._water_days: dict[str, list[date]] = {}
 
     def hourly_vpd_kpa(self, day: date) -> list[float | None]:
@@ -40,10 +41,9 @@ class Conditions:
         return self._hourly[day]
 
     def midday_vpd_kpa(self, day: date) -> float | None:
-        hours = dict(zip(HOURS_ABOUT_NOON, self.hourly_vpd_kpa(day), strict=True))
-        midday = range(*MIDDAY_H)
-        known = [vpd_kpa for hour in midday if (vpd_kpa := hours[hour]) is not None]
-        return round(fmean(known), 3) if len(known) >= MIN_WINDOW_COVERAGE * len(midday) else None
+        if day not in self._middays:
+            self._middays[day] = _midday_mean(self.hourly_vpd_kpa(day))
+        return self._middays[day]
 
     def rain_mm(self, plot: Plot, day: date) -> float:
         """As it was measured, or else as the diary has it."""
@@ -90,6 +90,12 @@ class Conditions:
 
     def _day_of(self, event: Event) -> date:
         return self._site.day_of(epoch(event.end) - 1 if event.end else epoch(event.start))
+
+
+def _midday_mean(hourly: Sequence[float | None]) -> float | None:
+    hours, midday = dict(zip(HOURS_ABOUT_NOON, hourly, strict=True)), range(*MIDDAY_H)
+    known = [vpd_kpa for hour in midday if (vpd_kpa := hours[hour]) is not None]
+    return round(fmean(known), 3) if len(known) >= MIN_WINDOW_COVERAGE * len(midday) else None
 
 
 def _hour_mean(record: Sequence[tuple[int, float]], start: float) -> float | None:

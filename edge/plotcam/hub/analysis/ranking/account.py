@@ -20,15 +20,13 @@ def absences(evidence: Evidence, plots: Sequence[Plot]) -> list[Omission]:
     seen: dict[str, set[str | None]] = defaultdict(set)
     for one in evidence.observations:
         seen[one.plot].add(one.day)
+    days: dict[str | None, set[str | None]] = defaultdict(set)
+    for plot in plots:
+        days[plot.site].update(seen.get(plot.id, ()))
     for omitted in evidence.omissions:
         seen[omitted.plot].add(omitted.day)
     if not seen:
         return []
-    sites = {plot.id: plot.site for plot in plots}
-    days: dict[str | None, set[str | None]] = defaultdict(set)
-    for one in evidence.observations:
-        if one.plot in sites:
-            days[sites[one.plot]].add(one.day)
     return [
         Omission(plot.id, day, evidence.absence)
         for plot in plots

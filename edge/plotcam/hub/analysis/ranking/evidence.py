@@ -53,18 +53,18 @@ class Evidence:
 def day_evidence(trait: str, store: Store, scope: Scope) -> Evidence:
     """One of the traits of a plot's day, by one model."""
     scores = ranked_scores(store, *scope)
-    by_plot_day: dict[tuple[str, str], tuple[TraitValue, ...]] = defaultdict(tuple)
+    observations: list[Observation] = []
+    unused: dict[tuple[str, str], list[TraitValue]] = defaultdict(list)
     for row in trait_values(store, trait, scope.since, scope.until):
-        by_plot_day[row.plot, row.day] += (row,)
-    observations, omissions = [], []
-    for (plot, day), rows in by_plot_day.items():
-        own = _scored_by(scores, rows)
-        if own and own.value is not None:
-            stress = own.midday_mean or 0
-            observations.append(Observation(plot, day, own.value, stress, own.coverage))
+        if row.value is not None and _is_by(scores, row):
+            stress = row.midday_mean or 0
+            observations.append(Observation(row.plot, row.day, row.value, stress, row.coverage))
         else:
-            omissions.append(Omission(plot, day, _why_no_value(own, rows, scores)))
-    notes = wilt_notes(store, scores, scope, has_days=bool(by_plot_day))
+            unused[row.plot, row.day].append(row)
+    for one in observations:  # whose day another model may have scored too
+        unused.pop((one.plot, one.day), None)
+    omissions = [Omission(*key, _why_no_value(rows, scores)) for key, rows in unused.items()]
+    notes = wilt_notes(store, scores, scope, has_days=bool(observations or omissions))
     if scores and not observations:
         notes.append("No plot has a day with enough frames yet.")
     return Evidence(
@@ -91,22 +91,18 @@ def wilt_notes(store: Store, scores: ScoreSet | None, scope: Scope, *, has_days:
     return notes
 
 
-def _scored_by(scores: ScoreSet | None, rows: Sequence[TraitValue]) -> TraitValue | None:
-    for row in rows:
-        if scores and row.model == scores.model and row.simulated == scores.simulated:
-            return row
-    return None
+def _is_by(scores: ScoreSet | None, row: TraitValue) -> bool:
+    return scores is not None and row.model == scores.model and row.simulated == scores.simulated
 
 
-def _why_no_value(
-    own: TraitValue | None, rows: Sequence[TraitValue], scores: ScoreSet | None
-) -> str:
+def _why_no_value(rows: Sequence[TraitValue], scores: ScoreSet | None) -> str:
     alike = [row for row in rows if not row.simulated or not scores or scores.simulated]
     if not alike:
         return "the readings are simulated"
     if scores and (other := next((row for row in alike if row.value is not None), None)):
         return f"scored by model {other.model}, and not by {scores.model}"
-    return (own or alike[0]).note or "too few frames"
+    own = next((row for row in rows if _is_by(scores, row)), alike[0])
+    return own.note or "too few frames"
 
 
 def _model_notes(chosen: ScoreSet | None, sets: list[ScoreSet]) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """Ranking genotypes within treatment, on any trait that is measured by plot, or by plot and day."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import hypot
 from statistics import fmean
@@ -33,6 +33,8 @@ MIN_HERITABILITY = 0.01
 MIN_ERROR_DF_FOR_HERITABILITY = 8
 MIN_GENOTYPES_FOR_HERITABILITY = 5
 MIN_DAY_WEIGHT = 0.01
+
+_ByPlot = dict[str, list[float]]
 
 
 class Ranked(NamedTuple):
@@ -90,35 +92,35 @@ class _Treatment:
 
     def ranking(self) -> TreatmentRanking:
         groups, omissions = linked_groups(self.observed, self.plots)
-        fit = self._fit(groups)
-        if refusal := self._refusal(groups, fit):
-            return self._raw(self.observed, refusal)
+        used, unused = _parted(self.observed, omissions)
+        values = _values_by_plot(used)
+        fit = self._fit(groups, values.keys())
+        if refusal := self._refusal(used, fit):
+            return self._raw(self.observed, _values_by_plot(self.observed), refusal)
         assert fit
         self.omissions = omissions
-        used = [one for group in groups for one in group]
-        ranking = self._raw(used, None)
+        ranking = self._raw(used, values, None)
         has_heritability = (
             fit.error_df >= MIN_ERROR_DF_FOR_HERITABILITY
             and len(self.estimates) >= MIN_GENOTYPES_FOR_HERITABILITY
         )
         return replace(
             ranking,
-            genotypes=[*self._in_order(ranking.genotypes), *self._unlinked()],
+            genotypes=[*self._in_order(ranking.genotypes), *self._unlinked(unused)],
             heritability=round(fit.genotypes.heritability, 3) if has_heritability else None,
             mean=round(fit.genotypes.mean, 3),
             is_spatial=fit.trend is not None,
             caveat="; ".join(fit.caveats) or None,
             variances=fit.variances,
-            plot_values=_plot_values(fit, used),
+            plot_values=_plot_values(fit, values),
         )
 
-    def _unlinked(self) -> list[GenotypeRank]:
+    def _unlinked(self, unused: list[Observation]) -> list[GenotypeRank]:
         """The genotypes that have values, but none that the fit could use."""
-        unused = [o for o in self.observed if self.plots[o.plot].genotype not in self.estimates]
-        return self._raw(unused, None).genotypes
+        own = [one for one in unused if self.plots[one.plot].genotype not in self.estimates]
+        return self._raw_means(_values_by_plot(own))
 
-    def _fit(self, groups: list[list[Observation]]) -> "TrialFit | None":
-        ids = {one.plot for group in groups for one in group}
+    def _fit(self, groups: list[list[Observation]], ids: Collection[str]) -> "TrialFit | None":
         if not 1 < len({self.plots[id].genotype for id in ids}) < len(ids):
             return None
         from plotcam.hub.analysis.ranking.mixed_model.fit import fit_trial
@@ -146,12 +148,13 @@ class _Treatment:
             structs.replace(o, weight=o.weight * calm[o.day]) if o.day in calm else o for o in group
         ]
 
-    def _refusal(self, groups: list[list[Observation]], fit: "TrialFit | None") -> str | None:
-        if max(one.stress for one in self.observed) < self.measure.min_stress:
+    def _refusal(self, used: list[Observation], fit: "TrialFit | None") -> str | None:
+        if not self._shows_stress(self.observed):
             return f"too little stress: no plot reached {self.measure.min_stress:g}"
-        if len({self.plots[one.plot].genotype for one in self.observed}) < 2:
+        first = self.plots[self.observed[0].plot].genotype
+        if all(self.plots[one.plot].genotype == first for one in self.observed):
             return "fewer than two genotypes have values"
-        if not groups:
+        if not used:
             return "no two plots have values on the same day"
         if fit is None:
             purpose = f" to correct for {' and '.join(self.covariates)}" if self.covariates else ""
@@ -159,17 +162,23 @@ class _Treatment:
                 f"too little replication{purpose}: several genotypes need two plots or more, "
                 "with values on days that other plots share"
             )
-        if max(one.stress for group in groups for one in group) < self.measure.min_stress:
+        if not self._shows_stress(used):
             return "the plots that were stressed share no day with the rest of the trial"
         if fit.genotypes.heritability < MIN_HERITABILITY:
             return "genotypes differ no more than their own replicates do"
         return None
 
-    def _raw(self, used: list[Observation], refusal: str | None) -> TreatmentRanking:
-        """With the genotypes in the order of their raw means."""
-        values: dict[str, list[float]] = defaultdict(list)
-        for one in used:
-            values[one.plot].append(one.value)
+    def _shows_stress(self, observations: list[Observation]) -> bool:
+        return any(one.stress >= self.measure.min_stress for one in observations)
+
+    def _raw(
+        self, used: list[Observation], values: _ByPlot, refusal: str | None
+    ) -> TreatmentRanking:
+        days, genotypes = len({one.day for one in used}), self._raw_means(values)
+        return TreatmentRanking(self.name, refusal, days, len(values), len(used), genotypes)
+
+    def _raw_means(self, values: _ByPlot) -> list[GenotypeRank]:
+        """The best first."""
         by_genotype: dict[str, list[str]] = defaultdict(list)
         for id in values:
             by_genotype[str(self.plots[id].genotype)].append(id)
@@ -184,8 +193,7 @@ class _Treatment:
             for name, ids in by_genotype.items()
         ]
         genotypes.sort(key=lambda one: (self._badness(one.raw_mean), natural_key(one.genotype)))
-        days = len({one.day for one in used})
-        return TreatmentRanking(self.name, refusal, days, len(values), len(used), genotypes)
+        return genotypes
 
     def _in_order(self, genotypes: list[GenotypeRank]) -> list[GenotypeRank]:
         def on_scale(value: float) -> float:
@@ -207,8 +215,24 @@ class _Treatment:
         return (value or 0) * (1 if self.measure.is_lower_better else -1)
 
 
-def _plot_values(fit: "TrialFit", used: list[Observation]) -> list[PlotValue]:
-    days = Counter(one.plot for one in used)
+def _parted(
+    observed: list[Observation], omissions: list[Omission]
+) -> tuple[list[Observation], list[Observation]]:
+    """Those that are used, and those that are omitted."""
+    if not (omitted := {(one.plot, one.day) for one in omissions}):
+        return observed, []
+    used = [one for one in observed if (one.plot, one.day) not in omitted]
+    return used, [one for one in observed if (one.plot, one.day) in omitted]
+
+
+def _values_by_plot(observations: list[Observation]) -> _ByPlot:
+    values: _ByPlot = defaultdict(list)
+    for one in observations:
+        values[one.plot].append(one.value)
+    return values
+
+
+def _plot_values(fit: "TrialFit", values: _ByPlot) -> list[PlotValue]:
     return [
         PlotValue(
             plot=plot.id,
@@ -216,7 +240,7 @@ def _plot_values(fit: "TrialFit", used: list[Observation]) -> list[PlotValue]:
             trend=None if fit.trend is None else round(float(fit.trend[n]), 3),
             adjusted=round(float(fit.adjusted[n]), 3),
             weight=round(float(fit.weights[n]), 3),
-            days=days[plot.id],
+            days=len(values[plot.id]),
         )
         for n, plot in enumerate(fit.plots)
     ]

@@ -1,7 +1,8 @@
 """Which plot-days can be compared: a value says nothing but beside another plot's of that day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from itertools import chain
 
 from plotcam.hub.analysis.ranking.results import Observation, Omission
 from plotcam.hub.db.plots import Plot
@@ -22,12 +23,13 @@ def linked_groups(
     for one in observed:
         by_day[plots[one.plot].site, one.day].append(one)
     shared = [day for day in by_day.values() if len(day) > 1]
-    groups = [
-        [one for n in members for one in shared[n]]
-        for members in _clusters({one.plot for one in day} for day in shared)
+    plots_by_day = [{one.plot for one in day} for day in shared]
+    clusters = sorted(_clusters(plots_by_day), key=lambda days: -sum(len(shared[n]) for n in days))
+    groups = [list(chain.from_iterable(shared[n] for n in days)) for days in clusters]
+    marks: list[set[Hashable]] = [
+        {plots[id].genotype for id in set[str]().union(*(plots_by_day[n] for n in days))}
+        for days in clusters
     ]
-    groups.sort(key=len, reverse=True)
-    marks: list[set[Hashable]] = [{plots[one.plot].genotype for one in group} for group in groups]
     seen = Counter[str | None]()
     for group, own in zip(groups, marks, strict=True):
         seen[site := plots[group[0].plot].site] += 1
@@ -41,12 +43,12 @@ def linked_groups(
     ]
 
 
-def _clusters(sets: Iterable[set[Hashable]]) -> list[list[int]]:
+def _clusters(sets: Iterable[Set[Hashable]]) -> list[list[int]]:
     """The positions of the sets that overlap, directly or through others."""
     clusters: list[tuple[set[Hashable], list[int]]] = []
     for position, items in enumerate(sets):
         touching = [cluster for cluster in clusters if not items.isdisjoint(cluster[0])]
         clusters = [cluster for cluster in clusters if items.isdisjoint(cluster[0])]
         members = [n for _, positions in touching for n in positions]
-        clusters.append((items.union(*(own for own, _ in touching)), [*members, position]))
+        clusters.append((set(items).union(*(own for own, _ in touching)), [*members, position]))
     return [sorted(positions) for _, positions in clusters]

@@ -53,7 +53,7 @@ def stressed_days(group: Group) -> list[date]:
     for course in group.courses:
         for day, wilt in course.middays.items():
             middays[day].append(wilt)
-    shares = {day: fmean(wilt >= MIN_WILT for wilt in own) for day, own in middays.items()}
+    shares = {day: fmean([wilt >= MIN_WILT for wilt in own]) for day, own in middays.items()}
     stressed = sorted(filter(None, shares.values()))
     if not stressed:
         return []
