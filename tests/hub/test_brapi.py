@@ -67,6 +67,12 @@ def test_a_layout_is_pulled_page_by_page_with_its_ids(store, server, command):
     assert len(layout(store)) == 12
 
 
+def test_every_page_is_read_from_a_server_that_does_not_count_them(store, server, command):
+    server.counts_pages = False
+    command("brapi", "pull", server.url, "--study-id", "77")
+    assert len(layout(store)) == 12
+
+
 def test_an_unknown_study_is_told_the_known(server, command):
     with pytest.raises(PlotcamError, match=r"no study 'x'; it has: 77 \(DRY26\), 78"):
         command("brapi", "pull", server.url, "--study-id", "x")

@@ -20,6 +20,7 @@ USER, PASSWORD = "ana", "pässword"
 
 class Brapi:
     longest_page = 10
+    counts_pages = True  # which the schema leaves to the server
 
     def __init__(self, schema, *, is_breedbase):
         self._schema, self.is_breedbase = schema, is_breedbase
@@ -84,7 +85,10 @@ class Brapi:
             rows = [row for row in rows if row.get("value") != "0"]
         size = min(int(query.get("pageSize", 10)), self.longest_page)
         page = int(query.get("page", 0))
-        return self._success(rows[page * size :][:size], math.ceil(len(rows) / size))
+        reply = self._success(rows[page * size :][:size], math.ceil(len(rows) / size))
+        if not self.counts_pages:
+            del reply["metadata"]["pagination"]["totalPages"]
+        return reply
 
     def _add(self, sent):
         held = set(map(self._occasion, self.observations))

@@ -1,8 +1,7 @@
 """Calls to a BrAPI 2 server. BreedBase reports failures with status 200, so bodies are checked."""
 
 import ipaddress
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import httpx
@@ -66,18 +65,21 @@ class Server:
 
     def items(self, path: str, **parameters: str) -> Iterator[Item]:
         """Every page's."""
-        for page in count():
+        earlier: list[Item] = []
+        for page in range(_MAX_PAGES):
             query = {**parameters, "page": page, "pageSize": _PAGE_SIZE}
             reply = self._checked(path, self._call("GET", path, params=query))
             data = reply["result"].get("data") or []
             if not isinstance(data, list) or not all(isinstance(item, dict) for item in data):
                 raise BrapiError(f"{self} answered {path} with something other than BrAPI's list")
-            yield from data
-            pages = text_in(reply, "metadata", "pagination", "totalPages") or "0"
-            if not (data and pages.isdecimal()) or page + 1 >= int(pages):
+            if not data or data == earlier:  # the latter from a server that does not page
                 return
-            if int(pages) > _MAX_PAGES:
-                raise BrapiError(f"{self} has over {_MAX_PAGES:,} pages of {path}")
+            yield from (earlier := data)
+            if (pages := _page_count(reply, page, len(data))) > _MAX_PAGES:
+                break
+            if page + 1 >= pages:
+                return
+        raise BrapiError(f"{self} has over {_MAX_PAGES:,} pages of {path}")
 
     def send(self, method: str, path: str, body: object) -> None:
         headers = {"content-type": "application/json"}
@@ -122,15 +124,29 @@ class Server:
 
 def text_in(item: object, *keys: str) -> str | None:
     """A nested value. Servers send numbers and nulls where the schema has strings and objects."""
-    for key in keys:
-        item = item.get(key) if isinstance(item, dict) else None
+    item = _nested(item, keys)
     return None if item is None or isinstance(item, dict | list) else str(item).strip() or None
 
 
 def items_in(item: object, *keys: str) -> list[Item]:
+    return found if isinstance(found := _nested(item, keys), list) else []
+
+
+def _nested(item: object, keys: Iterable[str]) -> object:
     for key in keys:
         item = item.get(key) if isinstance(item, dict) else None
-    return item if isinstance(item, list) else []
+    return item
+
+
+def _page_count(reply: Item, page: int, items: int) -> int:
+    """As far as is known. BrAPI lets a server leave it out: a full page then suggests another."""
+    pages, size = (_pagination(reply, key) for key in ("totalPages", "pageSize"))
+    return page + 1 + (items >= (size or _PAGE_SIZE)) if pages is None else pages
+
+
+def _pagination(reply: Item, key: str) -> int | None:
+    text = text_in(reply, "metadata", "pagination", key)
+    return int(text) if text and text.isdecimal() else None
 
 
 def _errors_in(reply: Item) -> str:
