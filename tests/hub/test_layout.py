@@ -15,7 +15,7 @@ from plotcam.hub.exports import ExportOptions
 from plotcam.hub.imports.plots import import_layout
 from plotcam.hub.trial.layout import plots
 from plotcam.hub.trial.location import set_timezone
-from tests.support.trial import day_of_readings, exported
+from tests.support.trial import day_of_readings, exported, simulate_trial
 
 CLEAN = "plot,genotype,rep,row,column,treatment\n007,Hill,1,1,1,dry\n5-27,PI 416937,1,1,2,dry\n"
 PLOTS = [
@@ -131,6 +131,25 @@ def test_an_exclusion_outlasts_a_change_in_its_treatments_case(store, table, com
 def test_a_footnote_is_named_and_is_no_plot(store, table, command):
     said = command("import", "plots", table(CLEAN + "\nSown on 12 May\n")).stderr
     assert (layout(store), "footnote or total: line 5." in said) == (PLOTS, True)
+
+
+def test_an_unused_column_cannot_pass_for_the_one_that_was_chosen(store, table, command):
+    file = table("plot,genotype,Entry\n1,old,N06\n")
+    command("import", "plots", file, "--column", "genotype=Entry")
+    [row] = exported(store, "plots")
+    assert (row["genotype"], row["genotype (unused)"]) == ("N06", "old")
+
+
+@pytest.mark.parametrize(
+    ("what", "column"),
+    [("plots", "plot"), ("fieldbook", "plot_id"), ("cameras", "plot"), ("assignments", "plot")],
+)
+def test_an_export_of_one_plot_has_no_other(store, command, what, column):
+    simulate_trial(store, genotypes=2, blocks=2, days=1)
+    for plot in "12":
+        command("assign", f"cam-{plot}", plot)
+    rows = csv.DictReader(io.StringIO(command("export", what, "--plot", "2").stdout))
+    assert [row[column] for row in rows] == ["2"]
 
 
 def test_awkward_ids_stay_text_in_every_export(store, table, command, tmp_path):

@@ -14,6 +14,7 @@ from plotcam.hub.db.frames import store_frame
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.ratings import add_rating
 from plotcam.hub.db.store import Store
+from plotcam.hub.web.charts import short_date
 from plotcam.hub.web.report.methods import idc_methods
 from tests.support.browser import DESKTOP
 from tests.support.idc_ratings import add_idc_rating
@@ -82,6 +83,32 @@ def test_the_button_saves_a_whole_report_that_loads_nothing(season, store, visit
     expect(page.locator(".chart").first.locator(".line")).to_have_count(8)
     expect(page.get_by_text("Rated by <b>Ana</b>")).to_be_visible()
     expect(page.get_by_text("by the model m1")).to_contain_text("35.18° N, 79.68° W")
+
+
+def test_a_frame_that_was_excluded_is_not_shown(season, store, client):
+    plots = {plot.genotype: plot.id for plot in layout(store)}
+    for line in (season[0], season[-1]):
+        hold_day(store, plots[line.genotype])
+    assert "The best and the worst lines" in headings(client.get(REPORT).text)
+    event = {"kind": "exclude", "start": str(LAST_DAY), "plot": plots[season[-1].genotype]}
+    assert client.post("/api/v1/events", json=event).is_success
+    assert "The best and the worst lines" not in headings(client.get(REPORT).text)
+
+
+def test_photos_are_of_the_site_and_period_that_are_reported(store, client):
+    plots = [(f"{site}{n}", n % 3, site) for site in "AB" for n in range(9)]
+    lay_out(store, "plot,genotype,site\n" + "".join(f"{p},G{g},{s}\n" for p, g, s in plots))
+    for days_ago, site in ((20, "A"), (19, "B"), (1, "A")):
+        for n in range(9):
+            score, at = 1 + n % 3 + n / 30, NOW - timedelta(days=days_ago)
+            photo = {"model": "idc-1", "photo": jpeg(), "score": score, "taken_at": at}
+            add_idc_rating(store, f"{site}{n}", round(score), **photo)
+    until = (NOW - timedelta(days=10)).date()
+    html = client.get(REPORT, params={"site": "a", "until": str(until)}).text
+    captions = re.findall(r"<figcaption>(.*?)</figcaption>", html, re.DOTALL)
+    first_visit = short_date(NOW - timedelta(days=20))
+    assert len(captions) == 2
+    assert all(re.search(rf"lot A\d.*{first_visit}", one, re.DOTALL) for one in captions)
 
 
 def test_the_command_reports_on_a_period_and_a_trait(season, store, tmp_path):

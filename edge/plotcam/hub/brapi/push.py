@@ -59,7 +59,7 @@ def push_observations(
     every = list(observations(store, options))
     if not every:
         raise PlotcamError("the hub has no value of those traits to send")
-    if any(one.details.get("simulated") for one in every):
+    if any(one.is_simulated for one in every):
         raise PlotcamError("these scores are simulated, and do not belong in a breeding database")
     variables = _variables(server, options.variable_ids)
     report = PushReport()

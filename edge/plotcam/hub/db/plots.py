@@ -93,7 +93,10 @@ def layout_table(store: Store) -> tuple[list[str], list[Row]]:
         "studyDbId": [plot.study_db_id for plot in plots],
     }
     for header in extra_columns(plots):
-        others.setdefault(header, [plot.extras.get(header) for plot in plots])
+        name = header
+        while name in ("plot", *DESIGN, *others):  # as when `--column` chose another for it
+            name += " (unused)"
+        others[name] = [plot.extras.get(header) for plot in plots]
     filled = {name: cells for name, cells in others.items() if set(cells) - {None}}
     return ["plot", *DESIGN, *filled], [
         (plot.id, *design_of(plot), *cells)

@@ -52,7 +52,9 @@ def fieldbook_table(store: Store, options: ExportOptions) -> Table:
     if any(plot.number for plot in every):
         columns.append("plot_number")
         rows = [[*row, plot.number or plot.id] for row, plot in zip(rows, every, strict=True)]
-    return columns, rows
+    return columns, [
+        row for row, plot in zip(rows, every, strict=True) if options.plot in (None, plot.id)
+    ]
 
 
 def fieldbook_notes(store: Store, options: ExportOptions) -> list[str]:

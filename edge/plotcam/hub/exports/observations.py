@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
+from functools import cache
 from typing import NamedTuple
 
 from plotcam.core.tables.write import cell_text, json_array
@@ -28,7 +29,8 @@ class Observation(NamedTuple):
     day: date | None
     at: datetime | None  # that day's solar noon, in UTC since BreedBase discards an offset
     value: float
-    details: Mapping[str, object]
+    details: Mapping[str, str]
+    is_simulated: bool = False
 
     def as_request(self, options: ExportOptions) -> dict[str, object]:
         reference = f"{self.plot.id}/{self.day or 'undated'}/{self.trait}"
@@ -39,7 +41,7 @@ class Observation(NamedTuple):
             "studyDbId": options.study_id or self.plot.study_db_id,
             "observationTimeStamp": self.at,
             "collector": COLLECTOR,
-            "additionalInfo": {name: cell_text(value) for name, value in self.details.items()},
+            "additionalInfo": self.details,
             "observationVariableDbId": options.variable_ids.get(self.trait),
             "observationVariableName": IDC if self.trait == IDC else f"wilt_{self.trait}",
             "value": str(float(self.value)),  # BreedBase never gives back a bare "0"
@@ -57,16 +59,17 @@ def observations(store: Store, options: ExportOptions) -> Iterator[Observation]:
     visits = idc_visits(store, options) if IDC in traits else []
     site = site_of(store)
 
+    @cache
     def noon(day: date | None) -> datetime | None:
         return moment(round(site.noon(day) / 60) * 60) if day else None
 
     def every() -> Iterator[Observation]:
         for plot, day in days:
-            details = {"model": day.model, "frames_used": day.usable, "simulated": day.simulated}
+            details = _as_text(model=day.model, frames_used=day.usable, simulated=day.simulated)
             at = noon(day.day)
             for trait in wilt_traits:
                 if (value := getattr(day, trait)) is not None:
-                    yield Observation(plot, trait, day.day, at, value, details)
+                    yield Observation(plot, trait, day.day, at, value, details, day.simulated)
         for one in visits:
             basis = {"model": one.model, "anchor": one.anchor, "stretch": one.stretch}
             known = {name: value for name, value in basis.items() if value}
@@ -75,9 +78,12 @@ def observations(store: Store, options: ExportOptions) -> Iterator[Observation]:
     return every()
 
 
-def brapi_chunks(store: Store, options: ExportOptions | None = None) -> Iterator[str]:
+def _as_text(**details: object) -> dict[str, str]:
+    return {name: cell_text(value) for name, value in details.items()}
+
+
+def brapi_chunks(store: Store, options: ExportOptions) -> Iterator[str]:
     """The body of a `POST /observations`."""
-    options = options or ExportOptions()
     return json_array(one.as_request(options) for one in observations(store, options))
 
 

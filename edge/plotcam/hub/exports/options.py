@@ -8,9 +8,10 @@ from typing import Self
 from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 from plotcam.hub.analysis.model_choice import score_sets
-from plotcam.hub.analysis.ranking import TRAITS
+from plotcam.hub.analysis.ranking import TRAITS, site_called
 from plotcam.hub.db.idc_ratings import idc_models
 from plotcam.hub.db.placement import Placement
+from plotcam.hub.db.plots import layout
 from plotcam.hub.db.store import Store
 
 Table = tuple[Sequence[str], Iterable[Row]]
@@ -33,8 +34,12 @@ class ExportOptions:
             raise PlotcamError(f"the period ends on {self.until}, before it starts on {self.since}")
 
     def resolved(self, store: Store) -> Self:
-        """With the layout's id for a plot that is named by its number."""
-        return replace(self, plot=self.plot and Placement(store).resolve(self.plot))
+        """With the layout's spelling of the site, and its id for a plot that is named by number."""
+        return replace(
+            self,
+            plot=self.plot and Placement(store).resolve(self.plot),
+            site=site_called(self.site, layout(store)) if self.site else None,
+        )
 
     def for_wilt(self, store: Store) -> Self:
         """One `model` serves an export that has both wilt and IDC, and can be of only one."""

@@ -15,6 +15,8 @@ from plotcam.hub.db.store import Store
 from plotcam.hub.exports.options import ExportOptions, Table
 from plotcam.hub.trial.location import site_of
 
+RANKINGS = "ranking", "idc-ranking"
+
 _FROM_RANKING = ("ranking", "contrasts", "variances", "plot-values", "left-out")
 _RANK = ("rank", "genotype", "estimate", "low", "high", "plots", "raw_mean")
 _PLOT_VALUE = ("value", "trend", "adjusted", "weight", "days")

@@ -74,7 +74,7 @@ def clashes_table(store: Store, _: ExportOptions) -> Table:
     return (*_MESSAGE, "received_at"), rows
 
 
-def cameras_table(store: Store, _: ExportOptions) -> Table:
+def cameras_table(store: Store, options: ExportOptions) -> Table:
     morning, zone = morning_list(store), observe_site(store).zone
     columns = "camera", "plot", "row", "column", "state", "heard_at", "model", "problems", "details"
     return columns, [
@@ -90,11 +90,15 @@ def cameras_table(store: Store, _: ExportOptions) -> Table:
             "; ".join(problem.detail for problem in check.problems),
         )
         for check in morning.cameras
+        if options.plot in (None, *check.plots)
     ]
 
 
-def assignments_table(store: Store, _: ExportOptions) -> Table:
-    return _table_of(store, Assignment, assignments(store))
+def assignments_table(store: Store, options: ExportOptions) -> Table:
+    """A plot's are all those of its cameras, since a later one may take a camera away."""
+    every = assignments(store)
+    cameras = {one.camera for one in every if options.plot in (None, one.plot)}
+    return _table_of(store, Assignment, [one for one in every if one.camera in cameras])
 
 
 def events_table(store: Store, options: ExportOptions) -> Table:

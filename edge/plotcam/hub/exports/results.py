@@ -24,10 +24,11 @@ _DAY_VALUES = (
 )  # fmt: skip
 
 
-def plots_table(store: Store, _: ExportOptions) -> Table:
+def plots_table(store: Store, options: ExportOptions) -> Table:
     """As imported, so that it can be imported again; with no layout, what cameras have named."""
     columns, rows = layout_table(store)
-    return columns, rows or [(plot.id, *design_of(plot)) for plot in plots(store)]
+    rows = rows or [(plot.id, *design_of(plot)) for plot in plots(store)]
+    return columns, [row for row in rows if options.plot in (None, row[0])]
 
 
 def days_table(store: Store, options: ExportOptions) -> Table:

@@ -4,7 +4,6 @@ from collections import Counter
 from datetime import date
 from operator import attrgetter
 
-from plotcam.core.errors import PlotcamError
 from plotcam.core.tables.write import Row
 from plotcam.core.wording import some_of
 from plotcam.hub.analysis.model_choice import score_sets
@@ -25,7 +24,6 @@ _CONTEXT = ("treatment", "block", "model", "simulated", "site")
 
 def statgenhtp_table(store: Store, options: ExportOptions) -> Table:
     """Wilt or IDC, never both: statgenHTP fits each time point, and they share none."""
-    site = _chosen_site(store, options)
     if _is_of_idc(store, options):
         return (*_KEYS, IDC, *_CONTEXT, "anchor", "stretch"), [
             (
@@ -34,19 +32,18 @@ def statgenhtp_table(store: Store, options: ExportOptions) -> Table:
                 one.stretch,
             )
             for one in idc_visits(store, options)
-            if site in (None, one.plot.site)
+            if options.site in (None, one.plot.site)
         ]
     traits = attrgetter(*DAY_TRAITS)
     return (*_KEYS, *DAY_TRAITS, *_CONTEXT), (
         _row(plot, day.day, traits(day), day.model, day.simulated)
         for plot, day in ranked_days(store, options)
-        if site in (None, plot.site)
+        if options.site in (None, plot.site)
     )
 
 
 def statgenhtp_notes(store: Store, options: ExportOptions) -> list[str]:
-    site = _chosen_site(store, options)
-    notes = _repeat_notes([plot for plot in layout(store) if site in (None, plot.site)])
+    notes = _repeat_notes([plot for plot in layout(store) if options.site in (None, plot.site)])
     if not _is_of_idc(store, options):
         others = ["This is wilt. For IDC, give --trait idc."] if idc_models(store) else []
         return [*day_notes(store, options), *notes, *others]
@@ -69,16 +66,6 @@ def _is_of_idc(store: Store, options: ExportOptions) -> bool:
 
 def _stand_in_day(store: Store) -> date:
     return date(store.now().year, 1, 1)
-
-
-def _chosen_site(store: Store, options: ExportOptions) -> str | None:
-    if options.site is None:
-        return None
-    sites = {plot.site.casefold(): plot.site for plot in layout(store) if plot.site}
-    if (site := sites.get(options.site.strip().casefold())) is None:
-        known = ", ".join(sites.values()) or "none"
-        raise PlotcamError(f"the layout has no site {options.site!r}; it has: {known}")
-    return site
 
 
 def _repeat_notes(plots: list[Plot]) -> list[str]:

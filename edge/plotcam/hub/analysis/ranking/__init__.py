@@ -10,7 +10,16 @@ from plotcam.hub.analysis.ranking.queries import (
     checked_trait,
     ranking_of,
     refit_rankings,
+    site_called,
 )
 from plotcam.hub.analysis.ranking.results import Ranking
 
-__all__ = ["IDC", "TRAITS", "Ranking", "checked_trait", "ranking_of", "refit_rankings"]
+__all__ = [
+    "IDC",
+    "TRAITS",
+    "Ranking",
+    "checked_trait",
+    "ranking_of",
+    "refit_rankings",
+    "site_called",
+]

@@ -156,8 +156,12 @@ def _ranking(store: Store, query: _Query) -> Ranking:
     )
 
 
+def site_called(name: str, plots: list[Plot]) -> str:
+    return _chosen(name, dict.fromkeys(plot.site for plot in plots if plot.site), "site")
+
+
 def _of_site(name: str, plots: list[Plot], evidence: Evidence) -> tuple[list[Plot], Evidence]:
-    site = _chosen(name, dict.fromkeys(plot.site for plot in plots if plot.site), "site")
+    site = site_called(name, plots)
     own = {plot.id: plot for plot in plots if plot.site == site}
     return list(own.values()), replace(
         evidence,

@@ -1,7 +1,8 @@
 """What a season trait is worked out from, and what comes of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple, Self
 
 from plotcam.hub.analysis.conditions import Conditions
@@ -24,6 +25,12 @@ class Course(NamedTuple):
         return {
             day: one.midday_mean for day, one in self.days.items() if one.midday_mean is not None
         }
+
+
+def days_spanned(courses: Sequence[Course]) -> list[date]:
+    """Every day from the first that any of them has to the last."""
+    first, last = min(min(one.days) for one in courses), max(max(one.days) for one in courses)
+    return [first + timedelta(days=number) for number in range((last - first).days + 1)]
 
 
 @dataclass(frozen=True)

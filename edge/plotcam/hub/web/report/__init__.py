@@ -9,6 +9,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.core.software import versions
 from plotcam.hub.analysis.model_choice import ranked_scores
 from plotcam.hub.analysis.ranking import IDC, TRAITS, Ranking
+from plotcam.hub.analysis.ranking.evidence import Scope
 from plotcam.hub.analysis.season import season_groups
 from plotcam.hub.db.plots import Plot, layout
 from plotcam.hub.db.seasons import season_in_view
@@ -53,7 +54,8 @@ class _Ranked:
 
 def report_html(store: Store, options: ExportOptions) -> str:
     """Of the season in view: its wilt, its iron chlorosis, or both."""
-    plots, idc_model = layout(store), None
+    options, plots, idc_model = options.resolved(store), layout(store), None
+    plots = [plot for plot in plots if options.site in (None, plot.site)]
     if options.trait == IDC:  # which has a section of its own, and so takes the model
         options, idc_model = replace(options, trait=TRAITS[0], model=None), options.model
     chlorosis = chosen_ranking(store, replace(options, trait=IDC, model=idc_model))
@@ -64,7 +66,9 @@ def report_html(store: Store, options: ExportOptions) -> str:
         )
     idc = chlorosis.model and {
         "ranked": _Ranked(chlorosis, plots),
-        "pictures": idc_pictures(store, chlorosis, plots),
+        "pictures": idc_pictures(
+            store, chlorosis, plots, Scope(None, options.since, options.until)
+        ),
         "methods": idc_methods(store, chlorosis),
     }
     sheets = [*((_STATIC / name).read_text("utf-8") for name in _STYLE_SHEETS), style_sheet()]
@@ -87,17 +91,14 @@ def _wilt_sections(
 ) -> dict[str, object] | None:
     ranking, period = chosen_ranking(store, options), (options.since, options.until)
     scores = ranked_scores(store, options.model, *period)
-    site = (options.site or "").strip().casefold()
     groups = [
         group
         for group in season_groups(store, scores, *period)
-        if site in ("", (group.courses[0].plot.site or "").casefold())
+        if options.site in (None, group.courses[0].plot.site)
     ]
     if not groups:
         return None
-    completeness = completeness_of(
-        groups, [p for p in plots if site in ("", (p.site or "").casefold())]
-    )
+    completeness = completeness_of(groups, plots)
     return {
         "ranked": _Ranked(ranking, plots),
         "trait_tables": trait_tables(store, options, ranking),

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 from plotcam.hub.analysis.season import Group
+from plotcam.hub.analysis.season.course import days_spanned
 from plotcam.hub.db.plots import Plot
 from plotcam.hub.web.charts import Chart, Point, day_axis, number_axis
 
@@ -28,11 +29,9 @@ class Completeness:
 def completeness_of(groups: Sequence[Group], layout: Sequence[Plot]) -> Completeness:
     courses = [course for group in groups for course in group.courses]
     days = [one for course in courses for one in course.days.values()]
-    first, last = min(min(one.days) for one in courses), max(max(one.days) for one in courses)
-    period = [first + timedelta(days=number) for number in range((last - first).days + 1)]
-    with_midday = Counter(
-        day for course in courses for day, one in course.days.items() if one.midday_mean is not None
-    )
+    period = days_spanned(courses)
+    first, last = period[0], period[-1]
+    with_midday = Counter(day for course in courses for day in course.middays)
     heard, frames = {course.plot.id for course in courses}, sum(one.usable for one in days)
     with_vpd = sum(groups[0].conditions.midday_vpd_kpa(day) is not None for day in period)
     return Completeness(

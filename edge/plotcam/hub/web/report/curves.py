@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from plotcam.hub.analysis.ranking import Ranking
 from plotcam.hub.analysis.season import Group
+from plotcam.hub.analysis.season.course import days_spanned
 from plotcam.hub.analysis.season.vpd_response import Points, hourly_points, stressed_days
 from plotcam.hub.web.charts import WILT_AXIS, Chart, Point, day_axis, number_axis
 
@@ -43,9 +44,8 @@ class SeasonCharts:
 
 
 def season_charts(group: Group, ranking: Ranking) -> SeasonCharts:
-    first = min(min(course.days) for course in group.courses)
-    last = max(max(course.days) for course in group.courses)
-    days = [first + timedelta(days=number) for number in range((last - first).days + 1)]
+    days = days_spanned(group.courses)
+    first, last = days[0], days[-1]
     axis, conditions, plot = day_axis(first, last), group.conditions, group.courses[0].plot
     middays = _middays_by_line(group)
     styles = _styles(middays, ranking, plot.treatment)
@@ -69,15 +69,12 @@ def season_charts(group: Group, ranking: Ranking) -> SeasonCharts:
 def _middays_by_line(group: Group) -> dict[str, dict[date, float]]:
     """A plot with no genotype is a line by itself."""
     wilts: dict[str, dict[date, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for plot, days in group.courses:
-        own = wilts[plot.genotype or plot.id]
-        for day, one in days.items():
-            if one.midday_mean is not None:
-                own[day].append(one.midday_mean)
+    for course in group.courses:
+        for day, wilt in course.middays.items():
+            wilts[course.plot.genotype or course.plot.id][day].append(wilt)
     return {
         name: {day: sum(all_plots) / len(all_plots) for day, all_plots in own.items()}
         for name, own in wilts.items()
-        if own
     }
 
 

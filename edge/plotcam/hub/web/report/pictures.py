@@ -10,21 +10,24 @@ from statistics import fmean
 from typing import NamedTuple
 
 from plotcam.core.images import UnreadablePictureError, encode_jpeg, read_rgb
+from plotcam.hub.analysis.counting import ScoreCounter
 from plotcam.hub.analysis.ranking import Ranking
+from plotcam.hub.analysis.ranking.evidence import Scope
 from plotcam.hub.analysis.ranking.results import GenotypeRank, TreatmentRanking
 from plotcam.hub.analysis.season import Group
+from plotcam.hub.analysis.traits import MIDDAY_H
 from plotcam.hub.db.frames import frame_state
 from plotcam.hub.db.idc_ratings import idc_ratings
 from plotcam.hub.db.plots import Plot
+from plotcam.hub.db.readings import slot_rows
 from plotcam.hub.db.shots import Shot, shots_between
 from plotcam.hub.db.store import Store
-from plotcam.hub.db.storms import storms_between
 from plotcam.hub.times import HOUR_S, epoch
+from plotcam.hub.trial.location import observe_site
 from plotcam.idc.hues import shrunk
 
 _LINES_AT_EACH_END = 2
 _MAX_TREATMENTS = 4
-_WITHIN_OF_NOON_S = 2 * HOUR_S
 _SIDE_PX = 640
 _JPEG_QUALITY = 75
 
@@ -58,10 +61,17 @@ def wilt_pictures(store: Store, ranking: Ranking, groups: Sequence[Group]) -> li
     return comparisons
 
 
-def idc_pictures(store: Store, ranking: Ranking, plots: Sequence[Plot]) -> list[Comparison]:
-    """Each line's latest photo."""
+def idc_pictures(
+    store: Store, ranking: Ranking, plots: Sequence[Plot], scope: Scope
+) -> list[Comparison]:
+    """Each line's latest photo of those plots, within the period."""
+    zone = observe_site(store).zone
     known = {plot.id: (plot.treatment, plot.genotype) for plot in plots}
     ratings = [one for one in idc_ratings(store) if one.photo and one.model == ranking.model]
+    if scope.since or scope.until:
+        ratings = [
+            r for r in ratings if r.taken_at and scope.holds(r.taken_at.astimezone(zone).date())
+        ]
     ratings.sort(key=lambda one: epoch(one.taken_at) or 0)
     latest = {known.get(one.plot): one for one in ratings}
 
@@ -87,28 +97,26 @@ def _ends(ranking: Ranking) -> Iterator[tuple[TreatmentRanking, list[list[Genoty
 def _by_stress(groups: Sequence[Group]) -> list[date]:
     middays = defaultdict(list)
     for course in (course for group in groups for course in group.courses):
-        for day, one in course.days.items():
-            if one.midday_mean is not None:
-                middays[day].append(one.midday_mean)
+        for day, wilt in course.middays.items():
+            middays[day].append(wilt)
     return sorted(middays, key=lambda day: -fmean(middays[day]))
 
 
 def _frames(
     store: Store, ranking: Ranking, lines: list[GenotypeRank], plots: Sequence[Plot], noon: int
 ) -> Iterator[Picture]:
-    start, end = noon - _WITHIN_OF_NOON_S, noon + _WITHIN_OF_NOON_S
-    storms = storms_between(store, start, end)
+    start, end = (noon + hours * HOUR_S for hours in MIDDAY_H)
 
-    def is_fair(shot: Shot) -> bool:
-        is_ranked = (shot.model, shot.simulated) == (ranking.model, ranking.simulated)
-        is_calm = not any(storm.spoils(epoch(shot.at), shot.simulated) for storm in storms)
-        return shot.has_frame and shot.wilt is not None and is_ranked and is_calm
+    def held_and_counted(plot: str) -> list[Shot]:
+        if not (held := [one for one in shots_between(store, plot, start, end) if one.has_frame]):
+            return []
+        rows = slot_rows(store, plot, start, end)
+        tally = ScoreCounter(store).tally(plot, rows, ranking.model, ranking.simulated)
+        return [one for one in held if one.id in {row.id for row in tally.usable}]
 
     for line in lines:
         own = (plot.id for plot in plots if plot.genotype == line.genotype)
-        shots = (
-            shot for id in own for shot in shots_between(store, id, start, end) if is_fair(shot)
-        )
+        shots = (shot for id in own for shot in held_and_counted(id))
         shot = min(shots, key=lambda shot: abs(epoch(shot.at) - noon), default=None)
         if shot and (uri := _data_uri(frame_state(store, shot.camera, shot.capture).path)):
             yield Picture(line, shot.plot, shot.at, shot.wilt or 0, uri)
