@@ -1,4 +1,4 @@
-"""How well IDC photos are segmented and rated. It prints the figures in docs/idc.md."""
+"""How well IDC photos are segmented and rated. It prints the figures in docs/idc-model.md."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""How far colour casts move IDC ratings, in walks and in lone photos: see docs/idc.md.
+"""How far colour casts move IDC ratings, in walks and in lone photos: see docs/idc-model.md.
 
 A walk is 28 rendered canopies, each on its own patch of a real ground, saved as a JPEG. It is rated
 in true colour, and again with a random cast on every photo: up to 10 % warm or cool, and up to 3 %
