@@ -39,6 +39,7 @@ MESSAGE_SECTIONS = {
     ("rollout.md", "On the wire"): [
         rollout.SignedOffer,
         rollout.Offer,
+        rollout.Rescoring,
         rollout.ModelFile,
         settings.Settings,
     ],

@@ -4,6 +4,7 @@ from itertools import count
 
 import pytest
 
+from plotcam.camera.rollout.installed import FOLDER_NAME, InstalledModels
 from plotcam.camera.worker import local
 from plotcam.camera.worker.jobs import JobError
 from plotcam.core.camera_folder import LOG_NAME, read_log
@@ -16,6 +17,7 @@ from plotcam.hub.mqtt.offers import OfferPublisher
 from plotcam.hub.rollout import Deployments
 from plotcam.wilt import WiltModel
 from plotcam.wilt.bundled import NAMES
+from plotcam.wilt.ids import id_of
 from plotcam.wilt.quality import inspect
 from tests.support.model_variants import renamed
 from tests.support.mosquitto import wait_until
@@ -163,20 +165,55 @@ def test_a_new_model_and_its_gate_judge_refused_frames_again(make_rig, new_model
     ]
 
 
-def test_this_season_is_rescored_first_even_if_the_camera_has_died(make_rig, new_model):
-    first = make_rig().shoot(2)
-    first.clock.advance(365 * 86_400 + 6 * 60)
-    old = [row for row in first.shoot(2).rows if row.wilt]
+def shoot_two_years(rig):
+    rig.shoot(2).clock.advance(365 * 86_400 + 6 * 60)
+    return [row.capture for row in rig.shoot(2).rows if row.wilt]
+
+
+def rescored_by(rig, model):
+    return [row.capture for row in rig.rows if row.model == id_of(model)]
+
+
+def taken_serial(rig):
+    offer = InstalledModels(rig.data_dir / FOLDER_NAME).record.offer
+    return offer and offer.serial
+
+
+def test_only_this_season_is_rescored_even_if_the_camera_has_died(make_rig, new_model):
+    captures = shoot_two_years(first := make_rig())
     first.stop()
     rig = make_rig(clock=first.clock, model={"file": "new.onnx"}, camera=lambda _: 1 / 0)
 
     rig.daemon.shoot_now()
     rig.daemon.rescore()
-    assert rig.daemon.reporter.outline({}, ()).health.to_rescore == 4
+    assert rig.daemon.reporter.outline({}, ()).health.to_rescore == 2
     rig.settle()
 
-    assert [row.capture for row in rig.rows[-4:]] == [row.capture for row in old[2:] + old[:2]]
+    assert rescored_by(rig, new_model) == captures[2:]
     assert rig.daemon.reporter.outline({}, ()).health.to_rescore is None
+
+
+def test_a_camera_that_wakes_in_spring_with_a_new_model_rescores_nothing(make_rig, new_model):
+    first = make_rig().shoot(2)
+    first.stop()
+    first.clock.advance(240 * 86_400)
+    rig = make_rig(clock=first.clock, model={"file": "new.onnx"}, camera=lambda _: NIGHT)
+    rig.settle()
+    assert rescored_by(rig, new_model) == []
+
+
+def test_the_hub_can_ask_for_an_earlier_season_by_the_model_in_force(make_rig, hub, new_model):
+    captures = shoot_two_years(rig := make_rig(**hub.tables))
+    new_id = hub.deploy(new_model).id
+    last_year = [(MORNING - 99 * SLOT, MORNING + 99 * SLOT)]
+    for model, expected in {"another": captures[2:], new_id: captures[2:] + captures[:2]}.items():
+        with hub.editing() as roster:
+            roster.ask_to_rescore(model, last_year)
+        hub.send()
+        rig.until(lambda: taken_serial(rig) == hub.roster().serial_of("cam-07"))
+        rig.until(lambda: rig.daemon.store.progress.model == new_id)
+        rig.settle()
+        assert rescored_by(rig, new_model) == expected
 
 
 def test_a_repair_moves_the_scores_of_every_model(make_rig, new_model):

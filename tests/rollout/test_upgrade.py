@@ -1,7 +1,8 @@
 """The default model changes under a running season, and the season stays ranked on one model."""
 
+import shlex
 import shutil
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -17,17 +18,21 @@ from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.seasons import in_season, seasons
 from plotcam.hub.db.store import Store
-from plotcam.hub.rescoring import id_of
+from plotcam.hub.db.streams import holdings
 from plotcam.hub.rollout import Deployments
 from plotcam.hub.service import collecting
+from plotcam.hub.views import plot_day
 from plotcam.wilt.bundled import BUNDLED, NAMES
+from plotcam.wilt.ids import id_of
 from tests.support.model_variants import no_better, renamed
 from tests.support.mosquitto import wait_until
 from tests.support.released import WILT_MODEL, released_camera
-from tests.support.rig import NIGHT, Rig, canopy
-from tests.support.trial import NOON, exported, status
+from tests.support.rig import MORNING, NIGHT, Rig, canopy
+from tests.support.trial import exported, problems, status
 
 OLD, NEW = map(id_of, (WILT_MODEL, BUNDLED))
+TODAY = datetime.now(UTC).date()  # commands go by the real clock
+LATELY, LAST_AUTUMN, LAST_YEAR = (TODAY - timedelta(days=n) for n in (3, 200, 400))
 
 
 @pytest.fixture
@@ -38,7 +43,7 @@ def ours(tmp_path):
 
 @pytest.fixture
 def store(tmp_path):
-    with Store(tmp_path / "hub", lambda: NOON + timedelta(days=30)) as store:
+    with Store(tmp_path / "hub") as store:
         Deployments(store.data_dir).public_key()
         yield store
 
@@ -58,7 +63,7 @@ def command(store):
 def import_frames(command, tmp_path):
     """Import a frame for each picture, all on one plot."""
 
-    def run(plot, pictures, *options, day="2026-08-10"):
+    def run(plot, pictures, *options, day=LATELY):
         (tmp_path / plot).mkdir(exist_ok=True)
         for hour, picture in enumerate(pictures, 12):
             (tmp_path / plot / f"{day}T{hour}-00-00.jpg").write_bytes(encode_jpeg(picture))
@@ -78,6 +83,7 @@ def test_a_once_camera_of_the_last_release_rescores_its_season_wake_by_wake(
 ):
     folder = released_camera(tmp_path / "state")
     clock = SimulatedClock(list(read_log(folder / LOG_NAME))[-1].slot)
+    store.now = clock.now
     rig = Rig(tmp_path, clock=clock, capture={"interval_s": 7200}).start().shoot(21)
     rig.stop()
     shutil.rmtree(folder / "models")  # so it was on that model by default, and is upgraded now
@@ -142,7 +148,7 @@ def test_the_first_import_after_an_upgrade_brings_the_earlier_ones_along(store, 
 
 
 def test_a_change_of_model_leaves_an_earlier_season_alone(store, command, import_frames, ours):
-    import_frames("last-year", [canopy(0)], "--model", WILT_MODEL, day="2025-08-10")
+    import_frames("last-year", [canopy(0)], "--model", WILT_MODEL, day=LAST_YEAR)
     assert "Rescored" not in import_frames("this-year", [canopy(1)])
 
     assert f"model {id_of(ours)}: 1 scored." in command("deploy", ours)
@@ -156,18 +162,65 @@ def test_a_change_of_model_leaves_an_earlier_season_alone(store, command, import
 def test_an_earlier_season_that_two_models_scored_keeps_the_one_that_it_ended_on(
     store, command, import_frames, ours, by_cameras
 ):
-    import_frames("last-year", [canopy(0)], day="2025-08-10")
+    import_frames("last-year", [canopy(0)], day=LAST_YEAR)
     command("deploy", ours)
+    command("season", "rescore")
     if by_cameras:
         record_status(store, status(model=id_of(ours)))
     import_frames("this-year", [canopy(1)])
 
     command("rollback")
     if by_cameras:
-        record_status(store, status(model=NEW, at=NOON + timedelta(days=1)))
+        record_status(store, status(model=NEW))
 
     ranked_on = [ranking_of(in_season(store, season.id)).model for season in seasons(store)]
     assert ranked_on == [id_of(ours), NEW]
+
+
+def advice_in(said):
+    """The last command that was printed."""
+    return shlex.split(said.rpartition("plotcam hub ")[2].splitlines()[0])
+
+
+def test_a_finished_season_changes_its_model_only_when_asked_and_can_go_back(
+    store, command, import_frames, ours
+):
+    import_frames("p1", [canopy(0)], "--model", WILT_MODEL, day=LAST_AUTUMN)
+    command("season", "rename", "dry year")
+    days = exported(store, "days")
+    for words in (["deploy", "bundled"], ["deploy", ours], ["rollback"], ["deploy", ours]):
+        said = command(*words)
+        assert f"is finished, and stays ranked on model {OLD}" in said
+    record_status(store, status(model=id_of(ours), schedule=None))
+    assert exported(store, "days") == days
+
+    said = command(*advice_in(said))
+    assert ranking_of(store).model == id_of(ours)
+    assert Deployments(store.data_dir).roster().offer_to("f", "cam-1").rescoring.model == id_of(
+        ours
+    )
+    command("rollback")
+    assert ranking_of(store).model == id_of(ours)
+    command(*advice_in(said))
+    assert ranking_of(store).model == OLD
+
+
+def test_frames_that_are_found_late_get_their_finished_seasons_model(
+    store, command, import_frames, ours
+):
+    import_frames("p1", [canopy(0)], day=LAST_AUTUMN)
+    command("deploy", ours)
+    import_frames("p2", [canopy(1)], day=LAST_AUTUMN)
+    assert (ranking_of(store).model, scored_plots(store, NEW)) == (NEW, ["p1", "p2"])
+
+
+def test_a_season_whose_model_is_gone_moves_only_if_it_gains_frames(store, import_frames):
+    import_frames("p1", [canopy(0)], "--model", WILT_MODEL, day=LAST_AUTUMN)
+    import_frames("p1", [canopy(0)], day=LAST_AUTUMN)
+    assert ranking_of(store).model == OLD
+    said = import_frames("p2", [canopy(1)], day=LAST_AUTUMN)
+    assert f"cannot score these frames with model {OLD}" in said
+    assert (ranking_of(store).model, scored_plots(store, NEW)) == (NEW, ["p1", "p2"])
 
 
 def test_a_running_hub_rescores_imported_frames_after_an_upgrade(store, import_frames, ours):
@@ -194,3 +247,45 @@ def test_a_model_that_is_no_better_is_deployed_only_by_force(store, plotcam, com
     assert "no better" in refusal
     assert Deployments(store.data_dir).roster().plans == {}
     assert f"Deploying model {id_of(path)}" in command("deploy", path, "--force")
+
+
+@pytest.mark.parametrize("region", [None, (0, 0, 0.5, 1)])
+def test_the_hub_scores_a_cards_frames_as_their_camera_would(
+    store, command, ours, tmp_path, region
+):
+    clock = SimulatedClock(datetime.combine(LATELY, MORNING.timetz()))
+    tables = {"capture": {"region": list(region)}} if region else {}
+    rig = Rig(tmp_path, clock=clock, model={"file": str(WILT_MODEL)}, **tables).start().shoot(2)
+    command("import", "card", card := tmp_path / "state")
+    assert "2 scored" in command("deploy", ours)
+    rig.shoot().stop()
+    assert "1 scored" in command("import", "card", card)
+    assert ranking_of(store).model == id_of(ours)
+    by_hub = [row for row in exported(store, "readings") if row["model"] == id_of(ours)]
+    assert [len(holdings(store, "sandhills", "cam-07")), problems(store).get("cam-07", [])] == [
+        1,
+        [],
+    ]
+
+    rig = Rig(tmp_path, clock=clock, model={"file": str(ours)}, **tables).start()
+    rig.settle()
+    rig.stop()
+    said = command("import", "card", card)
+
+    assert "0 clash" in said
+    assert "Rescored" not in said
+    assert [row["wilt"] for row in by_hub] == [row.wilt for row in rig.rows[3:6]]
+    assert len(plot_day(store, by_hub[0]["plot"], LATELY)) == len(rig.frames)
+
+
+def test_a_rollback_returns_cards_to_their_own_model_and_undo_takes_all(
+    store, command, ours, tmp_path
+):
+    clock = SimulatedClock(datetime.combine(LATELY, MORNING.timetz()))
+    Rig(tmp_path, clock=clock, model={"file": str(WILT_MODEL)}).start().shoot(2).stop()
+    command("import", "card", tmp_path / "state")
+    command("deploy", ours)
+    assert "Rescored" not in command("rollback")
+    assert ranking_of(store).model == OLD
+    command("undo")
+    assert exported(store, "readings") == exported(store, "cameras") == []

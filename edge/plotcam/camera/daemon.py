@@ -134,6 +134,7 @@ class Daemon:
                 uplink.model_changed = False
                 self.scorer.find_model()
                 uplink.step()
+            self.scorer.heed_offer()
         # A commit for each batch of a backlog would wear the card, to save a few repeats.
         is_draining = uplink and uplink.is_sending
         if not is_draining or self.clock.uptime_s() > self._committed_at_s + _DRAINING_COMMIT_S:
@@ -200,7 +201,7 @@ class Daemon:
             models, station.field, station.camera, key, self._self_test, self._take_settings
         )
         ledger = self.ledger = Ledger(config, clock, store)
-        self.scorer = Scorer(config, self.worker, models, store, frames)
+        self.scorer = Scorer(config, clock, self.worker, models, store, frames)
         self.recorder = Recorder(config, clock, self.worker, self.scorer, ledger, store, frames)
         self.reporter = Reporter(config, clock, ledger, store, frames, downloader, self.settings)
         self.uplink: Uplink | None = None

@@ -11,7 +11,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
 
@@ -23,6 +23,8 @@ LOG_NAME = "readings.db"
 FRAMES_FOLDER = "frames"
 DAMAGED_PREFIX = "damaged-"
 INSTALLED_DATA_DIR = Path("var/lib/plotcam")  # below a card's root
+# After so long with no frame, a camera and its hub both take the season to be finished.
+BETWEEN_SEASONS = timedelta(days=30)
 
 _PAGE_BYTES = 4096
 _CAPTURE = re.compile(r"(\d{4})(\d\d)(\d\d)T\d{6}Z-[0-9a-f]{6}", re.ASCII)

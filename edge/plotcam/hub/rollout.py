@@ -37,12 +37,16 @@ class Deployments:
         """The key for cameras' configs. The pair is made on first use, and never replaced."""
         make_folder(self.folder)
         with self._locked():
-            if not self._key_path.exists():
+            if not self.has_key:
                 write_atomically(self._key_path, rollout.new_private_key(), mode=0o600)
         return rollout.public_key_of(self.private_key())
 
+    @property
+    def has_key(self) -> bool:
+        return self._key_path.exists()
+
     def private_key(self) -> bytes:
-        if not self._key_path.exists():
+        if not self.has_key:
             raise PlotcamError(
                 f"there is no signing key in {self.folder}: run 'plotcam hub key', "
                 "and put what it prints in each camera's config"

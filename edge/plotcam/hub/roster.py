@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Generic, Literal, Self, TypeVar
 
 import msgspec
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.messages import Status
-from plotcam.core.protocol.rollout import ModelFile, Offer
+from plotcam.core.protocol.rollout import ModelFile, Offer, Rescoring
 from plotcam.core.protocol.settings import Settings
 
 EVERY_CAMERA = "*"
@@ -64,6 +65,7 @@ class Roster(Struct, kw_only=True):
     plans: dict[str, ModelPlan] = {}  # by camera; EVERY_CAMERA serves the rest, newcomers included
     settings: dict[str, SettingsPlan] = {}  # likewise
     files: list[ModelFile] = []
+    rescoring: Rescoring | None = None  # asked of every camera
 
     def plan_of(self, camera: str) -> ModelPlan:
         return self.plans.get(camera) or self.plans.get(EVERY_CAMERA) or ModelPlan()
@@ -72,8 +74,9 @@ class Roster(Struct, kw_only=True):
         return self.settings.get(camera) or self.settings.get(EVERY_CAMERA) or SettingsPlan()
 
     def serial_of(self, camera: str) -> int:
-        """Of its offer, which holds both plans. 0 if it has none."""
-        return max(self.plan_of(camera).serial, self.settings_of(camera).serial)
+        """Of its offer, which holds both plans and the rescoring. 0 if it has none."""
+        parts = self.plan_of(camera), self.settings_of(camera), self.rescoring
+        return max(part.serial for part in parts if part)
 
     def offer_to(self, field: str, camera: str) -> Offer:
         plan, serial = self.plan_of(camera), self.serial_of(camera)
@@ -84,12 +87,21 @@ class Roster(Struct, kw_only=True):
             model=plan.model,
             model_serial=None if plan.serial == serial else plan.serial,
             settings=msgspec.to_builtins(self.settings_of(camera).settings),
+            rescoring=self.rescoring,
         )
 
     def next_serial(self) -> int:
         # Never behind the clock, so that a hub restored from a backup is not taken for a replay.
-        return max(
-            [int(time.time()), *(self.serial_of(name) + 1 for name in self.plans | self.settings)]
+        names = EVERY_CAMERA, *self.plans, *self.settings
+        return max(int(time.time()), *(self.serial_of(name) + 1 for name in names))
+
+    def ask_to_rescore(self, model: str, periods: Sequence[tuple[datetime, datetime]]) -> None:
+        """What was asked for the same model stands, since a camera may not have woken to it."""
+        standing = (
+            self.rescoring.periods if self.rescoring and self.rescoring.model == model else []
+        )
+        self.rescoring = Rescoring(
+            serial=self.next_serial(), model=model, periods=sorted({*standing, *periods})
         )
 
     def unknown_serial(self, status: Status) -> int | None:

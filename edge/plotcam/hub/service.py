@@ -22,7 +22,7 @@ from plotcam.hub.db.rankings import revision
 from plotcam.hub.db.store import DamageError, Store, StoreError
 from plotcam.hub.live import LiveState
 from plotcam.hub.mqtt.collector import Collector
-from plotcam.hub.rescoring import Rescorer
+from plotcam.hub.rescoring.background import Rescorer
 
 if TYPE_CHECKING:
     from plotcam.hub.web import Access

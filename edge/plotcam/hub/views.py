@@ -148,8 +148,13 @@ def plot_day(store: Store, plot: str, day: date, model: str | None = None) -> li
     shots = [shot for shot in shots if not shot.simulated] or shots
     if model is None:
         model = _usual_model(store, [shot.model for shot in shots if shot.wilt is not None])
-    own = {shot.capture for shot in shots if shot.model == model}
-    return [s for s in shots if s.model == model or (s.wilt is None and s.capture not in own)]
+    # A camera and the hub may both have scored a frame with it.
+    own = {(shot.camera, shot.capture): shot for shot in shots if shot.model == model}
+    return [
+        shot
+        for shot in shots
+        if own.get((shot.camera, shot.capture), shot if shot.wilt is None else None) is shot
+    ]
 
 
 def tally_of(store: Store, shots: Sequence[Shot]) -> Tally:

@@ -20,6 +20,7 @@ from plotcam.core.frame_size import FRAME_HEIGHT, FRAME_WIDTH
 from plotcam.core.scales import WORST_WILT, nearest_grade
 from plotcam.wilt.bundled import model_path
 from plotcam.wilt.grid import PatchGrid
+from plotcam.wilt.ids import model_id
 from plotcam.wilt.look import Floats, Look, Pixels, look_at
 from plotcam.wilt.region import Region
 
@@ -105,7 +106,7 @@ class WiltModel:
             raise PlotcamError(f"{name} cannot be run by this installation: {error}") from error
         if not passed:
             raise PlotcamError(f"{name} fails its self-test: it would give wrong scores here")
-        return cls(session, manifest, hashlib.sha256(data).hexdigest()[:12])
+        return cls(session, manifest, model_id(data))
 
     @property
     def is_no_better(self) -> bool:

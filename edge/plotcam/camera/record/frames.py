@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from plotcam.camera.host.clock import Clock
-from plotcam.core.camera_folder import FRAMES_FOLDER, capture_time, frame_path
+from plotcam.core.camera_folder import BETWEEN_SEASONS, FRAMES_FOLDER, capture_time, frame_path
 from plotcam.core.plot_views import View
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,6 @@ _DEFAULT_RESERVE_BYTES = 200 * _MB
 _DEFAULT_RESERVE_SHARE = 0.05  # of a disk so small that the default would leave no frames
 _WARN_AT_RESERVES = 3
 _RESCUE_BYTES = 2 * _MB
-BETWEEN_SEASONS = timedelta(days=30)
 
 
 class Frames:

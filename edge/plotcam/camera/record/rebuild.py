@@ -10,11 +10,11 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from plotcam.camera.record.frames import BETWEEN_SEASONS, Frames, start_of_season
+from plotcam.camera.record.frames import Frames, start_of_season
 from plotcam.camera.record.ledger import Ledger
 from plotcam.camera.record.rows import Row, RowKind
 from plotcam.camera.record.store import Store
-from plotcam.core.camera_folder import capture_time
+from plotcam.core.camera_folder import BETWEEN_SEASONS, capture_time
 from plotcam.core.plot_views import View
 from plotcam.core.protocol.reading import ClockState, Reading
 from plotcam.core.quality import Reason

@@ -21,6 +21,11 @@ class Identity(NamedTuple):
     board: str
 
 
+class TimedFrame(NamedTuple):
+    id: int  # of its row
+    at: datetime
+
+
 class RowKind(StrEnum):
     FRAME = "frame"
     MISS = "miss"
@@ -55,6 +60,8 @@ class Progress(Struct):
     answered_request: str | None = None
     model: str | None = None  # the last one that worked
     to_rescore: list[Span] = []  # the frames from before that model
+    has_older_frames: bool = False  # of this season, which `to_rescore` has yet to take in
+    rescoring_serial: int = 0  # of the hub's last request that it has taken in
     rescored: int = 0  # no other frame up to this row id lacks that model's score
     rescore_failures: int = 0  # on the next frame
     rescored_digests: dict[str, str] = {}  # of each view's last

@@ -4,12 +4,16 @@ import logging
 from pathlib import Path
 
 from plotcam.camera.config import Config
-from plotcam.camera.record.frames import Frames, start_of_season
+from plotcam.camera.host.clock import Clock
+from plotcam.camera.record.frames import Frames
 from plotcam.camera.record.rows import AFTER_ANY_ROW, BEFORE_ANY_ROW
+from plotcam.camera.record.spans import span_of_period, span_of_this_season
 from plotcam.camera.record.store import Store
 from plotcam.camera.rollout.installed import InstalledModels
 from plotcam.camera.worker.jobs import Assess, Assessed, JobError, SelfTest, Worker
+from plotcam.core.protocol.ranges import merged
 from plotcam.core.protocol.reading import Reading
+from plotcam.core.protocol.rollout import Rescoring
 from plotcam.core.quality import OK, Reason
 
 log = logging.getLogger(__name__)
@@ -22,10 +26,16 @@ _MAX_FAILURES = 3  # then one frame that crashes the scorer no longer holds up t
 
 class Scorer:
     def __init__(
-        self, config: Config, worker: Worker, models: InstalledModels, store: Store, frames: Frames
+        self,
+        config: Config,
+        clock: Clock,
+        worker: Worker,
+        models: InstalledModels,
+        store: Store,
+        frames: Frames,
     ) -> None:
         self.config, self._worker, self._models = config, worker, models
-        self._store, self._frames = store, frames
+        self._clock, self._store, self._frames = clock, store, frames
         # At the start, as an upgrade may have brought another model. From then on only once a model
         # has just worked: a broken scorer is tried once a slot, not in a loop.
         self.may_rescore = store.progress.model is not None
@@ -66,6 +76,12 @@ class Scorer:
             self._note_model(deployed.id if deployed else self._worker.self_test(own))
         except JobError as error:
             log.warning("cannot load the camera's own model: %s", error)
+
+    def heed_offer(self) -> None:
+        """It may ask for a rescoring by the model that is in force already."""
+        if self._new_request():
+            self._plan_rescoring()
+            self.may_rescore = True
 
     def rescore_next(self) -> None:
         """Give one more stored frame its score by the present model, as a superseding row."""
@@ -133,16 +149,37 @@ class Scorer:
         progress = self._store.progress
         if progress.model != model:
             progress.model, progress.rescore_failures, progress.rescored_digests = model, 0, {}
-            progress.to_rescore = []
-            if frames := self._store.frames_in((BEFORE_ANY_ROW, AFTER_ANY_ROW)):
-                # This season's first: its ranking waits for them.
-                first_id, _ = frames[start_of_season([capture for _, capture in frames])]
-                progress.rescored = frames[-1][0]
-                progress.to_rescore = [
-                    (first_id - 1, frames[-1][0]),
-                    (BEFORE_ANY_ROW, first_id - 1),
-                ]
+            progress.to_rescore, progress.has_older_frames = [], True
+            progress.rescored = self._last_frame_id()
+        if progress.has_older_frames or self._new_request():
+            self._plan_rescoring()
         self.may_rescore = self._has_found_model = True
+
+    def _plan_rescoring(self) -> None:
+        progress, frames = self._store.progress, self._store.timed_frames()
+        last_id, spans = self._last_frame_id(), list(progress.to_rescore)
+        if progress.has_older_frames:
+            spans.append(span_of_this_season(frames, last_id, self._clock.now()))
+        if request := self._new_request():
+            spans += filter(
+                None, (span_of_period(frames, last_id, *one) for one in request.periods)
+            )
+            progress.rescoring_serial = request.serial
+        rows = merged((after + 1, last) for after, last in spans)
+        progress.to_rescore = [(first - 1, last) for first, last in rows]
+        progress.has_older_frames = False
+
+    def _new_request(self) -> Rescoring | None:
+        """The hub's, once the camera runs the model that it is for."""
+        progress, offer = self._store.progress, self._models.record.offer
+        request = offer.rescoring if offer else None
+        if request and request.model == progress.model:
+            return request if request.serial != progress.rescoring_serial else None
+        return None
+
+    def _last_frame_id(self) -> int:
+        frames = self._store.frames_in((BEFORE_ANY_ROW, AFTER_ANY_ROW))
+        return frames[-1][0] if frames else BEFORE_ANY_ROW
 
 
 def _text(path: Path | None) -> str | None:

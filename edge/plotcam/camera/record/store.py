@@ -18,12 +18,20 @@ from msgspec.structs import replace
 from sqlite_utils import Database, Migrations
 
 from plotcam.camera.record.frames import Frames
-from plotcam.camera.record.rows import BEFORE_ANY_ROW, Identity, Progress, Row, RowKind, Span
+from plotcam.camera.record.rows import (
+    Identity,
+    Progress,
+    Row,
+    RowKind,
+    Span,
+    TimedFrame,
+)
 from plotcam.core.camera_folder import DAMAGED_PREFIX, LOG_NAME, salvage_messages
 from plotcam.core.database import open_database
 from plotcam.core.errors import PlotcamError
 from plotcam.core.ownership import make_folder
 from plotcam.core.protocol.reading import Reading
+from plotcam.core.quality import OK
 
 log = logging.getLogger(__name__)
 
@@ -157,6 +165,16 @@ class Store:
         query = f"SELECT id, capture {_FRAMES_IN_SPAN} ORDER BY id LIMIT ?"
         return self._select(query, (*span, limit), lambda *columns: columns)
 
+    def timed_frames(self) -> list[TimedFrame]:
+        """Those that have a score, and a time that was right or has been repaired. In order."""
+        query = """SELECT frame.id, json_extract(timed.message, '$.taken_at')
+            FROM readings AS frame CROSS JOIN readings AS timed USING (capture)
+            WHERE frame.kind = ? AND timed.quality = ? AND timed.boot IS NULL
+            GROUP BY frame.id ORDER BY frame.id"""
+        return self._select(
+            query, (RowKind.FRAME, OK), lambda id, at: TimedFrame(id, datetime.fromisoformat(at))
+        )
+
     def frames_to_rescore(self) -> int:
         query = f"SELECT count(*) {_FRAMES_IN_SPAN}"
         return sum(sum(self._select(query, span, int)) for span in self.progress.to_rescore)
@@ -213,7 +231,7 @@ class Store:
             return
         log.warning("salvaged %d rows", len(messages))
         progress.salvaged += [folder.name for folder in new]
-        progress.to_rescore.append((BEFORE_ANY_ROW, 0))
+        progress.has_older_frames = True
         progress.is_rebuild_due = True
 
     def _check_pages(self) -> None:

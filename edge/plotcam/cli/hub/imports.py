@@ -16,7 +16,7 @@ from plotcam.cli.hub.options import (
     season_option,
     timezone_option,
 )
-from plotcam.cli.hub.rescoring import import_frames_and_settle
+from plotcam.cli.hub.rescoring import import_card_and_settle, import_frames_and_settle
 from plotcam.cli.views import views_option
 from plotcam.core.errors import PlotcamError
 from plotcam.wilt.bundled import MODEL_CHOICES
@@ -89,9 +89,7 @@ def plots(**options: Any) -> None:
 @dry_run_option
 def card(**options: Any) -> None:
     """A mounted card or a camera's data folder, which is only read. Exit 1 if it is damaged."""
-    from plotcam.hub.imports.card import import_card
-
-    run_import(import_card, **options)
+    run_import(import_card_and_settle, **options)
 
 
 @import_.command()

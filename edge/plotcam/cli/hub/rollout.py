@@ -7,7 +7,7 @@ import click
 
 from plotcam.cli.console import Format, format_option, print_rows, say
 from plotcam.cli.hub.options import data_dir_option, open_store
-from plotcam.cli.hub.rescoring import rescore_imports, usual_model
+from plotcam.cli.hub.rescoring import rescoring_progress, say_each
 from plotcam.core.wording import some_of
 from plotcam.wilt.bundled import MODEL_CHOICES, model_path
 
@@ -37,6 +37,7 @@ def key(data_dir: Path) -> None:
 def deploy(choice: str, data_dir: Path, cameras: Sequence[str], force: bool) -> None:
     """Send a model to the field's cameras, those asleep or offline included."""
     from plotcam.hub.db.cameras import card_only_cameras
+    from plotcam.hub.rescoring.seasons import follow_deployment
     from plotcam.hub.rollout import Deployments
     from plotcam.hub.trial.names import check_reachable
 
@@ -48,10 +49,10 @@ def deploy(choice: str, data_dir: Path, cameras: Sequence[str], force: bool) -> 
             return
         if offline := card_only_cameras(store):
             say(
-                f"No offer reaches {some_of(offline)}, known only from cards. Set the model in "
-                "each one's config, let it rescore its frames, and import its card again."
+                f"No offer reaches {some_of(offline)}, known only from cards. "
+                "The hub rescores their frames itself, now and at each import."
             )
-        rescore_imports(store, usual_model(store))
+        say_each(follow_deployment(store, rescoring_progress))
 
 
 @click.command()
@@ -60,6 +61,7 @@ def deploy(choice: str, data_dir: Path, cameras: Sequence[str], force: bool) -> 
 def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
     """Withdraw the last deployed model: its cameras return to the one that they had before."""
     from plotcam.hub.db.cameras import statuses
+    from plotcam.hub.rescoring.seasons import follow_deployment
     from plotcam.hub.rollout import Deployments
     from plotcam.hub.roster import EVERY_CAMERA
     from plotcam.hub.trial.names import check_reachable
@@ -76,8 +78,8 @@ def rollback(data_dir: Path, cameras: Sequence[str]) -> None:
         before = deployments.roster().plan_of(EVERY_CAMERA).model
         withdrawn = deployments.roll_back(cameras)
         say(f"Withdrawing model {', '.join(sorted(model.id for model in withdrawn))}.\n{_NEXT}")
-        if (now := deployments.roster().plan_of(EVERY_CAMERA).model) != before:
-            rescore_imports(store, deployments.folder / now.name if now else model_path())
+        if deployments.roster().plan_of(EVERY_CAMERA).model != before:
+            say_each(follow_deployment(store, rescoring_progress))
 
 
 @click.command()

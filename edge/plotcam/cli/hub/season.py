@@ -16,6 +16,7 @@ from plotcam.cli.hub.options import (
     season_option,
     timezone_option,
 )
+from plotcam.cli.hub.rescoring import rescoring_progress, say_each
 
 if TYPE_CHECKING:
     from plotcam.hub.imports.receipt import Receipt
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def season() -> None:
-    """List, start, place, join or rename seasons. A long gap starts one by itself."""
+    """List, start, place, join, rename or rescore seasons. A long gap starts one by itself."""
 
 
 @season.command("list")
@@ -104,6 +105,18 @@ def rename(name: str, data_dir: Path, season: str | None) -> None:
 
     with open_store(data_dir, season=season) as store:
         rename_season(store, name)
+
+
+@season.command()
+@data_dir_option
+@season_option
+@click.option("--model", metavar="ID", help="One that has scored it before. Default: the field's.")
+def rescore(data_dir: Path, season: str | None, model: str | None) -> None:
+    """Score a season's frames with the field's model and rank it on that, though it is finished."""
+    from plotcam.hub.rescoring.seasons import rescore_season
+
+    with open_store(data_dir, season=season) as store:
+        say_each(rescore_season(store, model, rescoring_progress))
 
 
 def _say_done(receipt: "Receipt") -> None:

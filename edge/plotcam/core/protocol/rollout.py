@@ -17,7 +17,7 @@ from msgspec import Meta, Struct
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.protocol.messages import decode, encode
-from plotcam.core.protocol.reading import Label
+from plotcam.core.protocol.reading import Instant, Label
 from plotcam.core.protocol.topics import Kind, Name, Topic
 
 MAX_MODEL_BYTES = 32_000_000
@@ -66,6 +66,14 @@ class ModelFile(Struct, frozen=True, kw_only=True):
             return False
 
 
+class Rescoring(Struct, frozen=True, kw_only=True):
+    """Frames that a camera should score again once it runs `model`, even of an earlier season."""
+
+    serial: int
+    model: Label
+    periods: list[tuple[Instant, Instant]]  # each from the first, and up to the second
+
+
 class Offer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The model and the settings that one camera should have.
 
@@ -80,6 +88,7 @@ class Offer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     model: ModelFile | None  # None: the model that the camera was installed with
     model_serial: int | None = None  # of the last change of model, if that is not this offer
     settings: dict[str, Any] = {}  # checked apart, so that a bad one does not hold up the model
+    rescoring: Rescoring | None = None
 
     def follows(self, earlier: "Offer") -> bool:
         """False for a replay. The same offer may come again with keys that a later hub adds."""

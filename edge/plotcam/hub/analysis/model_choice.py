@@ -3,8 +3,8 @@
 from datetime import date
 
 from plotcam.core.errors import PlotcamError
-from plotcam.hub.db.cameras import preferred_model
 from plotcam.hub.db.days import ScoreSet, counted_score_sets
+from plotcam.hub.db.models import model_of_season
 from plotcam.hub.db.store import Store
 
 NEARLY_AS_FULL = 0.9
@@ -15,14 +15,14 @@ def score_sets(
 ) -> list[ScoreSet]:
     """The one to rank comes first, and real ones before simulated ones.
 
-    That is the model that most cameras run, once it has scored nearly as many days as any other.
+    That is the season's own model, once it has scored nearly as many days as any other.
     Until then it is the one that has scored most.
     """
     sets = counted_score_sets(store, since, until)
-    in_use = preferred_model(store)
+    meant = model_of_season(store)
     for one in sets:
         fullest = sets[0]
-        if one[:2] == (in_use, fullest.simulated) and one.days >= NEARLY_AS_FULL * fullest.days:
+        if one[:2] == (meant, fullest.simulated) and one.days >= NEARLY_AS_FULL * fullest.days:
             return [one, *(other for other in sets if other != one)]
     return sets
 

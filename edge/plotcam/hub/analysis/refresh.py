@@ -15,7 +15,7 @@ from plotcam.hub.analysis.storms import find_storms
 from plotcam.hub.db.days import change_site, replace_days, stale_days
 from plotcam.hub.db.idc_photos import has_rated_photos
 from plotcam.hub.db.rankings import keep_fit, kept_fit, revision
-from plotcam.hub.db.seasons import in_season, seasons
+from plotcam.hub.db.seasons import season_views
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.storms import stale_storm_days
 from plotcam.hub.trial.location import observe_site, read_written_times, site_of
@@ -36,11 +36,11 @@ def refresh_days(store: Store) -> None:
 def refresh_some_days(store: Store) -> bool:
     """Do one short commit's worth. Return whether there was anything to do."""
     settle_seasons(store)
-    are_sites_current = all(observe_site(view) == site_of(view) for view in _season_views(store))
+    are_sites_current = all(observe_site(view) == site_of(view) for view in season_views(store))
     if are_sites_current and not stale_days(store, 1) and not stale_storm_days(store, 1):
         return False
     with store.writing():
-        for view in _season_views(store):
+        for view in season_views(store):
             if (site := observe_site(view)) != site_of(view):
                 change_site(view, site)
                 read_written_times(store)
@@ -52,10 +52,6 @@ def refresh_some_days(store: Store) -> bool:
         local_days = {(plot, day) for plot, utc_day in stale for day in maker.local_days(utc_day)}
         replace_days(store, {key: list(maker.make(*key)) for key in sorted(local_days)}, stale)
     return True
-
-
-def _season_views(store: Store) -> list[Store]:
-    return [in_season(store, season.id) for season in seasons(store)]
 
 
 def refresh_photo_ratings(store: Store, within_s: float = math.inf) -> int:

@@ -12,8 +12,7 @@ from msgspec.structs import replace
 
 from plotcam.core.protocol.messages import State, Status
 from plotcam.core.protocol.slots import Schedule
-from plotcam.hub.db.outdated import discard_rankings
-from plotcam.hub.db.seasons import season_id, seasons
+from plotcam.hub.db.models import set_model_in_use
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import record_claims
 from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
@@ -124,43 +123,19 @@ def usual_schedule(
     return msgspec.json.decode(text, type=Schedule) if text else None
 
 
-def model_in_use(store: Store) -> str | None:
-    """The one that most cameras say they run."""
-    model: str | None = store.setting("model_in_use")
+def model_on_cards(store: Store) -> str | None:
+    """The one that most cameras last scored with, of those that have sent no status."""
+    model: str | None = store.value(
+        """SELECT (
+               SELECT model FROM readings WHERE stream_id = streams.id AND model NOT NULL
+               ORDER BY seq DESC LIMIT 1
+           ) AS model
+           FROM streams JOIN cameras ON (cameras.field, cameras.name) = (streams.field, camera)
+           WHERE streams.field = ? AND status IS NULL AND NOT is_hubs AND NOT from_folder
+           AND model NOT NULL GROUP BY 1 ORDER BY count(*) DESC, max(last_at) DESC""",
+        (store.field,),
+    )
     return model
-
-
-def preferred_model(store: Store) -> str | None:
-    """For the season in view. An earlier one keeps its own: its ranking may be published."""
-    kept = store.setting("models_of_earlier_seasons") or {}
-    model: str | None = _current_model(store)
-    if (id := season_id(store)) != seasons(store)[-1].id:
-        model = kept.get(str(id), model)
-    return model
-
-
-def _current_model(store: Store) -> str | None:
-    """The one in use; on a hub with no cameras, the last that imported frames were given to."""
-    model: str | None = model_in_use(store) or store.setting("model_of_imports")
-    return model
-
-
-def _keep_models_of_earlier_seasons(store: Store) -> None:
-    """Called before the current model changes."""
-    if outgoing := _current_model(store):
-        earlier = [str(season.id) for season in seasons(store)[:-1]]
-        kept = store.setting("models_of_earlier_seasons") or {}
-        store.set_setting(
-            "models_of_earlier_seasons", {id: kept.get(id, outgoing) for id in earlier}
-        )
-
-
-def set_model_of_imports(store: Store, model: str) -> None:
-    with store.writing():
-        if model != store.setting("model_of_imports"):
-            _keep_models_of_earlier_seasons(store)
-            store.set_setting("model_of_imports", model)
-            discard_rankings(store)
 
 
 def record_status(store: Store, status: Status, *, is_prompt: bool = False) -> None:
@@ -205,10 +180,7 @@ def note_model_in_use(store: Store) -> None:
         f"""SELECT status ->> 'model' AS model FROM cameras
             WHERE {_IN_FIELD} AND model NOT NULL GROUP BY 1 ORDER BY count(*) DESC"""
     )
-    if in_use != model_in_use(store):
-        _keep_models_of_earlier_seasons(store)
-        store.set_setting("model_in_use", in_use)
-        discard_rankings(store)
+    set_model_in_use(store, in_use)
 
 
 def _json(message: msgspec.Struct) -> str:

@@ -245,7 +245,7 @@ def days_with_readings(store: Store, *, simulated: bool) -> list[date]:
 def counted_score_sets(
     store: Store, since: date | None = None, until: date | None = None
 ) -> list[ScoreSet]:
-    """Real ones first, then the fullest, then the one last heard from."""
+    """Real ones first, then the fullest, then the one whose last day was scored last."""
     if since or until:
         return _score_sets(store, since, until)
     by_season = store.setting("score_sets") or {}
@@ -294,11 +294,15 @@ def count_score_sets(store: Store) -> None:
 def _score_sets(
     store: Store, since: date | None = None, until: date | None = None
 ) -> list[ScoreSet]:
+    # Beside `max`, SQLite takes `plot` and `last_at` from the row that has it.
     rows = store.rows(
-        """SELECT model, simulated, count(midday_mean) FROM days
-           WHERE usable > 0 AND +day BETWEEN ? AND ?
-           GROUP BY simulated, model ORDER BY simulated, count(midday_mean) DESC,
-               model IS (SELECT model FROM readings WHERE wilt NOT NULL ORDER BY id DESC) DESC""",
+        """SELECT model, simulated, count FROM (
+               SELECT model, simulated, count(midday_mean) AS count, plot, last_at, max(day)
+               FROM days WHERE usable > 0 AND +day BETWEEN ? AND ? GROUP BY simulated, model
+           ) AS sets ORDER BY simulated, count DESC, (
+               SELECT max(id) FROM readings
+               WHERE current AND plot = sets.plot AND at = last_at AND model = sets.model
+           ) DESC""",
         _period(store, since, until),
     )
     return [ScoreSet(model, bool(simulated), count) for model, simulated, count in rows]

@@ -1,5 +1,6 @@
-"""Frames that were imported from folders, and which of them a model has yet to score."""
+"""Frames that were imported from folders or cards, and which of them a model has yet to score."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,59 +8,104 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from plotcam.core.plot_views import Edges
 from plotcam.core.protocol.reading import Reading
+from plotcam.core.quality import OK, Reason
+from plotcam.hub.db.cameras import card_only_cameras
 from plotcam.hub.db.imports import add_to_import_of
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.seasons import season_in_view
 from plotcam.hub.db.store import Store
-from plotcam.hub.db.streams import find_stream
+from plotcam.hub.db.streams import find_stream, hubs_stream_beside
 
-# Whether `last` is a frame's newest row, and model ?1 has no row of it. One from before the
-# frame's plot or time was corrected does not count.
+# Whether `last` is a frame's newest row in its stream, and model ?1 has no row of it in any of
+# that camera's. One from before the frame's plot or time was corrected does not count.
 _LACKS_SCORE = """last.current AND NOT EXISTS (
-    SELECT 1 FROM readings AS other
-    WHERE (other.stream_id, other.capture) = (last.stream_id, last.capture) AND other.current
-    AND (other.seq > last.seq
-         OR (other.model, other.at, other.declared_plot) = (?1, last.at, last.declared_plot)))"""
+    SELECT 1 FROM streams AS kin CROSS JOIN readings AS other ON other.stream_id = kin.id
+    WHERE (kin.field, kin.camera) = (streams.field, streams.camera)
+    AND other.capture = last.capture AND other.current
+    AND ((other.stream_id = last.stream_id AND other.seq > last.seq)
+         OR (other.model, other.at, other.declared_plot) IS (?1, last.at, last.declared_plot)))"""
+# A camera in reach rescores the frames that the hub lacks. What it refused stays refused: only the
+# camera can tell a frame that is stale.
+_CAME_BY_CARD = f"""field = ?4 AND NOT from_folder AND NOT is_hubs
+    AND streams.camera IN (
+        SELECT value FROM json_each(?5)
+        UNION SELECT camera FROM frames WHERE file NOT NULL AND fetched_bytes = 0)
+    AND (file NOT NULL OR streams.camera IN (SELECT value FROM json_each(?5)))
+    AND quality IN ('{OK}', '{Reason.UNSCORED}') AND timed AND NOT disputed"""
 
 
 class ImportedFrame(NamedTuple):
-    stream_id: int
-    capture: str
+    reading_id: int  # its newest
     plot: str
     path: Path | None  # None if it was imported without its picture
+    region: Edges | None  # the part that its camera scored
 
 
-def frames_lacking(store: Store, model: str) -> list[ImportedFrame]:
+def folder_frames_lacking(store: Store, model: str) -> list[ImportedFrame]:
     """Those of the season in view, the oldest first."""
-    times = season_in_view(store).times
-    rows = store.rows(
-        f"""SELECT stream_id, last.capture, declared_plot, file
-            FROM streams CROSS JOIN readings AS last ON stream_id = streams.id
-            LEFT JOIN frames ON (frames.camera, frames.capture) = (streams.camera, last.capture)
-            WHERE from_folder AND last.at >= ?2 AND last.at < ?3 AND {_LACKS_SCORE}
-            ORDER BY last.at""",
-        (model, times.start, times.stop),
-    )
-    return [
-        ImportedFrame(id, capture, plot, file and store.data_dir / file)
-        for id, capture, plot, file in rows
-    ]
+    return _frames_lacking(store, model, "from_folder")
+
+
+def card_frames_lacking(store: Store, model: str) -> list[ImportedFrame]:
+    """Likewise."""
+    out_of_reach = json.dumps(card_only_cameras(store))
+    return _frames_lacking(store, model, _CAME_BY_CARD, store.field, out_of_reach)
 
 
 def add_verdict(store: Store, frame: ImportedFrame, fields: Mapping[str, Any]) -> None:
     """A row like the frame's newest, but for `fields`. Another command may have been first."""
     with store.writing():
-        for id, body in store.rows(
-            f"""SELECT id, body FROM readings AS last
-                WHERE stream_id = ?2 AND capture = ?3 AND {_LACKS_SCORE}""",
-            (fields["model"], frame.stream_id, frame.capture),
+        for stream_id, body in store.rows(
+            f"""SELECT stream_id, body FROM readings AS last JOIN streams ON stream_id = streams.id
+                WHERE last.id = ?2 AND {_LACKS_SCORE}""",
+            (fields["model"], frame.reading_id),
         ):
-            last = msgspec.json.decode(body, type=Reading)
-            seq = find_stream(store, frame.stream_id).last_seq + 1
-            record_readings(store, [replace(last, seq=seq, moved=False, **fields)])
-            add_to_import_of(store, id, store.value("SELECT max(id) FROM readings"))
+            last, stream = msgspec.json.decode(body, type=Reading), find_stream(store, stream_id)
+            if not stream.from_folder:
+                stream = hubs_stream_beside(store, stream)
+            numbered = replace(last, stream=stream.name, seq=stream.last_seq + 1)
+            record_readings(store, [replace(numbered, moved=False, detail=None, **fields)])
+            add_to_import_of(store, frame.reading_id, store.value("SELECT max(id) FROM readings"))
 
 
-def imported_row_count(store: Store) -> int:
-    return int(store.value("SELECT total(held) FROM streams WHERE from_folder"))
+def import_progress(store: Store) -> int:
+    """A number that changes whenever there may be more frames to rescore."""
+    query = """SELECT (SELECT total(held) FROM streams WHERE from_folder)
+        + (SELECT count(*) FROM imports)"""
+    return int(store.value(query))
+
+
+def has_added_to_season(store: Store, import_id: int) -> bool:
+    """Whether that import brought a reading or a picture of the season in view."""
+    times = season_in_view(store).times
+    query = """SELECT 1 FROM (
+            SELECT at FROM import_changes CROSS JOIN readings ON id = key ->> 0
+            WHERE import_id = ?1 AND table_name = 'readings'
+            UNION ALL
+            SELECT at FROM import_changes CROSS JOIN streams ON camera = key ->> 0
+            CROSS JOIN readings ON stream_id = streams.id AND capture = key ->> 1 AND current
+            WHERE import_id = ?1 AND table_name = 'frames'
+        ) WHERE at >= ?2 AND at < ?3 LIMIT 1"""
+    return bool(store.value(query, (import_id, times.start, times.stop)))
+
+
+def _frames_lacking(
+    store: Store, model: str, condition: str, *parameters: object
+) -> list[ImportedFrame]:
+    times = season_in_view(store).times
+    rows = store.rows(
+        f"""SELECT last.id, coalesce(plot, declared_plot, streams.camera), file, body ->> 'region'
+            FROM streams CROSS JOIN readings AS last ON stream_id = streams.id
+            LEFT JOIN frames ON (frames.camera, frames.capture) = (streams.camera, last.capture)
+            WHERE {condition} AND last.at >= ?2 AND last.at < ?3 AND {_LACKS_SCORE}
+            ORDER BY last.at""",
+        (model, times.start, times.stop, *parameters),
+    )
+    return [
+        ImportedFrame(
+            id, plot, file and store.data_dir / file, region and tuple(json.loads(region))
+        )
+        for id, plot, file, region in rows
+    ]

@@ -44,7 +44,7 @@ JOURNALLED = {
     "clashes": Journalled(None, ("reading_id", "body"), is_append_only=True),
     "frames": Journalled("frame", ("camera", "capture"), only="{row}.file NOT NULL"),
     "weather": Journalled("weather row", ("at",)),
-    "seasons": Journalled(None, ("id",), derived=("name", "site")),
+    "seasons": Journalled(None, ("id",), derived=("name", "site", "model", "model_kept_at")),
     "settings": Journalled(
         None, ("name",), only="{row}.name IN ('timezone', 'utc_offset_s', 'layout_columns')"
     ),

@@ -7,10 +7,12 @@ trial is that season's. Whatever has a time belongs to the season of that time.
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from plotcam.core.camera_folder import BETWEEN_SEASONS
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import DAY_S, PLAUSIBLE_TIMES, moment
 
 _END = PLAUSIBLE_TIMES.stop, moment(PLAUSIBLE_TIMES.stop).date().isoformat()
+_DAYS_TO_RESUME = 7  # fewer, after a long pause, are a test on a bench
 
 # A condition on `idc_ratings`, which takes `season_bounds`.
 RATED_IN_SEASON = "coalesce(taken_at >= ?2 AND taken_at < ?3, idc_ratings.season_id = ?1)"
@@ -84,6 +86,11 @@ def seasons(store: Store) -> list[Season]:
     ]
 
 
+def season_views(store: Store) -> list[Store]:
+    """The store with each season in view, the oldest first."""
+    return [in_season(store, season.id) for season in seasons(store)]
+
+
 def season_in_view(store: Store) -> Season:
     id = season_id(store)
     return next(season for season in seasons(store) if season.id == id)
@@ -116,12 +123,40 @@ def active_days(store: Store) -> list[int]:
 
 def shooting_span(store: Store, season: Season) -> range | None:
     """The Unix seconds from the first to the last day on which one of its frames was scored."""
-    [(first, last)] = store.rows(
-        f"""SELECT min(utc_day), max(utc_day) FROM active_days WHERE field IN ('', ?)
-            AND simulated = ? AND (utc_day + 1) * {DAY_S} > ? AND utc_day * {DAY_S} < ?""",
+    days = _shooting_days(store, season)
+    return range(days[0] * DAY_S, (days[-1] + 1) * DAY_S) if days else None
+
+
+def finishes_at(store: Store) -> int:
+    """When the season in view has long had no scored frame, or else when the next starts."""
+    season, tomorrow = season_in_view(store), store.now_s() // DAY_S + 1
+    days = [day for day in _shooting_days(store, season) if day <= tomorrow]
+    for count in range(len(days) - 1, 0, -1):
+        is_after_pause = days[count] - days[count - 1] > BETWEEN_SEASONS.days
+        if is_after_pause and len(days) - count < min(_DAYS_TO_RESUME, count):
+            del days[count:]
+    if not days:
+        return season.times.stop
+    return min((days[-1] + 1 + BETWEEN_SEASONS.days) * DAY_S, season.times.stop)
+
+
+def is_finished(store: Store) -> bool:
+    """Of the season in view."""
+    return finishes_at(store) <= store.now_s()
+
+
+def seasons_under_way(store: Store) -> list[Store]:
+    """With any that has yet to start."""
+    return [season for season in season_views(store) if not is_finished(season)]
+
+
+def _shooting_days(store: Store, season: Season) -> list[int]:
+    rows = store.rows(
+        f"""SELECT DISTINCT utc_day FROM active_days WHERE field IN ('', ?) AND simulated = ?
+            AND (utc_day + 1) * {DAY_S} > ? AND utc_day * {DAY_S} < ? ORDER BY 1""",
         (store.field, not has_real_frames(store), season.times.start, season.times.stop),
     )
-    return None if first is None else range(first * DAY_S, (last + 1) * DAY_S)
+    return [day for (day,) in rows]
 
 
 def has_real_frames(store: Store) -> bool:

@@ -11,6 +11,7 @@ from plotcam.core.protocol.reading import Reading
 from plotcam.hub.db.store import Store
 from plotcam.hub.times import HOUR_S
 
+_NAME_CHARS_KEPT = 50  # of the 64 that a stream's name may have
 _DOUBTED_BEFORE_REUSE = 1000  # rows: about three weeks' worth
 # A card in a new board may score the old board's frames. That does not make it a clone.
 _RESCORES = """EXISTS (
@@ -102,6 +103,15 @@ def folder_stream(store: Store, field: str, camera: str, name: str) -> Stream:
     return Stream._make(row)
 
 
+def hubs_stream_beside(store: Store, own: Stream) -> Stream:
+    """For the hub's scores of a camera's frames, which in its own would take its numbers."""
+    name = f"{own.name[:_NAME_CHARS_KEPT]} at the hub"
+    # A stream with no board stands for one, and these two must not look like clones.
+    stream = stream_of(store, own.field, own.camera, name, own.board or own.name)
+    store.write("UPDATE streams SET is_hubs = 1 WHERE id = ?", (stream.id,))
+    return stream
+
+
 def find_stream(store: Store, id: int) -> Stream:
     [row] = store.rows(f"SELECT {_COLUMNS} FROM streams WHERE id = ?", (id,))
     return Stream._make(row)
@@ -118,7 +128,7 @@ def holdings(store: Store, field: str, camera: str) -> list[Holding]:
     found = []
     for id, name, held, last_seq, claimed_seq, gone, doubted in store.rows(
         """SELECT id, name, held, last_seq, claimed_seq, gone, doubted FROM streams
-           WHERE field = ?1 AND (camera = ?2 OR heir = ?2) AND NOT from_folder
+           WHERE field = ?1 AND (camera = ?2 OR heir = ?2) AND NOT from_folder AND NOT is_hubs
            ORDER BY camera != ?2, last_at DESC, id DESC""",
         (field, camera),
     ):
@@ -144,7 +154,7 @@ def activity_by_camera(store: Store) -> defaultdict[str, list[Activity]]:
         """SELECT camera, streams.id, coalesce(board, name), first_at, last_at, moved_at,
                received_at, at, timed, model, declared_plot, is_view
            FROM streams CROSS JOIN readings ON stream_id = streams.id AND seq = last_seq
-           WHERE field = ? ORDER BY received_at / ?, last_at, readings.id""",
+           WHERE field = ? AND NOT is_hubs ORDER BY received_at / ?, last_at, readings.id""",
         (store.field, HOUR_S),
     ):
         found[camera].append(Activity(*activity))

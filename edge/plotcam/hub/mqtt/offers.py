@@ -41,7 +41,7 @@ class OfferPublisher:
 
     def _messages(self, cameras: Iterable[tuple[str, str]]) -> Iterator[tuple[Topic, bytes]]:
         roster = self._deployments.roster()
-        if not (roster.plans or roster.settings):
+        if not (roster.plans or roster.settings or roster.rescoring):
             return
         plans = {(field, camera): roster.plan_of(camera) for field, camera in cameras}
         wanted = {(field, plan.model) for (field, _), plan in plans.items()}

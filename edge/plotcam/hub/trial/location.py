@@ -14,9 +14,8 @@ from plotcam.hub.db.cameras import usual_schedule
 from plotcam.hub.db.seasons import (
     Season,
     has_real_frames,
-    in_season,
     season_in_view,
-    seasons,
+    season_views,
     set_season_place,
     shooting_span,
     stored_site,
@@ -152,8 +151,7 @@ def set_timezone(store: Store, name: str) -> None:
 
 def read_written_times(store: Store) -> None:
     """Read what people typed again, in the zone that the field is now known to have."""
-    for season in seasons(store):
-        view = in_season(store, season.id)
+    for view in season_views(store):
         if zone := known_zone(view):
             read_written_times_in(view, zone)
 
