@@ -13,6 +13,7 @@ from plotcam.hub.db.cameras import camera_count
 from plotcam.hub.db.days import Day, plot_days, scored_period, values_of_day
 from plotcam.hub.db.plots import Plot
 from plotcam.hub.db.readings import has_several_streams, slot_rows, span_of_day
+from plotcam.hub.db.seasons import season_in_view
 from plotcam.hub.db.shots import Shot, newest_shots, shots_between
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import newest_shot_s, reading_count
@@ -71,7 +72,7 @@ def overview(store: Store, link: LinkState = NO_LINK) -> Overview:
         plots=len(plots(store)),
         first_day=first_day,
         last_day=last_day,
-        latest_at=moment(newest_shot_s(store)),
+        latest_at=moment(_last_shot_s(store)),
         models=[one.model for one in sets if one.model and one.simulated == sets[0].simulated],
         simulated=bool(sets and sets[0].simulated),
         counters=store.counters(),
@@ -85,7 +86,7 @@ def field_map(store: Store, at: datetime | None = None) -> FieldMap:
 
     As in the traits, cameras on one plot are averaged, and a score that does not count is withheld.
     """
-    at_s = epoch(at) if at else newest_shot_s(store)
+    at_s = epoch(at) if at else _last_shot_s(store)
     if at_s is None:
         return FieldMap(None, list(map(MapCell, plots(store))))
     scores = ranked_scores(store)
@@ -104,6 +105,18 @@ def field_map(store: Store, at: datetime | None = None) -> FieldMap:
         for plot in all_plots
     ]
     return FieldMap(moment(at_s), cells)
+
+
+def _last_shot_s(store: Store) -> int | None:
+    """Of the season in view."""
+    newest_s, times = newest_shot_s(store), season_in_view(store).times
+    if newest_s is None or newest_s < times.start:
+        return None
+    if newest_s in times:
+        return newest_s
+    _, last_day = scored_period(store)
+    span = last_day and span_of_day(store, last_day, *site_of(store).bounds(last_day))
+    return span[1] if span else None
 
 
 def _cell(store: Store, counter: ScoreCounter, site: Site, plot: Plot, shot: Shot) -> MapCell:

@@ -50,7 +50,7 @@ def field_page(
     """`trait` comes along from other pages, some of which have traits that the map lacks."""
     view = show or (trait if trait in TRAITS else "moment")
     is_outdated = are_days_outdated(store) and view != "moment"
-    overview = views.overview(store, broker_link)
+    season, overview = season_in_view(store), views.overview(store, broker_link)
     calendar = Calendar.of_field(store, overview, day)
     day = calendar.day if calendar else None
     slider = Slider.over(store, day, second) if day and view == "moment" else None
@@ -66,9 +66,9 @@ def field_page(
         "field",
         store,
         overview=overview,
-        alerts=active_alerts(store),
+        alerts=active_alerts(store) if store.now_s() in season.times else [],
         seasons=season_names(store),
-        season=season_in_view(store).name,
+        season=season.name,
         calendar=calendar,
         slider=slider,
         place=place,

@@ -14,8 +14,8 @@ from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.cameras import find_camera
 from plotcam.hub.db.events import events
 from plotcam.hub.db.outdated import are_days_outdated
-from plotcam.hub.db.placement import Placement
-from plotcam.hub.db.plots import Plot, find_plot
+from plotcam.hub.db.plots import Plot, aliases, find_plot
+from plotcam.hub.db.seasons import chosen_season_id, in_season_of, season_in_view, season_views
 from plotcam.hub.db.shots import Shot, latest_shot
 from plotcam.hub.db.shots import shot as find_shot
 from plotcam.hub.db.store import Store
@@ -42,10 +42,17 @@ def plot_page(
     model: Text = None,
     shot: RowId | None = None,
 ) -> Response:
-    plot, site = _existing_plot(store, id), site_of(store)
-    is_outdated = are_days_outdated(store, plot.id)
     # The reading may have gone to another plot since the link was made. Its time still holds.
     if named := shot and find_shot(store, shot):
+        store = in_season_of(store, epoch(named.at))
+    seasons = [one for one in season_views(store) if _plot_called(one, id)]
+    if seasons and not chosen_season_id(store):
+        store = seasons[-1]
+    if not (plot := _plot_called(store, id)):
+        where = f" in season {season_in_view(store).name}" if seasons else ""
+        raise HTTPException(404, f"There is no plot {id!r}{where}.")
+    site, is_outdated = site_of(store), are_days_outdated(store, plot.id)
+    if named:
         day, second = site.day_of(epoch(named.at)), second_of_day(named.at, site)
     season = views.plot_season(store, plot.id, model)
     calendar = Calendar.among([one.day for one in season], day) if season else None
@@ -66,6 +73,8 @@ def plot_page(
         "plot",
         store,
         plot=plot,
+        seasons=[season_in_view(one).name for one in seasons],
+        season_name=season_in_view(store).name,
         cameras=_cameras(store, plot, shots),
         model=model,
         models=views.overview(store).models,
@@ -107,11 +116,9 @@ def fetch(
     return done(our_page(then or link("/plot", id=wanted.plot, shot=shot)) + "#frame")
 
 
-def _existing_plot(store: Store, id: str) -> Plot:
+def _plot_called(store: Store, id: str) -> Plot | None:
     """People type the number on a plot's stake, which may stand for a longer id."""
-    if plot := find_plot(store, id) or find_plot(store, Placement(store).resolve(id.strip())):
-        return plot
-    raise HTTPException(404, f"There is no plot {id!r}.")
+    return find_plot(store, id) or find_plot(store, aliases(store).get(id.strip(), id.strip()))
 
 
 def _cameras(store: Store, plot: Plot, shots: Sequence[Shot]) -> list[str]:

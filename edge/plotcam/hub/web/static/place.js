@@ -1,4 +1,4 @@
-// The day, time and trait that the user has chosen go along with every link to another page.
+// The season, day, time and trait that the user has chosen go along with every link to another page.
 
 const KEPT = ["season", "day", "second", "trait"];
 
@@ -32,7 +32,10 @@ export function carryPlace(root) {
 }
 
 document.addEventListener("formdata", ({ target: form, formData }) => {
-  if (form.method === "get" && !("afresh" in form.dataset)) addPlace(formData);
+  if (form.method !== "get" || "afresh" in form.dataset) return;
+  addPlace(formData);
+  // On the map and a plot's page, a day would lead back to its own season.
+  if (form.elements.season?.selectedOptions?.[0].defaultSelected === false) formData.delete("day");
 });
 
 carryPlace(document);
