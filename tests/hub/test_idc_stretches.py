@@ -128,14 +128,16 @@ def test_every_way_out_says_what_the_colours_rest_on(store, imported, command):
     assert "60 on the walk's middle" in done.stderr
 
 
-def test_ratings_kept_as_written_are_not_ranked_with_converted_ones(store, command, table):
+@pytest.mark.parametrize("worst", [4, 9])
+def test_ratings_kept_as_written_are_not_ranked_with_converted_ones(store, command, table, worst):
     import_layout(store, table("plot,line\n1,A\n2,B\n"))
     june, july = (
-        table(f"plot,date,idc\n1,2026-0{n}-20,2\n2,2026-0{n}-20,9\n", f"{n}.csv") for n in (6, 7)
+        table(f"plot,date,idc\n1,2026-0{n}-20,2\n2,2026-0{n}-20,{worst}\n", f"{n}.csv")
+        for n in (6, 7)
     )
     for file, options in [(june, ()), (july, ()), (june, ("--scale", "1-9"))]:
         command("import", "idc", file, *options)
-    assert [row["raw_mean"] for row in exported(store, "idc-ranking")] == [1.5, 5]
+    assert [row["raw_mean"] for row in exported(store, "idc-ranking")] == [1.5, (worst + 1) / 2]
     assert [(one.plot, one.days) for one in ranking_of(store, IDC).left_out] == [
         ("1", ["2026-07-20"]),
         ("2", ["2026-07-20"]),

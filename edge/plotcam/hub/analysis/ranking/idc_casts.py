@@ -77,5 +77,6 @@ def levelling_note(measured: Sequence[IdcValue], ranked: Sequence[IdcValue]) -> 
         return None
     return (
         "Stretches of photos whose casts may differ were brought to one level within each visit, "
-        f"which moved a score by up to {largest:.2f}."
+        f"which moved a score by up to {largest:.2f}. That is fair only if the lines were "
+        "randomised over the stretches, or have plots in several."
     )

@@ -81,10 +81,10 @@ def chosen_ratings(store: Store, scope: Scope) -> ChosenRatings:
     notes = [f"Ratings by {other} are left out." for other in others]
     if (scope.since or scope.until) and UNDATED in visits:
         reasons |= dict.fromkeys(by_plot({UNDATED: visits.pop(UNDATED)}), "the rating has no date")
-    if _mixes_scales(_all(visits)):
+    if model == BY_PEOPLE and _mixes_scales(_all(visits)):
         reasons |= dict.fromkeys(by_plot(visits), _UNCONVERTED)
         visits = {name: [one for one in visit if one.scale] for name, visit in visits.items()}
-        notes.append("Ratings that were kept as written, on another scale, are left out.")
+        notes.append("Ratings that were kept as written, perhaps on another scale, are left out.")
     if model != BY_PEOPLE:
         notes += cast_notes(_all(visits))
     used = by_plot(visits)
@@ -116,7 +116,10 @@ def _means(visits: Visits) -> dict[tuple[str, str], float]:
 
 def _mixes_scales(ratings: list[IdcValue]) -> bool:
     """As happens while a season's tables on 1-9 are converted one by one."""
-    return any(one.scale for one in ratings) and not all(OUR_IDC.holds(o.value) for o in ratings)
+    scales = {one.scale for one in ratings}
+    if None not in scales or len(scales) == 1:
+        return False
+    return scales != {None, str(OUR_IDC)} or not all(OUR_IDC.holds(one.value) for one in ratings)
 
 
 def _visits_of(store: Store, model: str, scope: Scope) -> dict[str, list[IdcValue]]:
