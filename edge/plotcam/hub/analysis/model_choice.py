@@ -30,8 +30,11 @@ def score_sets(
 def ranked_scores(
     store: Store, model: str | None = None, since: date | None = None, until: date | None = None
 ) -> ScoreSet | None:
+    return chosen_among(score_sets(store, since, until), model)
+
+
+def chosen_among(sets: list[ScoreSet], model: str | None) -> ScoreSet | None:
     """The scores to use: `model`'s, or else the first. Real ones shut out simulated ones."""
-    sets = score_sets(store, since, until)
     eligible = [one for one in sets if one.simulated == sets[0].simulated]
     if model is None:
         return eligible[0] if eligible else None

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from itertools import groupby
 from operator import itemgetter
-from sys import intern
 from typing import Any, NamedTuple
 
 import msgspec
@@ -77,21 +76,19 @@ _INSERT = f"""INSERT INTO days (plot, day, {", ".join(NewDay._fields)})
     VALUES (?, ?{", ?" * len(NewDay._fields)})"""
 
 
-class TraitValue(msgspec.Struct, gc=False):
-    """One trait of a Day. A season has so many that the garbage collector must not track them."""
+class UnrankedDay(NamedTuple):
+    """A Day of a plot-day that has no value of a trait by the scores that are ranked."""
 
     plot: str
     day: str  # ISO
     model: str
     simulated: bool
     value: float | None
-    midday_mean: float | None
-    coverage: float  # the share of the trait's hours that have frames
     note: str | None
 
 
 class CourseDay(msgspec.Struct, gc=False):
-    """What the season's traits need of a Day. As many as there are of `TraitValue`."""
+    """What the season's traits need of a Day. Too many for the garbage collector to track."""
 
     midday_mean: float | None
     morning_mean: float | None
@@ -170,17 +167,30 @@ def stream_days(
 
 
 def trait_values(
-    store: Store, trait: str, since: date | None, until: date | None
-) -> list[TraitValue]:
-    """Every plot-day, by every model, whether or not it has the trait."""
+    store: Store, trait: str, scores: ScoreSet, since: date | None, until: date | None
+) -> list[tuple[str, str, float, float, float]]:
+    """Plot, ISO day, value, midday mean or 0, and the share of the trait's hours with frames."""
     coverage = "midday_coverage" if trait == "midday_mean" else "1.0 * usable / expected"
-    rows = store.rows(
-        f"""SELECT plot, day, model, simulated, {_trait_column(trait)}, midday_mean, {coverage},
-            note FROM days WHERE +day BETWEEN ? AND ?  -- a scan beats any index""",
-        _period(store, since, until),
+    return store.rows(
+        f"""SELECT plot, day, {_trait_column(trait)}, coalesce(midday_mean, 0), {coverage} FROM days
+            WHERE +day BETWEEN ?1 AND ?2 AND {_has_value(trait)}  -- a scan beats any index""",
+        (*_period(store, since, until), scores.model, scores.simulated),
     )
-    # With one copy of each name, a ranking's many passes stay in the processor's cache.
-    return [TraitValue(intern(row[0]), intern(row[1]), *row[2:]) for row in rows]
+
+
+def unranked_days(
+    store: Store, trait: str, scores: ScoreSet | None, since: date | None, until: date | None
+) -> list[UnrankedDay]:
+    """By every model, and in order, those of each plot-day that `trait_values` lacks."""
+    rows = store.rows(
+        f"""SELECT plot, day, model, simulated, {_trait_column(trait)}, note FROM days AS other
+            WHERE +day BETWEEN ?1 AND ?2 AND ({_has_value(trait)}) IS NOT TRUE AND NOT EXISTS (
+                SELECT 1 FROM days
+                WHERE plot = other.plot AND day = other.day AND {_has_value(trait)}
+            ) ORDER BY plot, day""",
+        (*_period(store, since, until), scores and scores.model, scores and scores.simulated),
+    )
+    return list(map(UnrankedDay._make, rows))
 
 
 def season_courses(
@@ -306,6 +316,11 @@ def _score_sets(
         _period(store, since, until),
     )
     return [ScoreSet(model, bool(simulated), count) for model, simulated, count in rows]
+
+
+def _has_value(trait: str) -> str:
+    """By the model ?3, where `simulated` is ?4."""
+    return f"{_trait_column(trait)} NOT NULL AND +model = ?3 AND +simulated = ?4"
 
 
 def _trait_column(trait: str) -> str:

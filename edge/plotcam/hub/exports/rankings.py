@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import astuple, replace
 from operator import attrgetter
 
-from plotcam.hub.analysis.model_choice import ranked_scores
+from plotcam.hub.analysis.model_choice import score_sets
 from plotcam.hub.analysis.ranking import IDC, TRAITS, ranking_of
 from plotcam.hub.analysis.ranking.account import left_out_notes, left_out_of
 from plotcam.hub.analysis.ranking.evidence import Scope, day_evidence, wilt_notes
@@ -125,7 +125,7 @@ def export_notes(store: Store, what: str, options: ExportOptions) -> list[str]:
         return ranking_notes(store, options)
     if what == "season":
         scope = Scope(options.model, options.since, options.until)
-        return wilt_notes(store, ranked_scores(store, *scope), scope, has_days=True)
+        return wilt_notes(store, score_sets(store, scope.since, scope.until), scope, has_days=True)
     return list(filter(None, [site_of(store).caveat])) if what == "days" else []
 
 

@@ -1,17 +1,19 @@
 """What a ranking can rest on: each plot-day of the season has a value, or a reason for none."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import groupby
+from operator import attrgetter
+from sys import intern
 from typing import NamedTuple
 
 from plotcam.core.scales import WORST_WILT
 from plotcam.core.wording import counted, some_of
-from plotcam.hub.analysis.model_choice import ranked_scores, score_sets
+from plotcam.hub.analysis.model_choice import chosen_among, score_sets
 from plotcam.hub.analysis.ranking.results import Measure, Observation, Omission
 from plotcam.hub.analysis.traits import MIN_WILT
-from plotcam.hub.db.days import ScoreSet, TraitValue, stormy_frames, trait_values
+from plotcam.hub.db.days import ScoreSet, UnrankedDay, stormy_frames, trait_values, unranked_days
 from plotcam.hub.db.events import Event, EventKind, events
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import other_fields
@@ -52,19 +54,18 @@ class Evidence:
 
 def day_evidence(trait: str, store: Store, scope: Scope) -> Evidence:
     """One of the traits of a plot's day, by one model."""
-    scores = ranked_scores(store, *scope)
-    observations: list[Observation] = []
-    unused: dict[tuple[str, str], list[TraitValue]] = defaultdict(list)
-    for row in trait_values(store, trait, scope.since, scope.until):
-        if row.value is not None and _is_by(scores, row):
-            stress = row.midday_mean or 0
-            observations.append(Observation(row.plot, row.day, row.value, stress, row.coverage))
-        else:
-            unused[row.plot, row.day].append(row)
-    for one in observations:  # whose day another model may have scored too
-        unused.pop((one.plot, one.day), None)
-    omissions = [Omission(*key, _why_no_value(rows, scores)) for key, rows in unused.items()]
-    notes = wilt_notes(store, scores, scope, has_days=bool(observations or omissions))
+    period = scope.since, scope.until
+    scores = chosen_among(sets := score_sets(store, *period), scope.model)
+    # With one copy of each name, a ranking's many passes stay in the processor's cache.
+    observations = [
+        Observation(intern(plot), intern(day), value, stress, weight)
+        for plot, day, value, stress, weight in (
+            trait_values(store, trait, scores, *period) if scores else ()
+        )
+    ]
+    unranked = groupby(unranked_days(store, trait, scores, *period), attrgetter("plot", "day"))
+    omissions = [Omission(*key, _why_no_value(list(rows), scores)) for key, rows in unranked]
+    notes = wilt_notes(store, sets, scope, has_days=bool(observations or omissions))
     if scores and not observations:
         notes.append("No plot has a day with enough frames yet.")
     return Evidence(
@@ -78,9 +79,10 @@ def day_evidence(trait: str, store: Store, scope: Scope) -> Evidence:
     )
 
 
-def wilt_notes(store: Store, scores: ScoreSet | None, scope: Scope, *, has_days: bool) -> list[str]:
-    """What holds for every trait of wilt."""
-    notes = [*_model_notes(scores, score_sets(store, scope.since, scope.until))]
+def wilt_notes(store: Store, sets: list[ScoreSet], scope: Scope, *, has_days: bool) -> list[str]:
+    """What holds for every trait of wilt. `sets` are those of the scope's period."""
+    scores = chosen_among(sets, scope.model)
+    notes = [*_model_notes(scores, sets)]
     notes += _field_notes(store)
     if has_days:
         site = site_of(store)
@@ -91,18 +93,14 @@ def wilt_notes(store: Store, scores: ScoreSet | None, scope: Scope, *, has_days:
     return notes
 
 
-def _is_by(scores: ScoreSet | None, row: TraitValue) -> bool:
-    return scores is not None and row.model == scores.model and row.simulated == scores.simulated
-
-
-def _why_no_value(rows: Sequence[TraitValue], scores: ScoreSet | None) -> str:
+def _why_no_value(rows: Sequence[UnrankedDay], scores: ScoreSet | None) -> str:
     alike = [row for row in rows if not row.simulated or not scores or scores.simulated]
     if not alike:
         return "the readings are simulated"
     if scores and (other := next((row for row in alike if row.value is not None), None)):
         return f"scored by model {other.model}, and not by {scores.model}"
-    own = next((row for row in rows if _is_by(scores, row)), alike[0])
-    return own.note or "too few frames"
+    own = (row for row in rows if scores and (row.model, row.simulated) == scores[:2])
+    return next(own, alike[0]).note or "too few frames"
 
 
 def _model_notes(chosen: ScoreSet | None, sets: list[ScoreSet]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from plotcam.core.wording import counted, some_of
-from plotcam.hub.analysis.model_choice import ranked_scores
+from plotcam.hub.analysis.model_choice import chosen_among, score_sets
 from plotcam.hub.analysis.ranking.evidence import Evidence, Scope, wilt_notes
 from plotcam.hub.analysis.ranking.results import Measure, Observation, Omission
 from plotcam.hub.analysis.season import SEASON_TRAITS, findings, season_groups
@@ -15,7 +15,8 @@ _WHOLE_SEASON = "the season"  # in place of a day
 
 
 def season_evidence(name: str, store: Store, scope: Scope) -> Evidence:
-    trait, scores = SEASON_TRAITS[name], ranked_scores(store, *scope)
+    trait, sets = SEASON_TRAITS[name], score_sets(store, scope.since, scope.until)
+    scores = chosen_among(sets, scope.model)
     groups = season_groups(store, scores, scope.since, scope.until)
     courses = [course for group in groups for course in group.courses]
     found = findings(name, groups)
@@ -29,7 +30,7 @@ def season_evidence(name: str, store: Store, scope: Scope) -> Evidence:
             observations.append(Observation(plot.id, _WHOLE_SEASON, for_ranking, stress))
             if value is None:
                 bounded[note].append(plot.id)
-    notes = wilt_notes(store, scores, scope, has_days=bool(courses))
+    notes = wilt_notes(store, sets, scope, has_days=bool(courses))
     notes += (
         f"Ranked on a bound ({why}): {counted(len(ids), 'plot')}. {some_of(ids, _NAMES_SHOWN)}."
         for why, ids in bounded.items()
