@@ -21,8 +21,9 @@ from plotcam.hub.db.streams import find_stream
 from plotcam.hub.imports.seasons import record_join, record_start
 from plotcam.hub.imports.undo import undo_import
 from plotcam.hub.times import epoch
+from plotcam.hub.trial.events import log_event
 from plotcam.hub.trial.location import Place
-from tests.support.trial import DAY, FIELD, NOON, reading, simulate_trial, status
+from tests.support.trial import DAY, FIELD, NOON, exported, reading, simulate_trial, status
 
 TIMES = [NOON + timedelta(days=day, hours=hour) for day in range(4) for hour in (-1, 0, 1)]
 CAMERAS = {"cam-1": ["1"], "cam-2": ["2", "3"], "cam-3": [None], "cam-4": ["1"]}
@@ -110,3 +111,16 @@ def test_a_new_number_remakes_only_the_plots_that_it_names(store):
     simulate_trial(store, genotypes=2, blocks=2)
     store_plots(store, [Plot("north-2", number="2")], replace=True)
     assert {plot for (plot,) in store.rows("SELECT plot FROM stale_days")} == {"2", "north-2"}
+
+
+@pytest.mark.parametrize("new", [Plot("2"), Plot("N2", number="2")])
+def test_a_plot_that_gets_another_id_keeps_its_exclusions_and_cameras(store, new):
+    simulate_trial(store, genotypes=2, blocks=2, days=1)
+    store_plots(store, [Plot("north-2", number="2"), Plot("north-3", number="3")], replace=True)
+    log_event(store, EventKind.EXCLUDE, DAY, plot="north-2")
+    add_assignment(store, "cam-3", "north-2", None, None, None)
+
+    store_plots(store, [new], replace=True)
+
+    usable = {row["plot"]: bool(row["usable"]) for row in exported(store, "days")}
+    assert usable == {"1": True, new.id: False, "4": True}

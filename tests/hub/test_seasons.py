@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.images import encode_jpeg
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.assignments import assignments
 from plotcam.hub.db.cameras import record_status
@@ -29,6 +30,7 @@ from plotcam.hub.trial.seasons import (
 )
 from tests.support.idc_ratings import add_idc_rating
 from tests.support.released import released_hub
+from tests.support.rig import canopy
 from tests.support.trial import NOON, day_of_readings, exported, reading, status
 
 LINES = ["A", "B", "C", "D"]  # from the least wilted to the most, in every year
@@ -328,3 +330,11 @@ def test_a_layouts_other_columns_and_checks_are_kept_and_updated(store):
         (True, "5"),
         (None, None),
     ]
+
+
+def test_a_folder_of_frames_may_be_named_for_a_plot_of_an_earlier_season(command, table, tmp_path):
+    for year, plot in {2025: "old-plot", 2026: "new-plot"}.items():
+        command("import", "plots", table(f"plot\n{plot}\n"), "--season", year)
+    (folder := tmp_path / "old-plot").mkdir()
+    (folder / "2025-08-10T12-00-00.jpg").write_bytes(encode_jpeg(canopy(0)))
+    assert "1 scored" in command("import", "frames", folder, "--timezone", "UTC").stderr

@@ -24,6 +24,12 @@ _VALUES = (*DESIGN, "is_check", "number", "unit_db_id", "study_db_id")
 # These take what `_times_and_days` gives.
 _HAS_DAYS = "EXISTS (SELECT 1 FROM days WHERE plot = id AND day BETWEEN ?4 AND ?5)"
 _RATED_PLOTS = f"SELECT plot FROM idc_ratings WHERE {RATED_IN_SEASON}"
+# The tables that name a plot, each with a condition that takes `season_bounds`.
+_NAMING_PLOTS = {
+    "assignments": "season_id = ?1",
+    "events": "start_at >= ?2 AND start_at < ?3",
+    "idc_ratings": RATED_IN_SEASON,
+}
 # Hops along the index from each plot to the next, rather than reading every day.
 _PLOTS_WITH_DAYS = f"""
     WITH RECURSIVE seen (id) AS (
@@ -139,7 +145,7 @@ def store_plots(store: Store, plots: Collection[Plot], *, replace: bool = False)
     updates = ", ".join(f"{name} = coalesce(excluded.{name}, {name})" for name in _VALUES)
     values_of = attrgetter(*_VALUES)
     with placing(store):
-        season, earlier = season_id(store), layout(store)
+        season, earlier, earlier_aliases = season_id(store), layout(store), aliases(store)
         if not earlier or is_another_trial(store, plots):
             store.write("UPDATE seasons SET layout_at = ? WHERE id = ?", (store.now_s(), season))
         if replace:
@@ -155,6 +161,7 @@ def store_plots(store: Store, plots: Collection[Plot], *, replace: bool = False)
             ),
         )
         _settle_aliases(store, earlier)
+        _follow_new_ids(store, earlier_aliases)
         follow_aliases(store)
         follow_renamed_treatments(store, {plot.id: plot.treatment for plot in earlier})
         outdate_treatment_exclusions(store)
@@ -163,15 +170,7 @@ def store_plots(store: Store, plots: Collection[Plot], *, replace: bool = False)
 
 def follow_aliases(store: Store) -> None:
     """Events and IDC ratings that name a plot by its number take its id."""
-    for named, is_in_season in {
-        "events": "start_at >= ?2 AND start_at < ?3",
-        "idc_ratings": RATED_IN_SEASON,
-    }.items():
-        store.write(
-            f"""UPDATE {named} SET plot = plots.id FROM plots
-                WHERE {named}.plot = alias AND plots.season_id = ?1 AND {is_in_season}""",
-            season_bounds(store),
-        )
+    _rename_in(store, ("events", "idc_ratings"), aliases(store))
 
 
 def remembered_columns(store: Store) -> dict[str, str]:
@@ -218,3 +217,24 @@ def _settle_aliases(store: Store, earlier: Iterable[Plot]) -> None:
         WHERE season_id = ?1 AND alias IS NOT iif(number IN ambiguous, NULL, number)""",
         (season,),
     )
+
+
+def _follow_new_ids(store: Store, earlier_aliases: Mapping[str, str]) -> None:
+    """A plot whose id has gone is the one that has its number now, as its readings are."""
+    ids, now = {plot.id for plot in layout(store)}, aliases(store)
+    new_ids = {
+        old: new
+        for number, old in earlier_aliases.items()
+        if old not in ids and (new := now.get(number, number)) in ids
+    }
+    _rename_in(store, _NAMING_PLOTS, new_ids)
+
+
+def _rename_in(store: Store, tables: Iterable[str], new_names: Mapping[str, str]) -> None:
+    for table in tables:
+        store.write(
+            f"""WITH renamed AS MATERIALIZED (SELECT key, value FROM json_each(?4))
+                UPDATE {table} SET plot = renamed.value FROM renamed
+                WHERE plot = renamed.key AND {_NAMING_PLOTS[table]}""",
+            (*season_bounds(store), json.dumps(new_names)),
+        )

@@ -98,8 +98,12 @@ def _forget_if_unknown(store: Store, field: str, camera: str) -> None:
 
 def _forget_idle_days(store: Store) -> None:
     store.write(
-        f"""DELETE FROM active_days WHERE (field, simulated, utc_day) NOT IN (
-                SELECT DISTINCT iif(from_folder, '', field), simulated, at / {DAY_S}
-                FROM readings JOIN streams ON streams.id = stream_id WHERE timed AND wilt NOT NULL
+        f"""DELETE FROM active_days WHERE NOT EXISTS (
+                SELECT 1 FROM declared_plots AS own CROSS JOIN streams ON streams.id = own.stream_id
+                CROSS JOIN readings ON readings.stream_id = own.stream_id
+                    AND seq BETWEEN own.first_seq AND own.last_seq
+                WHERE own.utc_day = active_days.utc_day AND at / {DAY_S} = own.utc_day
+                AND iif(from_folder, '', streams.field) = active_days.field
+                AND readings.simulated = active_days.simulated AND timed AND wilt NOT NULL
             )"""
     )

@@ -33,7 +33,7 @@ from plotcam.hub.db.frames import frame_state, store_frame
 from plotcam.hub.db.plots import aliases, checked_plot
 from plotcam.hub.db.readings import imported_readings
 from plotcam.hub.db.recording import record_readings
-from plotcam.hub.db.seasons import in_season_of
+from plotcam.hub.db.seasons import in_season_of, season_views
 from plotcam.hub.db.store import Store
 from plotcam.hub.db.streams import folder_stream
 from plotcam.hub.imports.batch import USUAL_TERMS, Batch, Terms
@@ -88,7 +88,11 @@ def import_frames(
         raise PlotcamError("give --plot or --view, not both")
     source, outcomes = some_of(list(map(str, paths)), 3), Counter[str]()
     with Batch(store, "frames", source, terms) as batch:
-        known_plots = {one.id for one in plots(store)} | aliases(store).keys()
+        known_plots = {
+            name
+            for season in season_views(store)  # a frame's time, and so its season, is found later
+            for name in (*(one.id for one in plots(season)), *aliases(season))
+        }
         job = _Job(batch, model, batch.zone(), known_plots, plot, views, pattern, with_frames)
         if place:
             checked_place(place, job.zone)
