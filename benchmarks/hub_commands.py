@@ -103,12 +103,21 @@ def changes(trial, _):
     yield NEXT_RANKING
 
 
-def seasons(trial, _):
+def seasons(trial, folder):
     yield "season start", ["season", "start", "second", "--since", trial.midseason]
     yield NEXT_RANKING
     yield "season rename", ["season", "rename", "later"]
     yield "season join", ["season", "join"]
     yield NEXT_RANKING
+    plots = [row | {"plot_number": row["plot"]} for row in trial.table("plots")]
+    plots[0]["plot"] = "renamed"
+    with (folder / "layout.csv").open("w") as file:
+        writer = csv.DictWriter(file, plots[0])
+        writer.writeheader()
+        writer.writerows(plots)
+    yield "a layout that renames a plot", ["import", "plots", "layout.csv", "--replace"]
+    yield NEXT_RANKING
+    yield "  undo", ["undo"]
 
 
 def brapi(trial, folder):

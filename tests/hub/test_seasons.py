@@ -121,6 +121,14 @@ def test_a_layout_corrects_a_season_that_is_recent_or_named(store, sow):
     assert (names(store), order(store)) == (["2025"], LINES)
 
 
+def test_the_same_layout_under_longer_ids_starts_no_season(store, sow, table):
+    shoot(store, 2025)
+    sow(2025)
+    rows = "".join(f"T-{n},{n},{line},{n // 4}\n" for n, line in enumerate(SOWN[2025]))
+    import_layout(store, table(f"unique_id,plot,genotype,rep\n{rows}"), replace=True)
+    assert (names(store), order(store)) == (["2025"], LINES)
+
+
 def test_a_layout_that_is_drawn_up_in_winter_is_next_years(store, sow):
     shoot(store, 2025)
     sow(2025)

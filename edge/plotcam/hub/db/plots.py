@@ -136,7 +136,12 @@ def is_another_trial(store: Store, plots: Collection[Plot]) -> bool:
     """Whether most of those plots are new to the layout, or have another genotype in it."""
     ids, known = aliases(store), {plot.id: plot.genotype for plot in layout(store) if plot.genotype}
     named = [plot for plot in plots if plot.genotype]
-    changed = sum(known.get(ids.get(plot.id, plot.id)) != plot.genotype for plot in named)
+    changed = sum(
+        all(
+            known.get(ids.get(name, name)) != plot.genotype for name in (plot.id, plot.number or "")
+        )
+        for plot in named
+    )
     return bool(known) and changed > max(len(named), len(known)) / 2
 
 
