@@ -161,13 +161,10 @@ def plot_day(store: Store, plot: str, day: date, model: str | None = None) -> li
     shots = [shot for shot in shots if not shot.simulated] or shots
     if model is None:
         model = _usual_model(store, [shot.model for shot in shots if shot.wilt is not None])
-    # A camera and the hub may both have scored a frame with it.
+    # Each frame once: a camera and the hub may both have scored it with that model.
     own = {(shot.camera, shot.capture): shot for shot in shots if shot.model == model}
-    return [
-        shot
-        for shot in shots
-        if own.get((shot.camera, shot.capture), shot if shot.wilt is None else None) is shot
-    ]
+    unscored = [s for s in shots if s.wilt is None and (s.camera, s.capture) not in own]
+    return sorted([*own.values(), *unscored], key=lambda shot: shot.at)
 
 
 def tally_of(store: Store, shots: Sequence[Shot]) -> Tally:

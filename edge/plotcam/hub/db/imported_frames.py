@@ -1,7 +1,7 @@
 """Frames that were imported from folders or cards, and which of them a model has yet to score."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,10 +29,8 @@ _LACKS_SCORE = """last.current AND NOT EXISTS (
 # A camera in reach rescores the frames that the hub lacks. What it refused stays refused: only the
 # camera can tell a frame that is stale.
 _CAME_BY_CARD = f"""field = ?4 AND NOT from_folder AND NOT is_hubs
-    AND streams.camera IN (
-        SELECT value FROM json_each(?5)
-        UNION SELECT camera FROM frames WHERE file NOT NULL AND fetched_bytes = 0)
-    AND (file NOT NULL OR streams.camera IN (SELECT value FROM json_each(?5)))
+    AND streams.camera IN (SELECT value FROM json_each(?5))
+    AND (file NOT NULL OR streams.camera IN (SELECT value FROM json_each(?6)))
     AND quality IN ('{OK}', '{Reason.UNSCORED}') AND timed AND NOT disputed"""
 
 
@@ -48,10 +46,16 @@ def folder_frames_lacking(store: Store, model: str) -> list[ImportedFrame]:
     return _frames_lacking(store, model, "from_folder")
 
 
-def card_frames_lacking(store: Store, model: str) -> list[ImportedFrame]:
-    """Likewise."""
-    out_of_reach = json.dumps(card_only_cameras(store))
-    return _frames_lacking(store, model, _CAME_BY_CARD, store.field, out_of_reach)
+def card_frames_lacking(
+    store: Store, model: str, cameras: Sequence[str] | None
+) -> list[ImportedFrame]:
+    """Likewise, of those cameras, or of all that have come by card."""
+    out_of_reach = card_only_cameras(store)
+    if cameras is None:
+        query = "SELECT DISTINCT camera FROM frames WHERE file NOT NULL AND fetched_bytes = 0"
+        cameras = [*out_of_reach, *(camera for (camera,) in store.rows(query))]
+    names = json.dumps(cameras), json.dumps(out_of_reach)
+    return _frames_lacking(store, model, _CAME_BY_CARD, store.field, *names)
 
 
 def add_verdict(store: Store, frame: ImportedFrame, fields: Mapping[str, Any]) -> None:
@@ -77,18 +81,19 @@ def import_progress(store: Store) -> int:
     return int(store.value(query))
 
 
-def has_added_to_season(store: Store, import_id: int) -> bool:
-    """Whether that import brought a reading or a picture of the season in view."""
+def cameras_added_to(store: Store, import_id: int) -> list[str]:
+    """Those of which that import brought a reading or a picture, in the season in view."""
     times = season_in_view(store).times
-    query = """SELECT 1 FROM (
-            SELECT at FROM import_changes CROSS JOIN readings ON id = key ->> 0
+    query = """SELECT DISTINCT camera FROM (
+            SELECT camera, at FROM import_changes CROSS JOIN readings ON readings.id = key ->> 0
+            CROSS JOIN streams ON streams.id = stream_id
             WHERE import_id = ?1 AND table_name = 'readings'
             UNION ALL
-            SELECT at FROM import_changes CROSS JOIN streams ON camera = key ->> 0
+            SELECT camera, at FROM import_changes CROSS JOIN streams ON camera = key ->> 0
             CROSS JOIN readings ON stream_id = streams.id AND capture = key ->> 1 AND current
             WHERE import_id = ?1 AND table_name = 'frames'
-        ) WHERE at >= ?2 AND at < ?3 LIMIT 1"""
-    return bool(store.value(query, (import_id, times.start, times.stop)))
+        ) WHERE at >= ?2 AND at < ?3"""
+    return [camera for (camera,) in store.rows(query, (import_id, times.start, times.stop))]
 
 
 def _frames_lacking(

@@ -1,7 +1,7 @@
 """Scoring the frames that came by folder or card with another model."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -32,14 +32,15 @@ def rescore_frames(
     path: Path,
     progress: Progress,
     *,
-    with_cards: bool = True,
+    cards: Sequence[str] | None = None,
     workers: int | None = None,
 ) -> list[str]:
-    """Add that model's verdict on each of the season's frames that lacks it, and report."""
+    """Add that model's verdict on each of the season's frames that lacks it, and report.
+
+    `cards` narrows those from cards to some cameras'.
+    """
     model = id_of(path)
-    frames = folder_frames_lacking(store, model)
-    if with_cards:
-        frames += card_frames_lacking(store, model)
+    frames = folder_frames_lacking(store, model) + card_frames_lacking(store, model, cards)
     results = [(Outcome.NOT_HELD, frame.plot) for frame in frames if not frame.path]
     if held := [frame for frame in frames if frame.path]:
         for frame, fields in progress(_verdicts(held, path, workers)):

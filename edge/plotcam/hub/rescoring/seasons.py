@@ -12,7 +12,7 @@ from plotcam.core.errors import PlotcamError
 from plotcam.hub.analysis.model_choice import ranked_scores, score_sets
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.cameras import cameras_on_broker, model_on_cards
-from plotcam.hub.db.imported_frames import folder_frames_lacking, has_added_to_season
+from plotcam.hub.db.imported_frames import cameras_added_to, folder_frames_lacking
 from plotcam.hub.db.models import (
     keep_model,
     keep_models_of_finished_seasons,
@@ -58,7 +58,7 @@ def follow_frames_import(
     """Unless its model was chosen, earlier imports follow: an upgrade may have changed it."""
     model = id_of(path)
     for season in season_views(store):
-        is_added_to = has_added_to_season(season, import_id)
+        is_added_to = bool(cameras_added_to(season, import_id))
         if is_finished(season):
             if is_added_to and is_chosen:
                 keep_model(season, model)
@@ -66,8 +66,8 @@ def follow_frames_import(
                 yield from _take_in_late_frames(season, path, progress)
         elif not is_chosen:
             # Cards may be of a model that the hub has not been told of, and must stay on it.
-            with_cards = model == field_model(store)
-            yield from rescore_frames(season, path, progress, with_cards=with_cards)
+            cards = None if model == field_model(store) else ()
+            yield from rescore_frames(season, path, progress, cards=cards)
             set_model_of_imports(store, model)
         elif is_added_to:
             set_model_of_imports(store, model)
@@ -77,8 +77,8 @@ def follow_card_import(store: Store, import_id: int, progress: Progress) -> Iter
     """No offer reaches a camera with no radio, so its card may hold another model's scores."""
     for season in season_views(store):
         model = model_of_season(season) if is_finished(season) else field_model(store)
-        if (path := model_file(store, model)) and has_added_to_season(season, import_id):
-            yield from rescore_frames(season, path, progress)
+        if (path := model_file(store, model)) and (cards := cameras_added_to(season, import_id)):
+            yield from rescore_frames(season, path, progress, cards=cards)
 
 
 def rescore_season(store: Store, model: str | None, progress: Progress) -> Iterator[str]:
