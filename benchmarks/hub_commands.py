@@ -95,6 +95,7 @@ def changes(trial, _):
     yield "set", ["set", "interval_s=600"]
     yield "set --undo", ["set", "--undo"]
     yield "deploy", ["deploy", "bundled"]
+    yield "season rescore", ["season", "rescore"]
     yield "rollback", ["rollback"]
     yield "assign", ["assign", trial.camera, trial.plots[1]]
     yield "forget assignment", ["forget", "assignment", trial.last_id("assignments")]

@@ -30,8 +30,10 @@ _LACKS_SCORE = """last.current AND NOT EXISTS (
 # camera can tell a frame that is stale.
 _CAME_BY_CARD = f"""field = ?4 AND NOT from_folder AND NOT is_hubs
     AND streams.camera IN (SELECT value FROM json_each(?5))
-    AND (file NOT NULL OR streams.camera IN (SELECT value FROM json_each(?6)))
     AND quality IN ('{OK}', '{Reason.UNSCORED}') AND timed AND NOT disputed"""
+# Put so that SQLite goes from the few pictures to their readings, and not through all of those.
+_IS_HELD = """last.capture IN (
+    SELECT capture FROM frames WHERE frames.camera = streams.camera AND file NOT NULL)"""
 
 
 class ImportedFrame(NamedTuple):
@@ -54,8 +56,16 @@ def card_frames_lacking(
     if cameras is None:
         query = "SELECT DISTINCT camera FROM frames WHERE file NOT NULL AND fetched_bytes = 0"
         cameras = [*out_of_reach, *(camera for (camera,) in store.rows(query))]
-    names = json.dumps(cameras), json.dumps(out_of_reach)
-    return _frames_lacking(store, model, _CAME_BY_CARD, store.field, *names)
+    chosen = set(cameras)
+    groups = {
+        _CAME_BY_CARD: chosen.intersection(out_of_reach),
+        f"{_CAME_BY_CARD} AND {_IS_HELD}": chosen.difference(out_of_reach),
+    }
+    return [
+        frame
+        for condition, names in groups.items()
+        for frame in _frames_lacking(store, model, condition, store.field, json.dumps([*names]))
+    ]
 
 
 def add_verdict(store: Store, frame: ImportedFrame, fields: Mapping[str, Any]) -> None:
