@@ -1,6 +1,6 @@
 """Each command from a cold start, on a small job and on one ten times its size.
 
-    python benchmarks/commands.py DATA [--skip TEXT...]
+    python benchmarks/commands.py DATA [--only TEXT...] [--skip TEXT...]
 
 DATA is the folder of real frames and photos. Time and memory should grow no faster than the job.
 `hub_commands.py` has the commands that work on a whole season. Linux only; needs mosquitto
@@ -9,17 +9,23 @@ and the dev extra.
 
 import argparse
 import csv
+import shutil
 import subprocess
 import tempfile
+import zipfile
 from pathlib import Path
 
-from cold_start import HEADING, cost_of
+from cold_start import HEADING, PLOTCAM, cost_of
 
 FRAMES = 100
 PHOTOS = 10
 PLOTS = 1000
 CAMERAS = 20
+CANOPIES = 72
+SWEPT_FRAMES = 20
+BUNDLE_STEPS = 20
 GROWTH = 10
+LOCAL_FETCH = (Path(__file__).resolve().with_name("local_fetch.py"),)
 BROKER_SCRIPT = Path(__file__).resolve().parents[1] / "deploy/broker.sh"
 PLACE = {"latitude": 35.18, "longitude": -79.68, "timezone": "America/New_York"}
 
@@ -30,13 +36,16 @@ def main():
     parser.add_argument(
         "--skip", nargs="+", default=[], metavar="TEXT", help="jobs so named, such as train"
     )
+    parser.add_argument("--only", nargs="+", default=[""], metavar="TEXT", help="jobs so named")
     options = parser.parse_args()
     for scale in (1, GROWTH):
         print(f"{f'At {scale} times the size in brackets':46}{HEADING}")
         with tempfile.TemporaryDirectory() as folder:
             for name, words in jobs(options.data.resolve(), Path(folder), scale):
-                if not any(text in name for text in options.skip):
-                    print(f"{name:46}{cost_of(words, folder)}", flush=True)
+                is_wanted = any(text in name for text in options.only)
+                if is_wanted and not any(text in name for text in options.skip):
+                    program = LOCAL_FETCH if "fetch" in words else PLOTCAM
+                    print(f"{name:46}{cost_of(words, folder, program=program)}", flush=True)
     print("target for --help: under 0.2 s")
 
 
@@ -95,10 +104,49 @@ def jobs(data, folder, scale):
     cards = ["provision", "cameras.csv", "--out", "cards", *settings, *hub]
     subprocess.run([BROKER_SCRIPT, "--root", folder, "setup", "localhost"], check=True)
     yield f"provision ({CAMERAS} cameras)", [*cards, "--broker-root", folder]
-    yield f"train evaluate ({FRAMES} frames)", ["train", "evaluate", "labels.csv"]
-    adapt = ["train", "wilt", "labels.csv", "--from", "bundled", "--out", "adapted.onnx"]
-    yield f"train wilt --from ({FRAMES} frames)", adapt
-    yield f"train wilt --epochs 1 ({FRAMES} frames)", ["train", "wilt", "labels.csv", "--epochs", 1]
+    yield from training_jobs(data, folder, scale, frames)
+
+
+def training_jobs(data, folder, scale, frames):
+    header, *labels = read(folder / "labels.csv")
+    swept = labels[:: FRAMES // SWEPT_FRAMES]
+    write(folder / "swept.csv", header, swept)
+    write(folder / "second.csv", header, labels)
+    header, *canopies = read(data / "idc/scanner-colour-shares.csv")
+    write(folder / "shares.csv", header, canopies[:: GROWTH // scale][: CANOPIES * scale])
+    for name in ("mirror", "unrated"):
+        (folder / name).mkdir()
+    shutil.copy(folder / "labels.csv", folder / "mirror/dataAnns_goodFiles.csv")
+    with zipfile.ZipFile(folder / "mirror/full_data.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for frame in frames:
+            archive.write(frame, frame.name)
+            (folder / "unrated" / frame.name).symlink_to(frame)
+
+    size, wilt = f"({FRAMES} frames)", ["train", "wilt", "labels.csv"]
+    yield f"train fetch {size}", ["train", "fetch"]
+    yield f"train evaluate {size}", ["train", "evaluate", "labels.csv"]
+    yield f"train agreement {size}", ["train", "agreement", "labels.csv", "second.csv"]
+    yield f"train wilt --from {size}", [*wilt, "--from", "bundled", "--out", "adapted.onnx"]
+    yield f"train wilt {size}", [*wilt, "--run-dir", "run"]
+    yield "train export (of that)", ["train", "export", "run", "--out", "ours.onnx"]
+    yield f"train wilt --epochs 1 {size}", [*wilt, "--epochs", 1]
+    sweep = ["train", "sweep", "swept.csv", "--pooling", "max", "--patch", "80x120"]
+    yield (
+        f"train sweep, two grids ({SWEPT_FRAMES} frames)",
+        [*sweep, "--overlap=0", "--overlap=0.4"],
+    )
+    yield f"train idc ({CANOPIES} canopies)", ["train", "idc", "shares.csv", "--share-scale", 3]
+    bundle = ["train", "bundle", "swept.csv", "--unrated", "unrated", "--ground", data / "soil"]
+    effort = ["--steps", BUNDLE_STEPS * scale, "--scenes", BUNDLE_STEPS * scale]
+    yield (
+        f"train bundle ({BUNDLE_STEPS} steps, {FRAMES} frames)",
+        [*bundle, *effort, "--out", "new.onnx"],
+    )
+
+
+def read(path):
+    with path.open(newline="") as file:
+        return list(csv.reader(file))
 
 
 def write(path, header, rows):

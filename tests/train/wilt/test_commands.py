@@ -165,7 +165,7 @@ def test_a_binary_baseline_over_two_seeds(train, few_rows, write_table, tmp_path
 
 
 def test_sweep_trains_each_grid(train, few_rows, write_table, tmp_path):
-    grids = ["--patch", "120x160", "--overlap", 0, "--overlap", 0.4, "--epochs", 0]
+    grids = ["--patch", "120x160", "--overlap", 0, "--overlap", 0.4, "--pooling", "max"]
     result = train(
         "sweep", write_table(few_rows[1:7]), *grids, "--run-dir", tmp_path, "--format", "csv"
     )
@@ -173,6 +173,14 @@ def test_sweep_trains_each_grid(train, few_rows, write_table, tmp_path):
     shapes = {WiltModel.load(path).grid.shape for path in tmp_path.rglob("model.onnx")}
     assert shapes == {(4, 4), (6, 6)}
     assert (tmp_path / "sweep.png").exists()
+
+
+def test_a_sweep_that_cannot_differ_runs_once_and_says_so(train, few_rows, write_table, tmp_path):
+    table = write_table([few_rows[0], few_rows[7]])
+    result = train("sweep", table, "--run-dir", tmp_path, "--format", "csv")
+    assert len(table_of(result)) == 18
+    assert len(list(tmp_path.rglob("model.onnx"))) == 1
+    assert "one run stands for all" in result.stderr
 
 
 @pytest.mark.parametrize(

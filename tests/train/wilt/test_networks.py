@@ -71,6 +71,14 @@ def test_only_overshooting_an_end_of_the_scale_is_free():
     assert losses.tolist() == [0, 0, 1.75, 0.75]
 
 
+@torch.no_grad()
+def test_mobiles_mean_over_its_patches_is_the_same_at_any_grid():
+    trunk = MobileTrunk(GRID, pretrained=True)
+    usual = trunk(noise_frame()).mean(1)
+    trunk.grid = PatchGrid(40, 40, 0.4)
+    torch.testing.assert_close(trunk(noise_frame()).mean(1), usual, atol=1e-3, rtol=0)
+
+
 def test_texture_ignores_exposure():
     frame = noise_frame()
     dim, bright = Texture()(frame), Texture()(2 * frame)

@@ -154,7 +154,9 @@ def sweep(
     from plotcam.train.wilt.sweep import COLUMNS, sweep_grids
 
     context = RunContext(device=device, progress=with_progress)
-    print_rows(COLUMNS, sweep_grids(source, settings, grids, run_dir, context), form)
+    rows, notes = sweep_grids(source, settings, grids, run_dir, context)
+    say("\n".join(notes))
+    print_rows(COLUMNS, rows, form)
     say(f"Wrote {run_dir / 'report.md'}")
 
 

@@ -139,7 +139,7 @@ def _parts(labels: Sequence[Label]) -> tuple[NDArray[np.intp], str]:
     """The part that each frame is held out with, and that in words. The larger, the fairer."""
     plots = [str(label.plot) for label in labels]
     days = [str(label.time and label.time.date()) for label in labels]
-    for groups, words in ((plots, "whole plots"), (days, "whole days of one plot")):
+    for groups, words in ((plots, "whole plots"), (days, "whole days")):
         if len(set(groups)) > 1:
             return np.unique(groups, return_inverse=True)[1] % _MOST_PARTS, words
     ranks = np.unique([f"{label.time} {label.path}" for label in labels], return_inverse=True)[1]

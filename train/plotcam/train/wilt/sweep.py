@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,6 +17,11 @@ from plotcam.wilt.grid import PatchGrid
 
 COLUMNS = ("overlap", "patch", "patches", "accuracy", "within_one", "rmse", "mae")
 
+_SAME_AT_EVERY_GRID = (
+    "With mean pooling, mobile's score is the mean over the whole frame at any patch size, so one "
+    "run stands for all. Patches matter with --pooling max or attention, or --network paper."
+)
+
 
 def sweep_grids(
     source: Source,
@@ -23,24 +29,24 @@ def sweep_grids(
     grids: Sequence[PatchGrid],
     folder: Path,
     context: RunContext,
-) -> list[list[object]]:
-    """A run for each grid, each resumable. Write the report, and return its rows of means."""
-    data, results = dataset_for(source, settings, context), {}
-    for grid in grids:
+) -> tuple[list[list[object]], list[str]]:
+    """A run for each grid, each resumable. Write the report, and return its means and notes."""
+    data = dataset_for(source, settings, context)
+
+    @cache
+    def results_at(grid: PatchGrid) -> Results:
         run_folder = folder / f"{grid.height}x{grid.width}-{grid.overlap:g}"
-        run = Run(
-            source,
-            data,
-            replace(settings, grid=grid),
-            dataclasses.replace(context, folder=run_folder),
-        )
-        results[grid] = run.validate()
+        own_context = dataclasses.replace(context, folder=run_folder)
+        return Run(source, data, replace(settings, grid=grid), own_context).validate()
+
+    is_flat = settings.has_linear_head
+    results = {grid: results_at(grids[0] if is_flat else grid) for grid in grids}
     draw_sweep(results, folder / "sweep.png")
     rows = [_row(grid, result) for grid, result in results.items()]
-    notes = " ".join(results[grids[0]].notes[:2])
-    text = f"# Patch size and overlap\n\n{notes}\n\n{markdown_table(COLUMNS, rows)}\n\n"
+    notes = [*results[grids[0]].notes[:2], *([_SAME_AT_EVERY_GRID] if is_flat else [])]
+    text = f"# Patch size and overlap\n\n{' '.join(notes)}\n\n{markdown_table(COLUMNS, rows)}\n\n"
     write_atomically(folder / "report.md", f"{text}![The table as lines](sweep.png)\n".encode())
-    return [[getattr(cell, "mean", cell) for cell in row] for row in rows]
+    return [[getattr(cell, "mean", cell) for cell in row] for row in rows], notes
 
 
 def _row(grid: PatchGrid, results: Results) -> list[object]:
