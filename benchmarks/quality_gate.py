@@ -20,13 +20,12 @@ from plotcam.core.images import read_frame
 from plotcam.wilt.assess import assess
 from plotcam.wilt.model import bundled_model
 from plotcam.wilt.view import follow_view
-from tests.support.not_wilt import distance, smaller_leaves
+from tests.support.not_wilt import distance
 from tests.support.spoilings import SPOILINGS, VARIATIONS, apply
 
 OTHER_POSES = {
     "quarter turns": (lambda frame, quarters, _: np.rot90(frame, quarters).copy(), (1, 2, 3)),
     "times as far": (distance, (2, 2.5, 3, 4)),
-    "smaller leaves": (smaller_leaves, (2, 2.5, 3, 4)),
     "times as far, near": (distance, (0.5, 0.4, 0.33, 0.25)),
 }
 

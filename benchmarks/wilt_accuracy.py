@@ -22,7 +22,7 @@ from plotcam.train.wilt.options import Source
 from plotcam.train.wilt.results import Scored
 from plotcam.wilt import WiltModel
 from plotcam.wilt.assess import assess
-from tests.support.not_wilt import changes
+from tests.support.not_wilt import changes, smaller_leaves
 from tests.support.spoilings import apply, defocus, shake
 
 TARGETS = (0.70, 0.99, 0.30, 0.20)
@@ -49,7 +49,9 @@ def main():
     report_accuracy(held_out)
     print_figures("target", TARGETS)
     samples = [(model, labels[:: options.every]) for model, labels in held_out]
-    report_moves(samples, changes(options.data) | AT_THE_GATES_LIMIT)
+    sound = sound_frames(samples)
+    report_moves(sound, changes(options.data) | AT_THE_GATES_LIMIT)
+    report_small_leaves(sound)
 
 
 def report_accuracy(held_out):
@@ -66,10 +68,25 @@ def print_figures(title, figures):
     print("  {:<20}{:>8.3f}{:>10.3f}{:>8.3f}{:>10.3f}".format(title, *figures))
 
 
-def report_moves(held_out, kinds):
+def sound_frames(held_out):
+    """Each with its model and its wilt."""
     frames = [(model, read_frame(label.path)) for model, labels in held_out for label in labels]
-    sound = [(model, frame, assess(frame, model).score) for model, frame in frames]
-    sound = [(model, frame, score.wilt) for model, frame, score in sound if score]
+    scored = [(model, frame, assess(frame, model).score) for model, frame in frames]
+    return [(model, frame, score.wilt) for model, frame, score in scored if score]
+
+
+def report_small_leaves(sound):
+    """Without the gate, which would refuse the seams between the frame's copies."""
+    for factor in (2, 3, 4):
+        moves = [
+            model.score(apply(smaller_leaves, frame, factor)).wilt - wilt
+            for model, frame, wilt in sound
+        ]
+        kind = f"leaves at 1/{factor} size"
+        print(f"  {kind:<20}{np.abs(moves).mean():>8.2f}{np.mean(moves):>+10.2f}")
+
+
+def report_moves(sound, kinds):
     print(f"  {f'change to {len(sound)} frames':<22}{'moves':>6}{'bias':>10}{'refused':>10}")
     means = []
     for kind, (change, strength) in kinds.items():
