@@ -145,14 +145,11 @@ def test_a_breeders_ratings_improve_the_model_on_every_camera(data, broker, plot
         assert scores_by_model(store)[bundled] == before
         old, new = map(archive.error_on_other_days, (WiltModel.load(), WiltModel.load(file)))
         assert new < 0.95 * old
-        assert ranked_on(store) == bundled  # by the hub's clock, that season is long finished
-        hub("season", "rescore")
         assert ranked_on(store) == adapted
 
-        # It is taken back, and the next frames are the bundled model's.
+        # One command takes it back, and the next frames are the bundled model's.
         hub("rollback")
         serve_until(lambda: all_run(bundled))
-        hub("season", "rescore")
         assert ranked_on(store) == bundled
         list(field.run_until(END + timedelta(minutes=15)))
         serve_until(lambda: len(scores_by_model(store)[bundled]) == FRAME_COUNT + len(GENOTYPES))

@@ -37,9 +37,20 @@ def wait_until_day(store, day):
     ],
 )
 def test_a_season_is_finished_after_a_month_with_no_frame(store, days, today, finished):
+    for day in days:
+        wait_until_day(store, min(day, today))
+        shoot(store, [day], "a")
     wait_until_day(store, today)
-    shoot(store, days, "a")
     assert is_finished(store) == finished
+
+
+def test_a_season_that_the_hub_is_given_late_has_its_month_from_then(store):
+    wait_until_day(store, 300)
+    shoot(store, range(2), "a")
+    assert not is_finished(store)
+    wait_until_day(store, 331)
+    shoot(store, [2], "a")
+    assert is_finished(store)
 
 
 def test_cameras_that_rescore_it_in_spring_leave_its_ranking_alone(store):

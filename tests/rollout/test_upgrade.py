@@ -182,10 +182,31 @@ def advice_in(said):
     return shlex.split(said.rpartition("plotcam hub ")[2].splitlines()[0])
 
 
-def test_a_finished_season_changes_its_model_only_when_asked_and_can_go_back(
+@pytest.fixture
+def import_last_autumn(import_frames, monkeypatch):
+    """A frame of plot p1, with the hub's clock at the time."""
+
+    def run(*options):
+        with monkeypatch.context() as patch:
+            then = datetime.combine(LAST_AUTUMN + timedelta(days=1), MORNING.timetz())
+            patch.setattr(Store, "now_s", lambda _: int(then.timestamp()))
+            import_frames("p1", [canopy(0)], *options, day=LAST_AUTUMN)
+
+    return run
+
+
+def test_old_frames_that_were_just_imported_follow_a_deployment(
     store, command, import_frames, ours
 ):
-    import_frames("p1", [canopy(0)], "--model", WILT_MODEL, day=LAST_AUTUMN)
+    import_frames("p1", [canopy(0)], day=LAST_AUTUMN)
+    command("deploy", ours)
+    assert ranking_of(store).model == id_of(ours)
+
+
+def test_a_finished_season_changes_its_model_only_when_asked_and_can_go_back(
+    store, command, import_last_autumn, ours
+):
+    import_last_autumn("--model", WILT_MODEL)
     command("season", "rename", "dry year")
     days = exported(store, "days")
     for words in (["deploy", "bundled"], ["deploy", ours], ["rollback"], ["deploy", ours]):
@@ -206,16 +227,18 @@ def test_a_finished_season_changes_its_model_only_when_asked_and_can_go_back(
 
 
 def test_frames_that_are_found_late_get_their_finished_seasons_model(
-    store, command, import_frames, ours
+    store, command, import_frames, import_last_autumn, ours
 ):
-    import_frames("p1", [canopy(0)], day=LAST_AUTUMN)
+    import_last_autumn()
     command("deploy", ours)
     import_frames("p2", [canopy(1)], day=LAST_AUTUMN)
     assert (ranking_of(store).model, scored_plots(store, NEW)) == (NEW, ["p1", "p2"])
 
 
-def test_a_season_whose_model_is_gone_moves_only_if_it_gains_frames(store, import_frames):
-    import_frames("p1", [canopy(0)], "--model", WILT_MODEL, day=LAST_AUTUMN)
+def test_a_season_whose_model_is_gone_moves_only_if_it_gains_frames(
+    store, import_frames, import_last_autumn
+):
+    import_last_autumn("--model", WILT_MODEL)
     import_frames("p1", [canopy(0)], day=LAST_AUTUMN)
     assert ranking_of(store).model == OLD
     said = import_frames("p2", [canopy(1)], day=LAST_AUTUMN)

@@ -123,21 +123,26 @@ def active_days(store: Store) -> list[int]:
 
 def shooting_span(store: Store, season: Season) -> range | None:
     """The Unix seconds from the first to the last day on which one of its frames was scored."""
-    days = _shooting_days(store, season)
+    days = list(_shooting_days(store, season))
     return range(days[0] * DAY_S, (days[-1] + 1) * DAY_S) if days else None
 
 
 def finishes_at(store: Store) -> int:
-    """When the season in view has long had no scored frame, or else when the next starts."""
+    """When the season in view has long had no scored frame, or else when the next starts.
+
+    Whoever has just brought an old season to the hub is still at work on it, and gets as long.
+    """
     season, tomorrow = season_in_view(store), store.now_s() // DAY_S + 1
-    days = [day for day in _shooting_days(store, season) if day <= tomorrow]
+    heard = _shooting_days(store, season)
+    days = [day for day in heard if day <= tomorrow]
     for count in range(len(days) - 1, 0, -1):
         is_after_pause = days[count] - days[count - 1] > BETWEEN_SEASONS.days
         if is_after_pause and len(days) - count < min(_DAYS_TO_RESUME, count):
             del days[count:]
     if not days:
         return season.times.stop
-    return min((days[-1] + 1 + BETWEEN_SEASONS.days) * DAY_S, season.times.stop)
+    quiet_since = max((days[-1] + 1) * DAY_S, min(heard.values()))
+    return min(quiet_since + BETWEEN_SEASONS.days * DAY_S, season.times.stop)
 
 
 def is_finished(store: Store) -> bool:
@@ -150,13 +155,15 @@ def seasons_under_way(store: Store) -> list[Store]:
     return [season for season in season_views(store) if not is_finished(season)]
 
 
-def _shooting_days(store: Store, season: Season) -> list[int]:
+def _shooting_days(store: Store, season: Season) -> dict[int, int]:
+    """The UTC days with a scored frame, in order, and when the hub first heard of each."""
     rows = store.rows(
-        f"""SELECT DISTINCT utc_day FROM active_days WHERE field IN ('', ?) AND simulated = ?
-            AND (utc_day + 1) * {DAY_S} > ? AND utc_day * {DAY_S} < ? ORDER BY 1""",
+        f"""SELECT utc_day, min(first_heard_at) FROM active_days
+            WHERE field IN ('', ?) AND simulated = ?
+            AND (utc_day + 1) * {DAY_S} > ? AND utc_day * {DAY_S} < ? GROUP BY 1 ORDER BY 1""",
         (store.field, not has_real_frames(store), season.times.start, season.times.stop),
     )
-    return [day for (day,) in rows]
+    return dict(rows)
 
 
 def has_real_frames(store: Store) -> bool:
