@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from plotcam.hub.analysis.ranking import IDC, ranking_of
-from plotcam.hub.analysis.ranking.idc_casts import levelled
+from plotcam.hub.analysis.ranking.idc_casts import levelled, unlinked_notes
 from plotcam.hub.db.idc_ratings import IdcValue
 from plotcam.hub.db.plots import Plot
 from plotcam.hub.imports.idc import import_idc_ratings
@@ -87,13 +87,16 @@ def test_a_table_that_has_lost_its_hues_is_levelled_on_its_scores(imported):
 
 
 def test_a_stretch_with_no_chart_is_brought_to_those_that_have_one():
-    plots, ratings = trial(trials.in_turns, (0, 0.1))
-    true = [one.value for one in trial(trials.in_turns, (0, 0))[1]]
-    ratings[::2] = (one._replace(stretch=None) for one in ratings[::2])
-    scores = [one.value for one in levelled(ratings, {plot.id: plot for plot in plots})]
-    assert scores[::2] == true[::2]
-    before, after = (abs(np.subtract(s, true)).mean() for s in ([o.value for o in ratings], scores))
-    assert after < before / 2
+    before, after = [], []
+    for seed in range(4):
+        plots, ratings = trial(trials.in_turns, (0, 0.1), seed)
+        true = np.array([one.value for one in trial(trials.in_turns, (0, 0), seed)[1]])
+        ratings[::2] = (one._replace(stretch=None) for one in ratings[::2])
+        before.append(abs([one.value for one in ratings] - true))
+        by_id = {plot.id: plot for plot in plots}
+        after.append(abs([one.value for one in levelled(ratings, by_id)] - true))
+        assert not after[-1][::2].any()
+    assert np.mean(after) < np.mean(before) / 2
 
 
 @pytest.mark.parametrize("factor", ["site", "treatment"])
@@ -106,6 +109,65 @@ def test_a_stretch_that_is_a_whole_site_or_treatment_keeps_its_level(factor):
     assert [one.value for one in levelled(ratings, plots)] == pytest.approx(
         [one.value for one in ratings], abs=1e-3
     )
+
+
+def sown(lines, stretches, merits, photos=1):
+    """Plots of those lines in those stretches, with no cast, and their ratings."""
+    draw = np.random.default_rng(0)
+    scores = 3 + np.asarray(merits)[lines] + draw.normal(0, 0.15, len(lines))
+    plots = {str(n): Plot(str(n), f"G{line}") for n, line in enumerate(lines)}
+    return plots, [
+        IdcValue(id, 0, score, 98 - 8 * score, "walk", int(stretch) + 1, None, None)
+        for id, score, stretch in zip(plots, scores, stretches, strict=True)
+        for _ in range(photos)
+    ]
+
+
+N = np.arange(60)
+TWO_FAMILIES = np.repeat([-1, 1], 10)
+
+
+@pytest.mark.parametrize(
+    ("design", "is_linked"),
+    [
+        ((N // 3, N // 30, TWO_FAMILIES), False),
+        ((N % 20, N // 10, TWO_FAMILIES), False),
+        ((N // 4, N // 4, np.linspace(-1, 1, 15)), False),
+        ((N % 20, N, TWO_FAMILIES, 4), False),
+        ((np.r_[0, 0, 1, 1, 2:22], N[:24] >= 4, np.r_[-1.5, -1.5, np.zeros(20)]), False),
+        ((np.r_[0:4, 4:14, 0:4, 14:24], N[:28] // 14, np.r_[np.zeros(4), TWO_FAMILIES]), True),
+    ],
+    ids=[
+        "a family in each stretch",
+        "reps in one order",
+        "a stretch for each line",
+        "a stretch for each plot",
+        "checks side by side",
+        "checks in each stretch",
+    ],
+)
+def test_the_merit_of_lines_is_not_taken_for_a_cast(design, is_linked):
+    plots, ratings = sown(*design)
+    scores = [one.value for one in levelled(ratings, plots)]
+    assert scores == pytest.approx([one.value for one in ratings], abs=0.1)
+    notes = list(unlinked_notes({"2026-06-20": ratings}, plots))
+    assert ["no line in common (visit 2026-06-20)" in note for note in notes] == [True] * (
+        not is_linked
+    )
+
+
+def test_checks_in_each_stretch_take_out_its_cast_and_leave_its_familys_merit():
+    plots, true = sown(np.r_[0:4, 4:14, 0:4, 14:24], N[:28] // 14, np.r_[-1:1:4j, TWO_FAMILIES])
+    cast = [one._replace(value=one.value - 0.5, hue_deg=one.hue_deg + 4) for one in true[14:]]
+    scores = np.array([one.value for one in levelled(true[:14] + cast, plots)])
+    assert scores[18:].mean() - scores[4:14].mean() == pytest.approx(2, abs=0.25)
+
+
+def test_ratings_with_no_record_of_their_white_balance_rank_as_they_were_measured(imported):
+    shot = trial(trials.at_random, WARM_AND_COOL)
+    ranking = imported(*shot, hours=5, columns=["hue_deg"])
+    expected = trials.estimates(*shot, is_levelled=False)
+    assert estimates_of(ranking.treatments[0]) == pytest.approx(expected, abs=1e-3)
 
 
 def test_every_way_out_says_what_the_colours_rest_on(store, imported, command):

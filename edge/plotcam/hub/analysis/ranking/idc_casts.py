@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
-from plotcam.core.wording import counted
+from plotcam.core.wording import counted, some_of
 from plotcam.hub.db.idc_ratings import IdcValue
 from plotcam.hub.db.plots import Plot
 from plotcam.idc.anchors import MAX_PAUSE, TRUSTED_ANCHORS, anchors_summary
@@ -15,7 +15,8 @@ _NEGLIGIBLE_CHANGE = 0.005
 def with_stretches(ratings: Sequence[IdcValue]) -> list[IdcValue]:
     """A model's ratings, by time, with the stretches of all tables and walks numbered as one.
 
-    Where no stretch was recorded, a table's ratings with no long pause between them are one.
+    A long pause always ends one, since a table may be several pasted together, or have lost that
+    column. Ratings with no record of their white balance, such as release 0.1.0's, get none.
     """
     numbers: dict[Hashable, int] = {}
     last_s: dict[str | None, int] = {}
@@ -25,8 +26,8 @@ def with_stretches(ratings: Sequence[IdcValue]) -> list[IdcValue]:
         if (one.at or 0) - last_s.get(one.source, 0) > MAX_PAUSE.total_seconds():
             pauses[one.source] += 1
         last_s[one.source] = one.at or 0
-        if one.stretch or one.anchor not in TRUSTED_ANCHORS:
-            key = one.source, one.stretch, None if one.stretch else pauses[one.source]
+        if one.stretch or (one.anchor and one.anchor not in TRUSTED_ANCHORS):
+            key = one.source, one.stretch, pauses[one.source]
             one = one._replace(stretch=numbers.setdefault(key, len(numbers) + 1))
         numbered.append(one)
     return numbered
@@ -77,6 +78,28 @@ def levelling_note(measured: Sequence[IdcValue], ranked: Sequence[IdcValue]) -> 
         return None
     return (
         "Stretches of photos whose casts may differ were brought to one level within each visit, "
-        f"which moved a score by up to {largest:.2f}. That is fair only if the lines were "
-        "randomised over the stretches, or have plots in several."
+        f"by the lines that they share. That moved a score by up to {largest:.2f}."
     )
+
+
+def unlinked_notes(
+    visits: Mapping[str, Sequence[IdcValue]], plots: Mapping[str, Plot]
+) -> Iterator[str]:
+    if names := [name for name, visit in visits.items() if not _is_linked(visit, plots)]:
+        yield (
+            f"Some stretches of photos have no line in common (visit {some_of(names)}), so any "
+            "difference between their casts stays in the ranking. Shoot a chart in each."
+        )
+
+
+def _is_linked(visit: Sequence[IdcValue], plots: Mapping[str, Plot]) -> bool:
+    """Whether shared lines lead from each stretch to every other of its site and treatment."""
+    by_line = defaultdict(set)
+    for one in visit:
+        if (plot := plots.get(one.plot)) and plot.genotype:
+            by_line[(plot.site, plot.treatment), plot.genotype].add(one.stretch)
+    linked: dict[Hashable, list[set[int | None]]] = defaultdict(list)
+    for (trial, _), stretches in by_line.items():
+        joined = stretches.union(*(group for group in linked[trial] if group & stretches))
+        linked[trial] = [joined, *(group for group in linked[trial] if not group & stretches)]
+    return all(len(groups) == 1 for groups in linked.values())

@@ -14,6 +14,7 @@ from plotcam.hub.analysis.ranking.idc_casts import (
     cast_notes,
     levelled,
     levelling_note,
+    unlinked_notes,
     with_stretches,
 )
 from plotcam.hub.analysis.ranking.results import Measure, Observation, Omission
@@ -52,7 +53,7 @@ def idc_evidence(store: Store, scope: Scope) -> Evidence:
         measure=Measure(best, worst, no_stress=best, min_stress=MIN_CHLOROSIS),
         absence=_ABSENCE,
         model=model,
-        notes=[*notes, *filter(None, [levelling])],
+        notes=[*notes, *filter(None, [levelling]), *unlinked_notes(visits, plots)],
         observations=[Observation(*key, value, stresses[key]) for key, value in values.items()],
         omissions=omissions,
         anchor=anchor_of(_all(visits)),

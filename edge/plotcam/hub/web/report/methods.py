@@ -41,7 +41,7 @@ def idc_methods(store: Store, ranking: Ranking) -> str:
         if ranking.is_levelled:
             how += (
                 " Where runs of one visit's photos may have had different colour casts, each run's "
-                "shift in hue was estimated by REML, allowing for genotype, and removed."
+                "shift in hue was estimated by REML, with genotypes as fixed effects, and removed."
             )
     return " ".join([how, "A plot's ratings of one visit were averaged.", *_fit(store, ranking)])
 
