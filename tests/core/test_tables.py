@@ -116,19 +116,17 @@ def test_an_xls_keeps_the_zeros_that_it_shows():
     ]
 
 
-def test_an_ods_keeps_the_zeros_that_it_shows_and_its_merged_cells():
-    def cell(shown, value=None, more=""):
-        kind = '"string"' if value is None else f'"float" office:value="{value}"'
-        text = f"<text:p>{shown}</text:p>"
-        return f"<table:table-cell office:value-type={kind} {more}>{text}</table:table-cell>"
+def ods_cell(shown, value=None, more=""):
+    kind = '"string"' if value is None else f'"float" office:value="{value}"'
+    text = f"<text:p>{shown}</text:p>"
+    return f"<table:table-cell office:value-type={kind} {more}>{text}</table:table-cell>"
 
-    margin = '<table:table-cell table:number-columns-repeated="2"/>'
-    rows = [
-        cell("plot") + cell("line") + cell("score"),
-        cell("0101", 101) + cell("N06", more='table:number-rows-spanned="2"') + cell("0.00", 0),
-        cell("12-34", 1234) + "<table:covered-table-cell/>" + cell("2 kg", 2),
-        cell("007", 7, 'table:number-columns-repeated="2"') + cell("1.5", 1.5),
-    ]
+
+def ods_row(cells, repeats=1):
+    return f'<table:table-row table:number-rows-repeated="{repeats}">{cells}</table:table-row>'
+
+
+def ods(rows):
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
         for name in ("office", "table", "text")
@@ -140,16 +138,41 @@ def test_an_ods_keeps_the_zeros_that_it_shows_and_its_merged_cells():
         archive.writestr(
             "content.xml",
             f"<office:document-content {spaces}><office:body><office:spreadsheet>"
-            '<table:table table:name="trial"><table:table-row table:number-rows-repeated="3">'
-            f"{margin}</table:table-row>"
-            + "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
-            + "</table:table></office:spreadsheet></office:body></office:document-content>",
+            f'<table:table table:name="trial">{"".join(rows)}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
         )
-    assert values(content.getvalue()) == [
+    return content.getvalue()
+
+
+def test_an_ods_keeps_the_zeros_that_it_shows_and_its_merged_cells():
+    cell, margin = ods_cell, '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        cell("plot") + cell("line") + cell("score"),
+        cell("0101", 101) + cell("N06", more='table:number-rows-spanned="2"') + cell("0.00", 0),
+        cell("12-34", 1234) + "<table:covered-table-cell/>" + cell("2 kg", 2),
+        cell("007", 7, 'table:number-columns-repeated="2"') + cell("1.5", 1.5),
+        cell("<text:span>008</text:span>", 8),
+    ]
+    to_the_end = ods_row('<table:table-cell table:number-columns-repeated="1024"/>', 1_048_568)
+    content = ods([ods_row(margin, 3), *(ods_row(margin + row) for row in rows), to_the_end])
+    assert values(content) == [
         ("0101", "N06", 0),
         ("12-34", "N06", 2),
         ("007", "007", 1.5),
+        ("008", None, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("more", "why"),
+    [
+        ('table:number-columns-repeated="1024"', "spans over 10,000,000 cells"),
+        ('table:number-rows-spanned="two"', "not a workbook that can be read"),
+    ],
+)
+def test_an_ods_that_is_filled_to_its_edge_or_damaged_is_refused(more, why):
+    with pytest.raises(PlotcamError, match=why):
+        values(ods([ods_row(ods_cell("01", 1, more), 50_000)]))
 
 
 def test_a_cell_merged_down_belongs_to_each_row():

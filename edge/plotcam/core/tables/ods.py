@@ -14,6 +14,7 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value"
 _PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
 _NO_ID = re.compile(r"[.,%]")
+_MAX_CELLS = 10_000_000  # a few bytes can say that a cell is repeated to the end of the sheet
 
 
 class OdsSheet(NamedTuple):
@@ -46,7 +47,11 @@ def _cells(row: Element) -> Iterator[tuple[range, Element]]:
 def _note(sheet: OdsSheet, rows: range, columns: range, cell: Element) -> None:
     if (height := _count(cell, "rows-spanned")) > 1:
         sheet.merges.append(((rows.start, columns.start), (rows.start + height - 1, columns.start)))
-    value, shown = cell.get(_VALUE, ""), cell.findtext(_PARAGRAPH, "")
+    if (paragraph := cell.find(_PARAGRAPH)) is None:
+        return
+    if rows.stop * columns.stop > _MAX_CELLS:
+        raise ValueError(f"a sheet spans over {_MAX_CELLS:,} cells")
+    value, shown = cell.get(_VALUE, ""), "".join(paragraph.itertext())
     is_shown_whole = value.isdecimal() and _digits(shown).lstrip("0") == value.lstrip("0")
     if is_shown_whole and shown != value and _digits(shown) and not _NO_ID.search(shown):
         sheet.padded.update(dict.fromkeys(product(rows, columns), shown))

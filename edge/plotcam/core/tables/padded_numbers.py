@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-from typing import Any
 
 from plotcam.core.errors import needs_extra
 
@@ -15,31 +14,24 @@ _TOKEN = re.compile(r'"[^"]*"|\\.|.')
 _PADDING_FORMAT = re.compile(r'(?=.*00)(0|"[^"]*"|\\.|[-_ ])+')
 
 
-class UnreadableFormatsError(ValueError):
-    pass
-
-
 def padded_in_xls(content: bytes) -> dict[str, dict[Place, str]]:
     """The text that each such cell shows, by sheet."""
     with needs_extra("tables", "Reading a workbook"):
-        import xlrd
-    try:
-        book = xlrd.open_workbook(
-            file_contents=content, formatting_info=True, logfile=io.StringIO()
-        )
-        return _padded_in_book(book, xlrd.XL_CELL_NUMBER)
-    except Exception as error:  # given damaged bytes, xlrd raises nearly anything
-        raise UnreadableFormatsError("its formats are damaged; save it again as .xlsx") from error
-
-
-def _padded_in_book(book: Any, number_type: int) -> dict[str, dict[Place, str]]:
+        from xlrd import XL_CELL_NUMBER, open_workbook
+    book = open_workbook(
+        file_contents=content,
+        formatting_info=True,
+        ragged_rows=True,
+        ignore_workbook_corruption=True,  # as it calls what some exporters write, and Excel opens
+        logfile=io.StringIO(),
+    )
     formats = [book.format_map[style.format_key].format_str or "" for style in book.xf_list]
     return {
         sheet.name: {
             (row, column): _shown(int(cell.value), formats[cell.xf_index])
             for row, cells in enumerate(sheet.get_rows())
             for column, cell in enumerate(cells)
-            if cell.ctype == number_type and _is_padded(cell.value, formats[cell.xf_index])
+            if cell.ctype == XL_CELL_NUMBER and _is_padded(cell.value, formats[cell.xf_index])
         }
         for sheet in book.sheets()
     }

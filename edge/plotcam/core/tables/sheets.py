@@ -7,16 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple
-from xml.etree.ElementTree import ParseError
 
 from plotcam.core.errors import PlotcamError, needs_extra
 from plotcam.core.tables.ods import ods_sheets
-from plotcam.core.tables.padded_numbers import (
-    Place,
-    UnreadableFormatsError,
-    padded_in_xls,
-    padded_in_xlsx,
-)
+from plotcam.core.tables.padded_numbers import Place, padded_in_xls, padded_in_xlsx
 from plotcam.core.tables.write import cell_text, defused
 
 MAX_TABLE_BYTES = 50_000_000
@@ -75,30 +69,36 @@ def _text_lines(text: str, separator: str) -> Iterator[Line]:
 
 
 def _workbook_sheets(content: bytes, name: str) -> Iterator[Sheet]:
-    with needs_extra("tables", "Reading a workbook"):
-        from python_calamine import CalamineError, CalamineWorkbook
-    is_ods = _ODS_SIGNATURE in content[:100]
     try:
-        if content.startswith(_ZIP_SIGNATURE):
-            parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
-            if sum(part.file_size for part in parts) > MAX_UNZIPPED_BYTES:
-                raise PlotcamError(f"{name} unpacks to over {MAX_UNZIPPED_BYTES // 10**6} MB")
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        if is_ods:
-            ods = ods_sheets(content)
-            padded = {title: sheet.padded for title, sheet in ods.items()}
-        else:
-            is_xls = content.startswith(_XLS_SIGNATURE)
-            padded = padded_in_xls(content) if is_xls else padded_in_xlsx(content)
-        for title in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(title, load_merged_cells=not is_ods)
-            rows = sheet.to_python(skip_empty_area=False)
-            for (row, column), text in padded.get(title, {}).items():
-                rows[row][column] = text
-            _fill_down(rows, ods[title].merges if is_ods else sheet.merged_cell_ranges)
+        for title, rows in _grids(content, name):
             yield Sheet(title, (Line(n, list(map(_cell, row))) for n, row in enumerate(rows, 1)))
-    except (CalamineError, zipfile.BadZipFile, ParseError, UnreadableFormatsError) as error:
+    except PlotcamError:
+        raise
+    except Exception as error:  # given damaged bytes, the readers raise nearly anything
         raise PlotcamError(f"{name} is not a workbook that can be read: {error}") from error
+
+
+def _grids(content: bytes, name: str) -> Iterator[tuple[str, list[list[Any]]]]:
+    with needs_extra("tables", "Reading a workbook"):
+        from python_calamine import CalamineWorkbook
+    is_xls, is_ods = content.startswith(_XLS_SIGNATURE), _ODS_SIGNATURE in content[:100]
+    if not is_xls:
+        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if sum(part.file_size for part in parts) > MAX_UNZIPPED_BYTES:
+            raise PlotcamError(f"{name} unpacks to over {MAX_UNZIPPED_BYTES // 10**6} MB")
+    ods = ods_sheets(content) if is_ods else {}  # first, as it refuses what would fill the memory
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    if is_ods:
+        padded = {title: sheet.padded for title, sheet in ods.items()}
+    else:
+        padded = padded_in_xls(content) if is_xls else padded_in_xlsx(content)
+    for title in workbook.sheet_names:
+        sheet = workbook.get_sheet_by_name(title, load_merged_cells=not is_ods)
+        rows = sheet.to_python(skip_empty_area=False)
+        for (row, column), text in padded.get(title, {}).items():
+            rows[row][column] = text
+        _fill_down(rows, ods[title].merges if is_ods else sheet.merged_cell_ranges)
+        yield title, rows
 
 
 def _fill_down(rows: list[list[Any]], merges: list[tuple[Place, Place]]) -> None:
