@@ -10,7 +10,7 @@ from plotcam.core.images import read_rgb
 from plotcam.idc import Calibration, latest_before, rate_photo, rate_photos
 from plotcam.idc.calibration import REFERENCE, carry
 from plotcam.idc.hues import Hsv
-from tests.support.scenes import NOON, chart, file_bytes, lit, pasted, soil, with_plant
+from tests.support.scenes import NOON, chart, colour, file_bytes, lit, pasted, soil, with_plant
 
 WARM, COLD = (1.12, 0.95, 0.8), (0.8, 0.95, 1.12)
 PLOT = with_plant(soil(), {95: 0.3, 66: 0.7}, centre=(0.62, 0.5))  # rated 2; mean hue 74.7
@@ -82,6 +82,12 @@ def shaded(card, part, gains):
     return card
 
 
+def leaf_on(card, square, rgb):
+    """It hides all of one square, and none of the others' middles."""
+    row, column = divmod(square, 6)
+    return cv2.circle(card, (29 + 40 * column, 29 + 40 * row), 24, rgb, -1)
+
+
 @pytest.mark.parametrize(
     "picture",
     [
@@ -91,8 +97,14 @@ def shaded(card, part, gains):
         beside_the_plant(chart(colours=np.random.default_rng(0).permutation(REFERENCE))),
         pasted(soil(), chart(90), (100, 480)),
         pasted(soil(), chart(90), (390, 100)),
+        beside_the_plant(leaf_on(chart(), 15, colour(62, 0.6, 0.7))),
+        beside_the_plant(leaf_on(chart(), 21, colour(90, 0.6, 0.5))),
+        beside_the_plant(shaded(chart(), np.s_[49:89, 169:209], (0.7, 0.77, 0.88))),
     ],
-    ids=["half shaded", "greys in blue shade", "covered", "foreign", "half out", "greys out"],
+    ids=[
+        *("half shaded", "greys in blue shade", "covered", "foreign", "half out", "greys out"),
+        *("a yellow leaf on yellow", "a leaf on a grey", "yellow-green in blue shade"),
+    ],
 )
 def test_a_chart_that_cannot_be_trusted_is_refused(rate, picture):
     result = rate(picture)

@@ -34,7 +34,8 @@ _MID_GREYS = slice(19, 23)  # white often clips, and black is noisy
 # Brown, yellow, yellow-green and green. The paper does without the third, but ratings part at
 # about its hue, and cameras shift it by up to 14 degrees more than its neighbours suggest.
 _ANCHORS = [0, 15, 10, 13]
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_YELLOWS = _ANCHORS[1:3]
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _CLIPPED = 253.5  # JPEG can bring a clipped 255 back as 254
 
 # Set a little beyond what photos of whole, evenly lit charts give.
@@ -43,6 +44,7 @@ _MAX_DRIFT_DEG = (18, 12, 12, 24)  # small enough that the anchors keep their or
 _MAX_CLIPPED_SQUARES = 8
 _MIN_CONTRAST = 0.55  # the slope of log brightness against the reference's
 _MAX_SQUARE_SHADE = 0.4  # in log brightness
+_MAX_YELLOW_SHADE = 0.16  # on which a tinted shadow moves ratings most
 _MAX_HALF_SHADE = 0.2
 _MIN_GREY_VALUE = 35
 _MAX_GAIN = 2.2
@@ -129,7 +131,7 @@ def calibrate(squares: Plane) -> Calibration:
     if len(greys) < 2 or clipped[_ANCHORS].sum() > 2 or clipped.sum() > _MAX_CLIPPED_SQUARES:
         raise BadChartError("it is overexposed")
     grey = greys.mean(axis=0) + 1e-3
-    gains = (grey @ _LUMA) / grey
+    gains = (grey @ LUMA) / grey
     balanced = squares * gains
 
     errors_deg = (_hues_deg(balanced) - _hues_deg(REFERENCE) + 180) % 360 - 180
@@ -148,13 +150,17 @@ def calibrate(squares: Plane) -> Calibration:
 
 def _check_lighting(squares: Plane) -> None:
     """One tone curve must explain every square's brightness."""
-    seen, true = (np.log(colours @ _LUMA + 3) for colours in (squares, REFERENCE))
+    seen, true = (np.log(colours @ LUMA + 3) for colours in (squares, REFERENCE))
     contrast, offset = np.polyfit(true, seen, 1)
     if contrast < _MIN_CONTRAST:
         raise BadChartError("it is glaring or partly shaded")
     shade = ((seen - offset) / contrast - true).reshape(4, 6)
     halves = shade[:2].mean() - shade[2:].mean(), shade[:, :3].mean() - shade[:, 3:].mean()
-    if abs(shade).max() > _MAX_SQUARE_SHADE or np.abs(halves).max() > _MAX_HALF_SHADE:
+    if (
+        abs(shade).max() > _MAX_SQUARE_SHADE
+        or abs(shade.flat[_YELLOWS]).max() > _MAX_YELLOW_SHADE
+        or np.abs(halves).max() > _MAX_HALF_SHADE
+    ):
         raise BadChartError("it is partly shaded or glaring")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from plotcam.core.errors import PlotcamError
 from plotcam.core.images import RGB
-from plotcam.idc.calibration import BadChartError, Calibration, calibrate
+from plotcam.idc.calibration import LUMA, BadChartError, Calibration, calibrate
 from plotcam.idc.hues import Plane
 from plotcam.idc.spots import likely_places
 from plotcam.idc.squares import find_squares
@@ -21,6 +21,9 @@ _ENLARGED_SIDE_PX = 600
 _BORDER = 1.12  # the card reaches this far beyond its squares
 _SAMPLED = 0.6  # of the part of a square that the detector marks
 _MAX_UNEVENNESS = 0.3  # the spread within one square, over its brightness
+# Of the squares' median brightness. Whole charts reach 0.5, and a leaf on one gives more.
+_MAX_GAP_EXCESS = 0.6
+_MIDWAY = np.linspace(0.3, 0.7, 21)[:, None, None]  # from the centre of a square to the next
 _NOISE = 12  # in 8-bit levels
 
 
@@ -78,7 +81,7 @@ def _detect(rgb: RGB, *, is_quick: bool = False) -> Plane | None:
         return None
     bgr = cv2.cvtColor(cv2.resize(rgb, None, fx=scale, fy=scale), cv2.COLOR_RGB2BGR)
     detector = cv2.mcc.CCheckerDetector.create()
-    if is_quick:  # seven times so, and enough for a sharp chart
+    if is_quick:  # seven times as fast, and enough for a sharp chart
         settings = cv2.mcc.DetectorParametersMCC()
         settings.adaptiveThreshWinSizeMin = settings.adaptiveThreshWinSizeMax = _QUICK_WINDOW_PX
         settings.minImageSize = 0  # or it enlarges the picture again
@@ -115,7 +118,24 @@ def _colours(rgb: RGB, quads: Plane) -> Plane:
         if np.ptp(levels, axis=0).max() > _MAX_UNEVENNESS * middle.max() + _NOISE:
             raise BadChartError("it is partly covered or shaded, or too small")
         colours.append(middle)
+    gaps = _gap_levels(rgb, quads)
+    if gaps.max() - np.median(gaps) > _MAX_GAP_EXCESS * np.median(np.array(colours) @ LUMA):
+        raise BadChartError("it is partly covered")
     return np.array(colours, np.float32)
+
+
+def _gap_levels(rgb: RGB, quads: Plane) -> Plane:
+    """How bright the black line is between each two squares.
+
+    A leaf that hides a whole square may pass for that square, but it hides a line too.
+    """
+    grid = quads.mean(axis=1).reshape(4, 6, 2)
+    starts, ends = (
+        np.concatenate([grid[part].reshape(-1, 2), grid[:, part].reshape(-1, 2)])
+        for part in (slice(-1), slice(1, None))
+    )
+    x, y = np.rint(starts + _MIDWAY * (ends - starts)).astype(int).T
+    return np.asarray((rgb[y, x] @ LUMA).min(axis=1))
 
 
 def _outline(quads: Plane, other_squares: Plane) -> Plane:
