@@ -1,5 +1,6 @@
 """A date in the wrong year is refused, and what is stored or forgotten is said back."""
 
+from contextlib import nullcontext
 from datetime import UTC, date, datetime
 
 import pytest
@@ -9,7 +10,12 @@ from plotcam.hub.db.cameras import record_status
 from plotcam.hub.db.plots import layout
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.trial.dates import DoubtfulDateError, check_date, check_takedown
-from plotcam.hub.trial.seasons import in_named_season, season_summaries, settle_seasons
+from plotcam.hub.trial.seasons import (
+    in_named_season,
+    season_summaries,
+    settle_seasons,
+    start_season,
+)
 from tests.support.trial import NOON, day_of_readings, exported, status
 
 TAKE_DOWN = "assign", "cam-1", "--taken-down", "--since"
@@ -68,6 +74,26 @@ def test_dates_near_the_data_or_today_pass(store, day):
     check_date(store, day)
     with pytest.raises(DoubtfulDateError):
         check_date(store, date(2027, 8, 20))
+
+
+@pytest.mark.parametrize(
+    ("next_start", "today", "passes"),
+    [
+        (date(2027, 1, 1), date(2027, 2, 1), True),  # only its layout is in
+        (date(2026, 9, 15), date(2027, 2, 1), True),  # a late crop
+        (date(2027, 1, 1), date(2027, 8, 20), False),  # its cards have yet to be imported
+    ],
+)
+def test_an_earlier_seasons_date_passes_unless_a_later_year_may_be_meant(
+    store, next_start, today, passes
+):
+    store.now = lambda: datetime.combine(today, NOON.timetz())
+    shoot(store, date(2026, 6, 1), date(2026, 9, 1))
+    start_season(store, "next", next_start)
+    with nullcontext() if passes else pytest.raises(DoubtfulDateError):
+        check_takedown(store, NOON)
+    with pytest.raises(DoubtfulDateError):
+        check_date(store, NOON.replace(year=2025))
 
 
 def test_a_hub_with_no_data_takes_an_archives_dates_but_doubts_a_takedown(store):
