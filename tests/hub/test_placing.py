@@ -17,7 +17,7 @@ from plotcam.hub.db.placing import set_field
 from plotcam.hub.db.plots import Plot, store_plots
 from plotcam.hub.db.recording import record_readings
 from plotcam.hub.db.seasons import in_season_of
-from plotcam.hub.db.streams import find_stream
+from plotcam.hub.db.streams import find_stream, retime_stream, streams
 from plotcam.hub.imports.seasons import record_join, record_start
 from plotcam.hub.imports.undo import undo_import
 from plotcam.hub.times import epoch
@@ -38,7 +38,7 @@ def shoot(store):
         record_readings(
             store,
             [
-                reading(seq, at, camera=camera, plot=plot, capture=capture, view=view)
+                reading(seq, at, camera=camera, plot=plot, capture=capture, view=view, board="b1")
                 for seq, (at, plot, capture) in enumerate([*shots, shots[0]], 1)
             ],
         )
@@ -47,10 +47,11 @@ def shoot(store):
 def change_something(store, draw):
     at, camera = draw.choice(TIMES), draw.choice(list(CAMERAS))
     season = in_season_of(store, epoch(at))
-    match draw.randrange(10):
+    match draw.randrange(11):
         case 0 | 1:
             plot, view = draw.choice(["1", "2", "a", None]), draw.choice([None, None, "2"])
-            add_assignment(season, camera, plot, draw.choice([at, None]), None, view)
+            board = draw.choice([None, None, "b1", "b2"])
+            add_assignment(season, camera, plot, draw.choice([at, None]), board, view)
         case 2:
             for one in assignments(season)[:1]:
                 remove_assignment(store, one.id)
@@ -73,6 +74,14 @@ def change_something(store, draw):
             end, treatment = draw.choice([(None, None), (at + timedelta(days=2), "dry")])
             scope = {"plot": None if treatment else "1", "treatment": treatment}
             add_event(store, EventKind.EXCLUDE, at, end, **scope, amount_mm=None, note="")
+        case 10:  # a second board's backlog, which comes in any order
+            seq, plot = draw.randrange(1, 10**6), draw.choice(["1", "2", None])
+            late = reading(seq, at, camera=camera, plot=plot, stream="s2", board="b2")
+            record_readings(store, [late])
+
+
+def stream_times(store):
+    return store.rows("SELECT id, first_at, last_at, moved_at FROM streams")
 
 
 def made_days(store):
@@ -91,6 +100,10 @@ def test_any_changes_leave_what_working_it_all_out_afresh_would(store, seed):
         rows = store.rows("SELECT plot, stream_id, at, declared_plot, is_view FROM readings")
         for plot, stream_id, *declared in rows:
             assert plot == placement.plot_of(find_stream(store, stream_id), *declared)
+        times = stream_times(store)
+        for stream in streams(store):
+            retime_stream(store, stream.id)
+        assert stream_times(store) == times
         days = made_days(store)
         store.write("DELETE FROM days")
         mark_days(store, [(plot, at) for plot, _, at, *_ in rows])
