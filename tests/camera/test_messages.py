@@ -132,7 +132,7 @@ def test_the_largest_messages_are_under_1_kb(make_rig):
     capture = {"colour_shares": True, "daylight_only": False, "interval_s": 86_400}
     rig = make_rig(station=LONGEST, capture=capture).shoot()
     scored = replace(rig.rows[0], seq=MAX_SEQ, patches=[[3.33] * 6] * 7, clock="repaired")
-    scored = replace(scored, view=(0.1234, 0.1234, 0.9876, 0.9876))
+    scored = replace(scored, region=(1 / 7, 1 / 7, 6 / 7, 6 / 7))  # longer than any view
     detail = recorder._detail(ValueError('"\\é' * 99))
     missed = replace(
         scored, quality="q" * 20, wilt=None, patches=None, detail=detail, until=MORNING

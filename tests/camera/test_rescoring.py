@@ -19,8 +19,10 @@ from plotcam.wilt import WiltModel
 from plotcam.wilt.bundled import NAMES
 from plotcam.wilt.ids import id_of
 from plotcam.wilt.quality import inspect
+from plotcam.wilt.region import Region
 from tests.support.model_variants import renamed
 from tests.support.mosquitto import wait_until
+from tests.support.released import forget_regions
 from tests.support.rig import (
     MORNING,
     NIGHT,
@@ -163,6 +165,22 @@ def test_a_new_model_and_its_gate_judge_refused_frames_again(make_rig, new_model
         (row.capture, quality)
         for row, quality in zip(old, ["banded", "ok", "ok", "stale"], strict=False)
     ]
+
+
+@pytest.mark.parametrize("first_region", [(0, 0, 1, 1), (0, 0, 0.5, 1), None])
+def test_a_frame_is_rescored_on_the_region_that_it_was_shot_with(make_rig, new_model, first_region):
+    later_region = 0.5, 0, 1, 1
+    first = make_rig(capture={"region": first_region} if first_region == (0, 0, 0.5, 1) else {})
+    first.shoot().stop()
+    if not first_region:
+        forget_regions(first.data_dir)
+    rig = make_rig(clock=first.clock, model={"file": "new.onnx"}, capture={"region": later_region})
+
+    rig.settle()
+
+    region = first_region or later_region
+    score = WiltModel.load(new_model).score(read_frame(rig.frames[0]), Region(*region))
+    assert [(row.region, row.wilt) for row in rig.rows[1:]] == [(region, score.wilt)]
 
 
 def shoot_two_years(rig):

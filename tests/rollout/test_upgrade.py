@@ -11,7 +11,8 @@ from plotcam.camera import service
 from plotcam.camera.host.clock import SimulatedClock
 from plotcam.cli.hub import hub as hub_command
 from plotcam.core.camera_folder import LOG_NAME, read_log
-from plotcam.core.images import encode_jpeg
+from plotcam.core.errors import PlotcamError
+from plotcam.core.images import encode_jpeg, read_frame
 from plotcam.hub.analysis.ranking import ranking_of
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.cameras import record_status
@@ -22,11 +23,13 @@ from plotcam.hub.db.streams import holdings
 from plotcam.hub.rollout import Deployments
 from plotcam.hub.service import collecting
 from plotcam.hub.views import plot_day
+from plotcam.wilt import WiltModel
 from plotcam.wilt.bundled import BUNDLED, NAMES
 from plotcam.wilt.ids import id_of
+from plotcam.wilt.region import Region
 from tests.support.model_variants import no_better, renamed
 from tests.support.mosquitto import wait_until
-from tests.support.released import WILT_MODEL, released_camera
+from tests.support.released import WILT_MODEL, forget_regions, released_camera
 from tests.support.rig import MORNING, NIGHT, Rig, canopy
 from tests.support.trial import exported, problems, status
 
@@ -118,7 +121,7 @@ def test_a_deployment_and_its_rollback_rescore_imported_frames(store, command, i
 
     said = command("deploy", ours)
 
-    assert f"model {id_of(ours)}: 1 not held, 1 scored, 1 refused by the gate" in said
+    assert f"model {id_of(ours)}: 1 scored, 1 refused by the gate, 1 not held" in said
     assert "of plots not-held. Import their files again" in said
     assert (scored_plots(store, OLD), scored_plots(store, id_of(ours))) == (
         ["held", "not-held"],
@@ -304,11 +307,87 @@ def test_the_hub_scores_a_cards_frames_as_their_camera_would(
 def test_a_rollback_returns_cards_to_their_own_model_and_undo_takes_all(
     store, command, ours, tmp_path
 ):
-    clock = SimulatedClock(datetime.combine(LATELY, MORNING.timetz()))
-    Rig(tmp_path, clock=clock, model={"file": str(WILT_MODEL)}).start().shoot(2).stop()
-    command("import", "card", tmp_path / "state")
+    command("import", "card", shot_lately(tmp_path, 2).data_dir)
     command("deploy", ours)
     assert "Rescored" not in command("rollback")
     assert ranking_of(store).model == OLD
     command("undo")
     assert exported(store, "readings") == exported(store, "cameras") == []
+
+
+def shot_lately(folder, slots, **tables):
+    clock = SimulatedClock(datetime.combine(LATELY, MORNING.timetz()))
+    rig = Rig(folder, clock=clock, model={"file": str(WILT_MODEL)}, **tables).start().shoot(slots)
+    rig.stop()
+    return rig
+
+
+def counted_scores(store, model):
+    rows = exported(store, "readings")
+    return [row["wilt"] for row in rows if row["model"] == model and row["current"]]
+
+
+def test_the_hub_scores_no_frame_of_an_unknown_region_until_it_is_told(
+    store, command, ours, tmp_path
+):
+    rig = shot_lately(tmp_path, 1, capture={"region": [0, 0, 0.5, 1]})
+    forget_regions(rig.data_dir)
+    command("import", "card", rig.data_dir)
+    frame, model = read_frame(rig.frames[0]), WiltModel.load(ours)
+    whole, half = (model.score(frame, part).wilt for part in (None, Region(0, 0, 0.5, 1)))
+    assert whole != half
+
+    said = command("deploy", ours)
+    assert "1 of an unknown region" in said
+    assert counted_scores(store, model.id) == []
+
+    command(*advice_in(said))
+    assert counted_scores(store, model.id) == [whole]
+    for _ in range(2):
+        command("season", "rescore", "--camera", "cam-07", "--region", "0,0,.5,1")
+    assert counted_scores(store, model.id) == [half]
+    assert len(exported(store, "readings")) == 3
+    command("deploy", "bundled")
+    assert counted_scores(store, NEW) == [half]
+
+
+@pytest.mark.parametrize(
+    ("options", "refusal"),
+    [
+        ("--region 0,0,1,1", "together"),
+        ("--region 0,0,1 --camera cam-1", "four numbers"),
+        ("--region 0,0,1,1 --camera cam-2", "no camera called cam-2"),
+    ],
+)
+def test_a_region_needs_four_edges_and_a_known_camera(store, command, options, refusal):
+    record_status(store, status(camera="cam-1"))
+    with pytest.raises(PlotcamError, match=refusal):
+        command("season", "rescore", *options.split())
+
+
+def notes_of(store, model):
+    return " ".join(ranking_of(store, model=model).notes)
+
+
+def test_a_moved_cards_frames_are_accounted_for_and_rescored_once_it_is_imported(
+    store, command, ours, tmp_path
+):
+    first = shot_lately(tmp_path, 7, capture={"interval_s": 3600})
+    record_readings(store, first.rows)
+    record_status(
+        store, status(camera="cam-07", model=OLD, schedule=first.config.schedule, simulated=True)
+    )
+    command("deploy", ours)
+    first.clock.advance(86_400)
+    (moved := tmp_path / "spare").mkdir()  # another folder stands for another board
+    first.data_dir.rename(moved / "state")
+    spare = Rig(moved, clock=first.clock, station={"camera": "spare"}, model={"file": str(ours)})
+    spare.start().shoot().stop()
+    record_readings(store, spare.rows)
+    assert len(counted_scores(store, id_of(ours))) == 1
+    account = f"Left out (scored by model {OLD}, and not by {id_of(ours)}): 1 plot-day"
+    assert account in notes_of(store, id_of(ours))
+
+    assert "7 scored" in command("import", "card", spare.data_dir)
+
+    assert "scored by model" not in notes_of(store, id_of(ours))

@@ -124,9 +124,10 @@ class Recorder:
         failure: dict[str, Any] = {}
         for miss in misses:
             if path := self._frames.find(miss.reading.capture):
-                verdict = failure or self._judge(path, miss.reading)
+                frame = self._scorer.with_region(miss.changed(missed=False))
+                verdict = failure or self._judge(path, frame.reading)
                 failure = verdict if verdict["quality"] == Reason.UNSCORED else {}
-                rows.append(replace(miss.changed(missed=False, **verdict), kind=RowKind.FRAME))
+                rows.append(replace(frame.changed(**verdict), kind=RowKind.FRAME))
             else:
                 self._frames.discard(miss.reading.capture)
                 rows.append(miss)

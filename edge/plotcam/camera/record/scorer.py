@@ -3,18 +3,21 @@
 import logging
 from pathlib import Path
 
+from msgspec.structs import astuple
+
 from plotcam.camera.config import Config
 from plotcam.camera.host.clock import Clock
 from plotcam.camera.record.frames import Frames
-from plotcam.camera.record.rows import AFTER_ANY_ROW, BEFORE_ANY_ROW
+from plotcam.camera.record.rows import AFTER_ANY_ROW, BEFORE_ANY_ROW, Row
 from plotcam.camera.record.spans import span_of_period, span_of_this_season
 from plotcam.camera.record.store import Store
 from plotcam.camera.rollout.installed import InstalledModels
 from plotcam.camera.worker.jobs import Assess, Assessed, JobError, SelfTest, Worker
 from plotcam.core.protocol.ranges import merged
-from plotcam.core.protocol.reading import Reading
+from plotcam.core.protocol.reading import NOTHING_LEFT_OUT, Reading
 from plotcam.core.protocol.rollout import Rescoring
 from plotcam.core.quality import OK, Reason
+from plotcam.wilt.region import Region
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,16 @@ class Scorer:
         self.may_rescore = store.progress.model is not None
         self._has_found_model = False
 
+    def with_region(self, row: Row) -> Row:
+        """A frame keeps the region that it was shot with: the camera may be re-aimed later.
+
+        Only a row that names none gets the one that is configured now.
+        """
+        if row.reading.region:
+            return row
+        region = None if row.reading.view else self.config.capture.region
+        return row.changed(region=astuple(region) if region else NOTHING_LEFT_OUT)
+
     def assess(
         self, path: Path, of: Reading, tracker: bytes | None = None, *, check_file: bool = True
     ) -> Assessed:
@@ -50,7 +63,7 @@ class Scorer:
             job = Assess(
                 path=str(path),
                 model_path=_text(deployed or self.config.model.file),
-                region=None if of.view else self.config.capture.region,
+                region=of.region and Region(*of.region),
                 colour_shares=self.config.capture.colour_shares,
                 tracker=tracker,
             )
@@ -127,7 +140,7 @@ class Scorer:
         progress = self._store.progress
         if not (history := self._store.history(capture)):
             return True
-        last = history[-1]
+        last = self.with_region(history[-1])
         try:  # reading a large model's file again would take longer than the frame
             result = self.assess(path, last.reading, check_file=False)
         except JobError as error:

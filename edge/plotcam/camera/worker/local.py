@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec.structs import astuple
 
 from plotcam.camera.worker import sources
 from plotcam.camera.worker.jobs import (
@@ -88,7 +87,6 @@ def _assess(frame: RGB, model: WiltModel, job: Assess) -> Assessed:
     region = job.region
     result = assess(frame, model, region)
     fields = reading_fields(result, model) | {"yellow_pct": None, "brown_pct": None}
-    fields["region"] = region and tuple(round(edge, 4) for edge in astuple(region))
     tracker, moved = None, False
     if result.quality == OK and job.tracker is not None:
         tracker, moved = follow_view(job.tracker or None, frame)

@@ -1,5 +1,6 @@
 """`plotcam hub season`."""
 
+from collections.abc import Sequence
 from dataclasses import astuple
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +18,7 @@ from plotcam.cli.hub.options import (
     timezone_option,
 )
 from plotcam.cli.hub.rescoring import rescoring_progress, say_each
+from plotcam.core.errors import PlotcamError
 
 if TYPE_CHECKING:
     from plotcam.hub.imports.receipt import Receipt
@@ -111,12 +113,37 @@ def rename(name: str, data_dir: Path, season: str | None) -> None:
 @data_dir_option
 @season_option
 @click.option("--model", metavar="ID", help="One that has scored it before. Default: the field's.")
-def rescore(data_dir: Path, season: str | None, model: str | None) -> None:
+@click.option(
+    "--region",
+    metavar="LEFT,TOP,RIGHT,BOTTOM",
+    help="The capture.region of cameras whose readings name none, as those of release 0.1.0.",
+)
+@click.option(
+    "--camera", "cameras", metavar="NAME", multiple=True, help="One that had it; repeatable."
+)
+def rescore(
+    data_dir: Path,
+    season: str | None,
+    model: str | None,
+    region: str | None,
+    cameras: Sequence[str],
+) -> None:
     """Score a season's frames with the field's model and rank it on that, though it is finished."""
-    from plotcam.hub.rescoring.seasons import rescore_season
+    from msgspec.structs import astuple
 
+    from plotcam.hub.rescoring.seasons import rescore_season
+    from plotcam.wilt.region import Region
+
+    if (region is not None) != bool(cameras):
+        raise PlotcamError("give --region and --camera together")
+    try:
+        edges = None if region is None else astuple(Region.parse(region))
+    except ValueError as error:
+        raise PlotcamError(f"--region {region}: {error}") from error
     with open_store(data_dir, season=season) as store:
-        say_each(rescore_season(store, model, rescoring_progress))
+        say_each(
+            rescore_season(store, model, rescoring_progress, cards=cameras or None, region=edges)
+        )
 
 
 def _say_done(receipt: "Receipt") -> None:

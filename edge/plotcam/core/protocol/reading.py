@@ -14,6 +14,7 @@ from plotcam.core.scales import WORST_WILT
 MAX_SEQ = 2**31 - 1
 MAX_DETAIL_CHARS = 120
 PATCH_ROWS, PATCH_COLUMNS = 7, 6
+NOTHING_LEFT_OUT: Edges = (0.0, 0.0, 1.0, 1.0)  # the `region` of a frame that is scored whole
 
 Instant = Annotated[datetime, Meta(tz=True)]
 Seq = Annotated[int, Meta(ge=1, le=MAX_SEQ)]
@@ -66,7 +67,7 @@ class Reading(Struct, frozen=True, kw_only=True):
     brown_pct: Percent | None = None
     moved: bool = False  # set once, on the frame that confirms a new view
     view: Edges | None = None  # the region of the still, if the camera has a view for each plot
-    region: Edges | None = None  # the part of the frame that was scored, if not all of it
+    region: Edges | None = None  # the part of the frame to score; release 0.1.0 did not say
 
     def __post_init__(self) -> None:
         if (self.quality == OK) != (self.wilt is not None):

@@ -26,7 +26,7 @@ from plotcam.core.images import (
 )
 from plotcam.core.parallel import map_in_order
 from plotcam.core.plot_views import View
-from plotcam.core.protocol.reading import ClockState, Reading
+from plotcam.core.protocol.reading import NOTHING_LEFT_OUT, ClockState, Reading
 from plotcam.core.wording import counted, some_of
 from plotcam.hub.analysis.refresh import refresh_days
 from plotcam.hub.db.frames import frame_state, store_frame
@@ -196,7 +196,7 @@ class _Job:
             # A rejected frame names the model too, so that importing with another judges it again.
             assessment = assess(pixels, self.model)
             fields = reading_fields(assessment, self.model) | {"model": self.model.id}
-            fields["view"] = view and view.region
+            fields |= {"view": view and view.region, "region": NOTHING_LEFT_OUT}
             readings.append(_reading(plot, capture, taken_at, fields))
             outcome = "scored" if assessment.score else "rejected"
         jpeg = encode_jpeg(pixels, taken_at) if needs_picture else None

@@ -1,12 +1,14 @@
 """Scoring the frames that came by folder or card with another model."""
 
-from collections import Counter
+import shlex
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from plotcam.core.parallel import map_in_order
+from plotcam.core.plot_views import Edges
 from plotcam.core.wording import some_of
 from plotcam.hub.db.imported_frames import (
     ImportedFrame,
@@ -14,6 +16,7 @@ from plotcam.hub.db.imported_frames import (
     card_frames_lacking,
     folder_frames_lacking,
 )
+from plotcam.hub.db.seasons import season_in_view
 from plotcam.hub.db.store import Store
 from plotcam.wilt.ids import id_of
 from plotcam.wilt.region import Region
@@ -25,6 +28,7 @@ class Outcome(StrEnum):
     SCORED = "scored"
     REFUSED = "refused by the gate"
     NOT_HELD = "not held"
+    NO_REGION = "of an unknown region"
 
 
 def rescore_frames(
@@ -33,29 +37,53 @@ def rescore_frames(
     progress: Progress,
     *,
     cards: Sequence[str] | None = None,
+    region: Edges | None = None,
     workers: int | None = None,
 ) -> list[str]:
     """Add that model's verdict on each of the season's frames that lacks it, and report.
 
-    `cards` narrows those from cards to some cameras'.
+    `cards` narrows those from cards to some cameras', and `region` is for any that names none.
     """
     model = id_of(path)
-    frames = folder_frames_lacking(store, model) + card_frames_lacking(store, model, cards)
-    results = [(Outcome.NOT_HELD, frame.plot) for frame in frames if not frame.path]
-    if held := [frame for frame in frames if frame.path]:
-        for frame, fields in progress(_verdicts(held, path, workers)):
-            results.append((_record(store, frame, fields), frame.plot))
-    return list(_report(results, model))
+    results: dict[Outcome, list[ImportedFrame]] = defaultdict(list)
+    ready = []
+    for frame in (
+        *folder_frames_lacking(store, model),
+        *card_frames_lacking(store, model, cards, region),
+    ):
+        if not frame.path:
+            results[Outcome.NOT_HELD].append(frame)
+        elif not frame.region:
+            results[Outcome.NO_REGION].append(frame)
+        else:
+            ready.append(frame)
+    if ready:
+        for frame, fields in progress(_verdicts(ready, path, workers)):
+            results[_record(store, frame, fields)].append(frame)
+    return list(_report(store, results, model))
 
 
-def _report(results: list[tuple[Outcome, str]], model: str) -> Iterator[str]:
-    if counts := Counter(outcome for outcome, _ in results):
-        outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.most_common())
+def rescore_command(season: Store) -> str:
+    return f"plotcam hub season rescore --season {shlex.quote(str(season_in_view(season).name))}"
+
+
+def _report(
+    season: Store, results: dict[Outcome, list[ImportedFrame]], model: str
+) -> Iterator[str]:
+    if results:
+        outcomes = ", ".join(f"{len(results[one]):,} {one}" for one in Outcome if one in results)
         yield f"Rescored imported frames with model {model}: {outcomes}."
-    if plots := {plot for outcome, plot in results if outcome == Outcome.NOT_HELD}:
+    if plots := {frame.plot for frame in results.get(Outcome.NOT_HELD, ())}:
         yield (
             "A ranking on that model leaves out the frames that the hub does not hold, of plots "
             f"{some_of(sorted(plots))}. Import their files again."
+        )
+    if cameras := sorted({frame.camera for frame in results.get(Outcome.NO_REGION, ())}):
+        yield (
+            f"The readings of {some_of(cameras)} do not say which region of the frame to score, "
+            "so a ranking on that model leaves them out. Give the capture.region that each "
+            f"camera had. If it had none: {rescore_command(season)} --model {model} "
+            f"--region 0,0,1,1 {' '.join(f'--camera {camera}' for camera in cameras)}"
         )
 
 
@@ -72,10 +100,9 @@ def _verdicts(
 
     def judge(frame: ImportedFrame) -> tuple[ImportedFrame, dict[str, Any] | None]:
         assert frame.path
+        assert frame.region
         try:
-            assessment = assess(
-                read_frame(frame.path), model, frame.region and Region(*frame.region)
-            )
+            assessment = assess(read_frame(frame.path), model, Region(*frame.region))
         except UnreadablePictureError:
             return frame, None
         # A refusal names the model too, so that the frame is not judged again.

@@ -4,14 +4,14 @@ A season that is under way follows the field's model. A finished one keeps its o
 asks for another.
 """
 
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from plotcam.core.errors import PlotcamError
+from plotcam.core.plot_views import Edges
 from plotcam.hub.analysis.model_choice import ranked_scores, score_sets
 from plotcam.hub.analysis.refresh import refresh_days
-from plotcam.hub.db.cameras import cameras_on_broker, model_on_cards
+from plotcam.hub.db.cameras import cameras_called, cameras_on_broker, model_on_cards
 from plotcam.hub.db.imported_frames import cameras_added_to, folder_frames_lacking
 from plotcam.hub.db.models import (
     keep_model,
@@ -27,7 +27,7 @@ from plotcam.hub.db.seasons import (
     shooting_span,
 )
 from plotcam.hub.db.store import Store
-from plotcam.hub.rescoring.frames import Progress, rescore_frames
+from plotcam.hub.rescoring.frames import Progress, rescore_command, rescore_frames
 from plotcam.hub.rescoring.models import bundled_model, field_model, model_file, planned_model
 from plotcam.hub.rollout import Deployments
 from plotcam.hub.times import moment
@@ -81,8 +81,20 @@ def follow_card_import(store: Store, import_id: int, progress: Progress) -> Iter
             yield from rescore_frames(season, path, progress, cards=cards)
 
 
-def rescore_season(store: Store, model: str | None, progress: Progress) -> Iterator[str]:
-    """Bring the season in view onto the field's model, or back onto one that has scored it."""
+def rescore_season(
+    store: Store,
+    model: str | None,
+    progress: Progress,
+    *,
+    cards: Sequence[str] | None = None,
+    region: Edges | None = None,
+) -> Iterator[str]:
+    """Bring the season in view onto the field's model, or back onto one that has scored it.
+
+    `cards` and `region` are as for `rescore_frames`.
+    """
+    if unknown := [name for name in cards or () if not cameras_called(store, name)]:
+        raise PlotcamError(f"this hub has no camera called {', '.join(unknown)}")
     refresh_days(store)
     name = season_in_view(store).name
     fields = field_model(store) or _undeployed_model(store)
@@ -98,7 +110,7 @@ def rescore_season(store: Store, model: str | None, progress: Progress) -> Itera
     else:
         raise PlotcamError(f"season {name} is under way, so it follows the field's model: {fields}")
     if path := model_file(store, model):
-        yield from rescore_frames(store, path, progress)
+        yield from rescore_frames(store, path, progress, cards=cards, region=region)
     refresh_days(store)
     if (now := ranked_scores(store) or before).model == model:
         yield f"Season {name} is ranked on model {model}."
@@ -111,7 +123,7 @@ def rescore_season(store: Store, model: str | None, progress: Progress) -> Itera
             else "With no key, the hub cannot ask its cameras to rescore: import their cards."
         )
     if before.model != model and is_finished(store):
-        yield f"To take it back: {_rescore_command(store)} --model {before.model}"
+        yield f"To take it back: {rescore_command(store)} --model {before.model}"
 
 
 def _undeployed_model(store: Store) -> str:
@@ -128,7 +140,7 @@ def _take_in_late_frames(season: Store, path: Path, progress: Progress) -> Itera
         yield (
             f"The hub cannot score these frames with model {own}, so season "
             f"{season_in_view(season).name} moves to {id_of(path)}. "
-            f"To take that back: {_rescore_command(season)} --model {own}"
+            f"To take that back: {rescore_command(season)} --model {own}"
         )
         yield from rescore_frames(season, path, progress)
 
@@ -158,11 +170,7 @@ def _outlook(store: Store, model: str) -> Iterator[str]:
         elif is_finished(season):
             yield (
                 f"Season {name} is finished, and stays ranked on model {scores.model}. "
-                f"To rank it on {model} instead: {_rescore_command(season)}"
+                f"To rank it on {model} instead: {rescore_command(season)}"
             )
         else:
             yield f"Season {name} is under way, so it is rescored and then ranked on {model}."
-
-
-def _rescore_command(season: Store) -> str:
-    return f"plotcam hub season rescore --season {shlex.quote(str(season_in_view(season).name))}"
