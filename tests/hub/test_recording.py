@@ -211,3 +211,9 @@ def test_a_damaged_store_is_named_and_left_alone(tmp_path):
     with pytest.raises(PlotcamError, match="restore a backup"):
         Store(tmp_path)
     assert (tmp_path / DATABASE_NAME).read_bytes() == b"not a database" * 100
+
+
+def test_a_reading_that_an_older_hub_stored_without_its_region_is_a_repeat(store):
+    record_readings(store, [reading(1), reading(2, region=(0, 0, 0.5, 1))])
+    tally = record_readings(store, [reading(seq, region=(0, 0, 1, 1)) for seq in (1, 2)])
+    assert (tally.repeats, tally.clashes) == (1, 1)

@@ -129,7 +129,7 @@ def rescore(
     cameras: Sequence[str],
 ) -> None:
     """Score a season's frames with the field's model and rank it on that, though it is finished."""
-    from msgspec.structs import astuple
+    from msgspec import structs
 
     from plotcam.hub.rescoring.seasons import rescore_season
     from plotcam.wilt.region import Region
@@ -137,7 +137,7 @@ def rescore(
     if (region is not None) != bool(cameras):
         raise PlotcamError("give --region and --camera together")
     try:
-        edges = None if region is None else astuple(Region.parse(region))
+        edges = None if region is None else structs.astuple(Region.parse(region))
     except ValueError as error:
         raise PlotcamError(f"--region {region}: {error}") from error
     with open_store(data_dir, season=season) as store:

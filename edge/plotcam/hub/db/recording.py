@@ -12,6 +12,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from plotcam.core.protocol.reading import MAX_SEQ, ClockState, Reading
 from plotcam.hub.db.outdated import mark_days, outdate_rankings
@@ -215,7 +216,7 @@ def _record_again(store: Store, reading: Reading, row: _Row, tally: Tally) -> _R
             "SELECT id, plot, at, body FROM readings WHERE stream_id = ? AND seq = ?",
             (row.stream_id, row.seq),
         )
-        if body == row.body or (stored := _decode(body)) == reading:
+        if body == row.body or _is_copy(stored := _decode(body), reading):
             tally.repeats += 1
             return None
         if not _is_from_restored_card(reading, stored):
@@ -224,6 +225,11 @@ def _record_again(store: Store, reading: Reading, row: _Row, tally: Tally) -> _R
     _dispute(store, id, row)
     mark_days(store, [(plot, at)])
     return None
+
+
+def _is_copy(stored: Reading, reading: Reading) -> bool:
+    """A hub of release 0.1.0 stored a newer camera's readings without the keys that it lacked."""
+    return stored in (reading, replace(reading, view=None, region=None))
 
 
 def _is_from_restored_card(one: Reading, other: Reading) -> bool:
