@@ -184,6 +184,12 @@ def test_exports_can_be_narrowed(store, command):
     assert (day["plot"], day["day"]) == ("2", "2026-08-11")
 
 
+def test_a_mistyped_plot_is_named(store, command):
+    record_readings(store, day_of_readings(plot="101"))
+    assert "no plot" not in command("export", "days", "--plot", "101").stderr
+    assert "no plot '110'" in command("export", "days", "--plot", "110").stderr
+
+
 def test_readings_leave_as_they_came_unless_narrowed(store, command):
     keys = [("p2", 2), ("p1", 1), ("p2", 1)]
     record_readings(

@@ -14,6 +14,7 @@ from plotcam.hub.exports.rankings import export_notes
 from plotcam.hub.exports.statgenhtp import statgenhtp_notes
 from plotcam.hub.exports.tables import TABLES, export_table
 from plotcam.hub.exports.workbook import workbook_chunks
+from plotcam.hub.trial.layout import plots
 
 
 class Download(NamedTuple):
@@ -32,7 +33,10 @@ def notes_on(store: Store, what: str, options: ExportOptions) -> list[str]:
     """What a reader of the download `what` must be told."""
     own = {"statgenhtp": statgenhtp_notes, "fieldbook": fieldbook_notes, "brapi": brapi_notes}
     options = options.resolved(store)
-    return own[what](store, options) if what in own else export_notes(store, what, options)
+    notes = own[what](store, options) if what in own else export_notes(store, what, options)
+    if options.plot and all(plot.id != options.plot for plot in plots(store)):
+        notes.append(f"This season has no plot {options.plot!r}: 'export plots' lists its plots.")
+    return notes
 
 
 DOWNLOADS = {
