@@ -39,8 +39,6 @@ def spans(store):
         (*TAKE_DOWN, "2023-08-20"),
         (*TAKE_DOWN, "2025-08-20"),
         ("assign", "cam-1", "p1", "--since", "2023-08-20 11:00"),
-        ("log", "irrigation", "2023-08-12 18:00"),
-        ("log", "rain", "2204-08-12"),
         ("log", "exclude", "2023-08-09", "--until", "2024-08-11"),
         ("log", "exclude", "2024-08-09", "--until", "2025-08-11"),
         ("season", "start", "late", "--since", "2023-09-01"),
@@ -55,6 +53,15 @@ def test_a_command_with_the_wrong_year_changes_nothing(store, command, words, ye
         command(*words)
     assert spans(store) == [(str(year), year) for year in years]
     assert exported(store, "days")[0]["midday_mean"] == 1
+
+
+def test_an_event_in_the_wrong_year_is_refused_only_if_it_would_change_a_season(store, command):
+    shoot(store, date(2023, 8, 10), date(2024, 8, 10))
+    with pytest.raises(PlotcamError, match="check the year"):
+        command("log", "irrigation", "2023-08-12 18:00")
+    assert "check the year" in command("log", "irrigation", "2025-08-12 18:00").stderr
+    assert "check the year" not in command("log", "irrigation", "2024-08-12 18:00").stderr
+    assert len(exported(store, "events")) == 2
 
 
 def test_an_earlier_season_is_corrected_by_its_name_or_by_force(store, command):

@@ -197,16 +197,23 @@ def test_a_wrong_year_is_refused_on_the_page_and_in_the_api_until_it_is_confirme
     page = "tick “This date is meant”"
     for path, way, body in (
         ("/setup/cameras", page, {"data": {"camera": "cam-1", "since": "2025-08-11T12:00"}}),
-        ("/setup/diary", page, {"data": {"kind": "rain", "start": "2027-08-11"}}),
+        (
+            "/setup/diary",
+            page,
+            {"data": {"kind": "rain", "start": "2026-08-11", "end": "2027-08-11"}},
+        ),
         (
             "/api/v1/assignments",
             "set is_date_meant",
             {"json": {"camera": "cam-2", "plot": None, "since": "2025-08-11T12:00Z"}},
         ),
-        ("/api/v1/events", "set is_date_meant", {"json": {"kind": "rain", "start": "2025-08-11"}}),
+        (
+            "/api/v1/events",
+            "set is_date_meant",
+            {"json": {"kind": "rain", "start": "2025-08-11", "end": "2026-08-11"}},
+        ),
     ):
-        assert (
-            f"check the year. If you mean it, {way}" in client.post(path, **body).json()["detail"]
-        )
+        refusal = client.post(path, **body).json()["detail"]
+        assert re.search(f"check the years?. If you mean it, {way}", refusal)
         next(iter(body.values()))["is_date_meant"] = True
         assert client.post(path, **body).is_success

@@ -28,9 +28,9 @@ def model_file(store: Store, model: str | None) -> Path | None:
     for file in deployments.roster().files:
         if file.id == model:
             return deployments.folder / file.name
-    return BUNDLED if model and model == bundled_model() else None
+    return BUNDLED if model and model == bundled_id() else None
 
 
 @cache
-def bundled_model() -> str:
+def bundled_id() -> str:
     return id_of(BUNDLED)

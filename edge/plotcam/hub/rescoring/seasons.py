@@ -28,7 +28,7 @@ from plotcam.hub.db.seasons import (
 )
 from plotcam.hub.db.store import Store
 from plotcam.hub.rescoring.frames import Progress, rescore_command, rescore_frames
-from plotcam.hub.rescoring.models import bundled_model, field_model, model_file, planned_model
+from plotcam.hub.rescoring.models import bundled_id, field_model, model_file, planned_model
 from plotcam.hub.rollout import Deployments
 from plotcam.hub.times import moment
 from plotcam.wilt.ids import id_of
@@ -127,7 +127,7 @@ def rescore_season(
 
 
 def _undeployed_model(store: Store) -> str:
-    return model_on_cards(store) or bundled_model()
+    return model_on_cards(store) or bundled_id()
 
 
 def _take_in_late_frames(season: Store, path: Path, progress: Progress) -> Iterator[str]:

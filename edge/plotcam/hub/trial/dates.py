@@ -23,15 +23,23 @@ class DoubtfulDateError(PlotcamError):
 
 def check_date(store: Store, at: date) -> None:
     """It must suit today or the season in view; or an earlier season, and in no later year."""
-    day = _day(at)
-    if (doubt := _doubt(store, day)) and not _is_plainly_of_earlier_season(store, day):
-        raise DoubtfulDateError(f"{doubt}: check the year")
+    if warning := date_warning(store, at):
+        raise DoubtfulDateError(warning)
 
 
 def check_period(store: Store, start: date, end: date | None) -> None:
-    check_date(store, start)
+    """Of an event. One that is merely far from all data changes no result, and gets a warning."""
+    if _day(start) < season_in_view(store).first_day:
+        check_date(store, start)
     if end and (length := _day(end) - _day(start)) > _LONGEST_SEASON:
         raise DoubtfulDateError(f"it would last {length.days:,} days: check the years")
+
+
+def date_warning(store: Store, at: date) -> str | None:
+    day = _day(at)
+    if (doubt := _doubt(store, day)) and not _is_plainly_of_earlier_season(store, day):
+        return f"{doubt}: check the year"
+    return None
 
 
 def check_takedown(store: Store, at: datetime) -> None:

@@ -13,7 +13,13 @@ from plotcam.hub.db.assignments import Assignment, assignments, find_assignment,
 from plotcam.hub.db.events import Event, EventKind, find_event, remove_event
 from plotcam.hub.db.store import Store
 from plotcam.hub.trial.assignments import assign, assignment_warning, in_season_since, local_time
-from plotcam.hub.trial.dates import DoubtfulDateError, check_date, check_period, check_takedown
+from plotcam.hub.trial.dates import (
+    DoubtfulDateError,
+    check_date,
+    check_period,
+    check_takedown,
+    date_warning,
+)
 from plotcam.hub.trial.events import exclusion_warning, log_event
 from plotcam.hub.trial.names import UnknownNameError, check_names
 
@@ -63,6 +69,8 @@ def enter_event(
         check_period(store, start, end)
     id = log_event(store, kind, start, end, **details)
     warning = exclusion_warning(store, id) if kind == EventKind.EXCLUDE else None
+    if not (warning or is_date_meant):
+        warning = date_warning(store, start)
     return Entered(id, _event_text(store, find_event(store, id)), warning)
 
 
