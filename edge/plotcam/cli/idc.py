@@ -1,6 +1,5 @@
 """`plotcam idc`."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -72,7 +71,6 @@ def idc(
         raise PlotcamError("--healthy corrects colours and --true-colour keeps them: choose one")
     if graph and graph.suffix.lower() != ".svg":  # '--graph *.jpg' would overwrite a photo
         raise PlotcamError(f"--graph must name an .svg file, not {graph}")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one photo per core is faster
     import cv2
 
     from plotcam.core.images import DrawingFolder, find_pictures

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
@@ -42,6 +43,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if cmd_name != "train":  # only its matrices are large enough to gain from threads
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read once, when numpy loads
         with _naming_missing_extra(cmd_name):
             module = importlib.import_module(f"plotcam.cli.{COMMANDS[cmd_name].module}")
         command: click.Command = getattr(module, cmd_name)

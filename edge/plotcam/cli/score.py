@@ -1,6 +1,5 @@
 """`plotcam score`."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -65,7 +64,6 @@ def score(
     A spoilt picture gets the reason in `quality`, and no score. The exit status is 1 if any file
     could not be read.
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one picture per core is faster
     import cv2
 
     from plotcam.core.images import find_pictures
