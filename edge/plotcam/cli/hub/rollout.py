@@ -36,14 +36,19 @@ def key(data_dir: Path) -> None:
 @click.option("--force", is_flag=True, help="Even if its card says that it is no better.")
 def deploy(choice: str, data_dir: Path, cameras: Sequence[str], force: bool) -> None:
     """Send a model to the field's cameras, those asleep or offline included."""
-    from plotcam.hub.db.cameras import card_only_cameras
+    from plotcam.hub.db.cameras import cameras_on_broker, card_only_cameras
+    from plotcam.hub.db.streams import reading_count
     from plotcam.hub.rescoring.seasons import follow_deployment
     from plotcam.hub.rollout import Deployments
     from plotcam.hub.trial.names import check_reachable
 
     with open_store(data_dir) as store:
         check_reachable(store, cameras)
-        model = Deployments(data_dir).deploy(model_path(choice), cameras, force=force)
+        deployments = Deployments(data_dir)
+        # With only imported frames and cards, no camera can be holding a key that was lost.
+        if reading_count(store) and not cameras_on_broker(store):
+            deployments.public_key()
+        model = deployments.deploy(model_path(choice), cameras, force=force)
         say(f"Deploying model {model.id} to {', '.join(cameras) or 'every camera'}.\n{_NEXT}")
         if cameras:
             return

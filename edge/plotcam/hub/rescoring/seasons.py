@@ -173,4 +173,4 @@ def _outlook(store: Store, model: str) -> Iterator[str]:
                 f"To rank it on {model} instead: {rescore_command(season)}"
             )
         else:
-            yield f"Season {name} is under way, so it is rescored and then ranked on {model}."
+            yield f"Season {name} follows: it is rescored, and then ranked on {model}."
