@@ -20,6 +20,7 @@ from tests.support.rig import MORNING, SLOT, Rig, spoil_page_of
 from tests.support.trial import FIELD, exported, problems
 
 SERIAL = "sys/firmware/devicetree/base/serial-number"
+LEFT_HALF, RIGHT_HALF = (0, 0, 0.5, 1), (0.5, 0, 1, 1)
 
 
 @pytest.fixture
@@ -88,6 +89,34 @@ def test_a_rebuilt_row_claims_no_time_that_is_in_doubt(rig):
 
     assert scores_of(rig.rows).items() >= scores_of(rows).items()
     assert {(row.clock, row.slot) for row in rig.rows} == {(ClockState.UNSYNCED, None)}
+
+
+def test_a_rebuilt_row_keeps_the_region_of_its_neighbours(make_rig):
+    first = make_rig(capture={"region": LEFT_HALF}).shoot(14)
+    first.stop()
+    rows = first.rows
+    spoil_page_of(first.data_dir / LOG_NAME, rows[7])
+
+    rig = make_rig(clock=first.clock, capture={"region": RIGHT_HALF})
+    rig.settle()
+
+    assert scores_of(rig.rows) == scores_of(rows)
+    assert {(r.slot, r.region) for r in rig.rows} == {(r.slot, LEFT_HALF) for r in rows}
+
+
+def test_a_rebuilt_row_does_not_count_if_the_region_changed_around_it(make_rig):
+    first = make_rig(capture={"region": LEFT_HALF}).shoot(7)
+    first.stop()
+    rig = make_rig(clock=first.clock, capture={"region": RIGHT_HALF}).shoot(7)
+    rig.stop()
+    rows = rig.rows
+    spoil_page_of(rig.data_dir / LOG_NAME, rows[7])
+    salvaged = list(salvage_logs([rig.data_dir / LOG_NAME]))
+    lost = {row.capture for row in rows if row not in salvaged}
+
+    rig.start().settle()
+
+    assert {row.slot for row in rig.rows if row.capture in lost} == {None}
 
 
 def test_a_log_that_was_set_aside_earlier_is_salvaged_once(rig, monkeypatch):

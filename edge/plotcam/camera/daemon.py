@@ -165,7 +165,7 @@ class Daemon:
             self.recorder.recover()
             self.commit()
         if self.store.progress.is_rebuild_due:  # after `recover`, whose notes know more
-            rebuild_rows(self.ledger, self.store, self._frames)
+            rebuild_rows(self.ledger, self.store, self._frames, self.scorer)
             self.store.progress.is_rebuild_due = False
             self.store.progress.damaged_at = self.clock.now().replace(microsecond=0)
             self.commit()
