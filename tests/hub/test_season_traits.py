@@ -98,6 +98,16 @@ def test_losing_the_hardest_days_is_no_advantage_in_area(store, lost):
     assert by_plot(store, "wilt_area") == {"mild": 3.7, "broken": 7.4, "harsh": 11.1}
 
 
+@pytest.mark.parametrize("calm_wilt", [0, 0.1])
+def test_a_plot_that_saw_only_calm_days_gets_no_area_for_a_drought(store, calm_wilt):
+    for plot in ("a", "b"):
+        days_of(store, *[0.05] * 6, 2, 2, plot=plot)
+    days_of(store, *[calm_wilt] * 6, None, None, plot="broken")
+    areas = by_plot(store, "wilt_area")
+    assert areas["broken"] is None
+    assert areas["a"] == pytest.approx(3.275, abs=0.01)
+
+
 def test_a_line_that_had_closed_before_the_frames_began_ranks_first_on_closure(store):
     lay_out(store, "plot,genotype\n" + "".join(f"{n},{'EML'[n % 3]}\n" for n in range(6)))
     record_status(store, status())

@@ -11,6 +11,8 @@ from plotcam.core.scales import WORST_WILT
 from plotcam.hub.analysis.season.course import MIN_SHARE_OF_DAYS, Finding, Group
 
 MIN_DAYS = 3
+# Of the group's, on the plot's own days. With less, calm days' noise would be scaled to a drought.
+_MIN_SHARE_OF_WILT = 0.5
 
 Curve = dict[date, float]  # of midday wilt, in order
 
@@ -36,6 +38,8 @@ def _area(curve: Curve, usual: Curve) -> Finding:
     own = {day: curve[day] for day in usual if day in curve}
     if len(own) < max(MIN_SHARE_OF_DAYS * len(usual), MIN_DAYS):
         return Finding.withheld(f"it has under {MIN_SHARE_OF_DAYS:.0%} of the other plots' days")
+    if sum(usual[day] for day in own) < _MIN_SHARE_OF_WILT * sum(usual.values()):
+        return Finding.withheld("it lost the days with most of the other plots' wilt")
     within = [(day, wilt) for day, wilt in curve.items() if first <= day <= last]
     corners = sorted([*within, *_lost_days(own, usual)])
     return Finding.of(
