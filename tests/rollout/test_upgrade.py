@@ -206,14 +206,15 @@ def test_old_frames_that_were_just_imported_follow_a_deployment(
     assert ranking_of(store).model == id_of(ours)
 
 
-@pytest.mark.parametrize("has_cameras", [False, True])
+@pytest.mark.parametrize("fields", [[], ["north"], ["north", "south"]])
 def test_only_a_hub_with_cameras_must_have_a_key_before_it_deploys(
-    store, plotcam, import_frames, ours, has_cameras
+    store, plotcam, import_frames, ours, fields
 ):
     (Deployments(store.data_dir).folder / "signing.key").unlink()
     import_frames("p1", [canopy(0)])
-    if has_cameras:
-        record_status(store, status())
+    for field in fields:
+        record_status(store, status(field=field))
+    has_cameras = bool(fields)
     said = plotcam("hub", "deploy", ours, "--data-dir", store.data_dir, status=int(has_cameras))
     assert ("no signing key" in said.stderr) == has_cameras
     assert ranking_of(store).model == (NEW if has_cameras else id_of(ours))

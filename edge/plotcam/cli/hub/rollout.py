@@ -36,7 +36,7 @@ def key(data_dir: Path) -> None:
 @click.option("--force", is_flag=True, help="Even if its card says that it is no better.")
 def deploy(choice: str, data_dir: Path, cameras: Sequence[str], force: bool) -> None:
     """Send a model to the field's cameras, those asleep or offline included."""
-    from plotcam.hub.db.cameras import cameras_on_broker, card_only_cameras
+    from plotcam.hub.db.cameras import card_only_cameras, has_heard_a_camera
     from plotcam.hub.db.streams import reading_count
     from plotcam.hub.rescoring.seasons import follow_deployment
     from plotcam.hub.rollout import Deployments
@@ -46,7 +46,7 @@ def deploy(choice: str, data_dir: Path, cameras: Sequence[str], force: bool) -> 
         check_reachable(store, cameras)
         deployments = Deployments(data_dir)
         # With only imported frames and cards, no camera can be holding a key that was lost.
-        if reading_count(store) and not cameras_on_broker(store):
+        if reading_count(store) and not has_heard_a_camera(store):
             deployments.public_key()
         model = deployments.deploy(model_path(choice), cameras, force=force)
         say(f"Deploying model {model.id} to {', '.join(cameras) or 'every camera'}.\n{_NEXT}")

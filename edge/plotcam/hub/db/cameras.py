@@ -20,6 +20,7 @@ from plotcam.hub.times import PLAUSIBLE_TIMES, epoch
 CameraKey = tuple[str, str]  # field and name
 
 _IN_FIELD = "field = coalesce((SELECT value ->> '$' FROM settings WHERE name = 'field'), field)"
+_IS_HEARD = "(status NOT NULL OR heard_at NOT NULL)"
 # Imported frames are filed under a camera's name, but there is no such camera to hear or visit.
 _IS_ARCHIVE = "(field, name) IN (SELECT field, camera FROM streams WHERE from_folder)"
 
@@ -72,11 +73,13 @@ def cameras_called(store: Store, name: str) -> list[CameraKey]:
 
 def cameras_on_broker(store: Store) -> list[CameraKey]:
     """Those heard over MQTT. None while they are of several fields, and any may be the hub's."""
-    heard = store.rows(
-        f"""SELECT field, name FROM cameras
-            WHERE {_IN_FIELD} AND (status NOT NULL OR heard_at NOT NULL)"""
-    )
+    heard = store.rows(f"SELECT field, name FROM cameras WHERE {_IN_FIELD} AND {_IS_HEARD}")
     return heard if len({field for field, _ in heard}) == 1 else []
+
+
+def has_heard_a_camera(store: Store) -> bool:
+    """Over MQTT, and of any field."""
+    return bool(store.value(f"SELECT count(*) FROM cameras WHERE {_IS_HEARD}"))
 
 
 def reachable_cameras(store: Store) -> set[str]:
