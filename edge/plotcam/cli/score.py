@@ -66,16 +66,13 @@ def score(
     """
     import cv2
 
+    from plotcam.cli.region import region_of
     from plotcam.core.images import find_pictures
     from plotcam.wilt import WiltModel
     from plotcam.wilt.batch import score_files
-    from plotcam.wilt.region import Region
 
     cv2.setNumThreads(1)
-    try:
-        part = None if region is None else Region.parse(region)
-    except ValueError as error:
-        raise PlotcamError(f"--region {region}: {error}") from error
+    part = region_of(region)
     if not any(find_pictures(paths, _say_nothing)):
         raise PlotcamError(f"there are no pictures in {', '.join(map(str, paths))}")
     if pattern and (note := unmatched_note(pattern, find_pictures(paths, _say_nothing))):

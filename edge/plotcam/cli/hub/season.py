@@ -131,15 +131,12 @@ def rescore(
     """Score a season's frames with the field's model and rank it on that, though it is finished."""
     from msgspec import structs
 
+    from plotcam.cli.region import region_of
     from plotcam.hub.rescoring.seasons import rescore_season
-    from plotcam.wilt.region import Region
 
     if (region is not None) != bool(cameras):
         raise PlotcamError("give --region and --camera together")
-    try:
-        edges = None if region is None else structs.astuple(Region.parse(region))
-    except ValueError as error:
-        raise PlotcamError(f"--region {region}: {error}") from error
+    edges = structs.astuple(part) if (part := region_of(region)) else None
     with open_store(data_dir, season=season) as store:
         say_each(
             rescore_season(store, model, rescoring_progress, cards=cameras or None, region=edges)

@@ -24,7 +24,7 @@ class _Declared(NamedTuple):
     is_view: bool
 
 
-class _Stretch(NamedTuple):
+class _Run(NamedTuple):
     """Where in its stream one day's readings of a declared plot lie."""
 
     utc_day: int
@@ -35,7 +35,7 @@ class _Stretch(NamedTuple):
         return period.start // DAY_S <= self.utc_day <= (period.stop - 1) // DAY_S
 
 
-_Stretches = dict[_Declared, list[_Stretch]]
+_Runs = dict[_Declared, list[_Run]]
 
 
 @contextmanager
@@ -49,9 +49,9 @@ def placing(store: Store, camera: str | None = None) -> Iterator[None]:
         yield
         after = Placement(store)
         if vars(after) != vars(before):
-            stretches = _stretches_by_stream(store, camera)
+            runs = _runs_by_stream(store, camera)
             for stream in streams(store, camera):
-                _follow(store, stream, stretches[stream.id], before, after)
+                _follow(store, stream, runs[stream.id], before, after)
             discard_rankings(store)
 
 
@@ -80,25 +80,23 @@ def note_declared_plots(store: Store, after_reading_id: int) -> None:
     )
 
 
-def _stretches_by_stream(store: Store, camera: str | None) -> dict[int, _Stretches]:
-    found: dict[int, _Stretches] = defaultdict(lambda: defaultdict(list))
-    for stream_id, plot, is_view, *stretch in store.rows(
+def _runs_by_stream(store: Store, camera: str | None) -> dict[int, _Runs]:
+    found: dict[int, _Runs] = defaultdict(lambda: defaultdict(list))
+    for stream_id, plot, is_view, *run in store.rows(
         """SELECT stream_id, nullif(plot, ''), is_view, utc_day, first_seq, last_seq
            FROM declared_plots
            WHERE ?1 IS NULL OR stream_id IN (SELECT id FROM streams WHERE camera = ?1)""",
         (camera,),
     ):
-        found[stream_id][_Declared(plot, is_view)].append(_Stretch(*stretch))
+        found[stream_id][_Declared(plot, is_view)].append(_Run(*run))
     return found
 
 
-def _follow(
-    store: Store, stream: Stream, stretches: _Stretches, before: Placement, after: Placement
-) -> None:
-    moving: list[_Stretch] = []
+def _follow(store: Store, stream: Stream, runs: _Runs, before: Placement, after: Placement) -> None:
+    moving: list[_Run] = []
     for period in after.steady_periods(before, stream.camera):
         at = period.start
-        for declared, own in stretches.items():
+        for declared, own in runs.items():
             plot = after.plot_of(stream, at, *declared)
             if plot != before.plot_of(stream, at, *declared):
                 moving += (one for one in own if one.overlaps(period))

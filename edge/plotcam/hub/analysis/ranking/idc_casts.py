@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from plotcam.core.wording import counted, some_of
+from plotcam.hub.analysis.ranking.links import overlapping
 from plotcam.hub.db.idc_ratings import IdcValue
 from plotcam.hub.db.plots import Plot
 from plotcam.idc.anchors import MAX_PAUSE, TRUSTED_ANCHORS, anchors_summary
@@ -94,12 +95,8 @@ def unlinked_notes(
 
 def _is_linked(visit: Sequence[IdcValue], plots: Mapping[str, Plot]) -> bool:
     """Whether shared lines lead from each stretch to every other of its site and treatment."""
-    by_line = defaultdict(set)
+    trials: dict[Hashable, dict[str, set[int | None]]] = defaultdict(lambda: defaultdict(set))
     for one in visit:
         if (plot := plots.get(one.plot)) and plot.genotype:
-            by_line[(plot.site, plot.treatment), plot.genotype].add(one.stretch)
-    linked: dict[Hashable, list[set[int | None]]] = defaultdict(list)
-    for (trial, _), stretches in by_line.items():
-        joined = stretches.union(*(group for group in linked[trial] if group & stretches))
-        linked[trial] = [joined, *(group for group in linked[trial] if not group & stretches)]
-    return all(len(groups) == 1 for groups in linked.values())
+            trials[plot.site, plot.treatment][plot.genotype].add(one.stretch)
+    return all(len(overlapping(by_line.values())) == 1 for by_line in trials.values())

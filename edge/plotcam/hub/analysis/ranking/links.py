@@ -24,7 +24,9 @@ def linked_groups(
         by_day[plots[one.plot].site, one.day].append(one)
     shared = [day for day in by_day.values() if len(day) > 1]
     plots_by_day = [{one.plot for one in day} for day in shared]
-    clusters = sorted(_clusters(plots_by_day), key=lambda days: -sum(len(shared[n]) for n in days))
+    clusters = sorted(
+        overlapping(plots_by_day), key=lambda days: -sum(len(shared[n]) for n in days)
+    )
     groups = [list(chain.from_iterable(shared[n] for n in days)) for days in clusters]
     marks: list[set[Hashable]] = [
         {plots[id].genotype for id in set[str]().union(*(plots_by_day[n] for n in days))}
@@ -35,7 +37,7 @@ def linked_groups(
         seen[site := plots[group[0].plot].site] += 1
         if seen[site] == 1:
             own.add(_MAIN_GROUP)
-    kept = next((members for members in _clusters(marks) if 0 in members), [])
+    kept = next((members for members in overlapping(marks) if 0 in members), [])
     alone = [Omission(day[0].plot, day[0].day, ALONE) for day in by_day.values() if len(day) == 1]
     unlinked = [one for n, group in enumerate(groups) if n not in kept for one in group]
     return [groups[n] for n in kept], alone + [
@@ -43,7 +45,7 @@ def linked_groups(
     ]
 
 
-def _clusters(sets: Iterable[Set[Hashable]]) -> list[list[int]]:
+def overlapping(sets: Iterable[Set[Hashable]]) -> list[list[int]]:
     """The positions of the sets that overlap, directly or through others."""
     clusters: list[tuple[set[Hashable], list[int]]] = []
     for position, items in enumerate(sets):

@@ -1,14 +1,13 @@
 """The area under each plot's curve of midday wilt."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 from itertools import pairwise
 from statistics import fmean
 
 from plotcam.core.scales import WORST_WILT
-from plotcam.hub.analysis.season.course import MIN_SHARE_OF_DAYS, Finding, Group
+from plotcam.hub.analysis.season.course import MIN_SHARE_OF_DAYS, Finding, Group, middays_by_day
 
 MIN_DAYS = 3
 # Of the group's, on the plot's own days. With less, calm days' noise would be scaled to a drought.
@@ -19,18 +18,12 @@ Curve = dict[date, float]  # of midday wilt, in order
 
 def wilt_areas(group: Group) -> list[Finding]:
     """Over the days on which half of the plots have a midday mean, so that areas compare."""
-    curves = [course.middays for course in group.courses]
-    by_day = defaultdict(list)
-    for curve in curves:
-        for day, wilt in curve.items():
-            by_day[day].append(wilt)
-    usual = {
-        day: fmean(by_day[day]) for day in sorted(by_day) if 2 * len(by_day[day]) >= len(curves)
-    }
+    by_day, plots = middays_by_day(group.courses), len(group.courses)
+    usual = {day: fmean(by_day[day]) for day in sorted(by_day) if 2 * len(by_day[day]) >= plots}
     if len(usual) < MIN_DAYS:
         why = f"fewer than {MIN_DAYS} days have a midday mean for half of the plots"
-        return [Finding.withheld(why)] * len(curves)
-    return [_area(curve, usual) for curve in curves]
+        return [Finding.withheld(why)] * plots
+    return [_area(course.middays, usual) for course in group.courses]
 
 
 def _area(curve: Curve, usual: Curve) -> Finding:

@@ -1,6 +1,7 @@
 """What a season trait is worked out from, and what comes of it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple, Self
@@ -25,6 +26,15 @@ class Course(NamedTuple):
         return {
             day: one.midday_mean for day, one in self.days.items() if one.midday_mean is not None
         }
+
+
+def middays_by_day(courses: Iterable[Course]) -> dict[date, list[float]]:
+    """Each day's midday means, of the plots that have one."""
+    by_day = defaultdict(list)
+    for course in courses:
+        for day, wilt in course.middays.items():
+            by_day[day].append(wilt)
+    return by_day
 
 
 def days_spanned(courses: Sequence[Course]) -> list[date]:

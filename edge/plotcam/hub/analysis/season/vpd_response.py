@@ -5,13 +5,12 @@ still had water would pass for one that bears dry air. The hours end in mid-afte
 since leaves recover more slowly than the air does.
 """
 
-from collections import defaultdict
 from datetime import date
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
 from plotcam.core.scales import WORST_WILT
-from plotcam.hub.analysis.season.course import Course, Finding, Group
+from plotcam.hub.analysis.season.course import Course, Finding, Group, middays_by_day
 from plotcam.hub.analysis.traits import MIN_WILT, NO_HOUR, STEPS_PER_WILT, percentile
 
 if TYPE_CHECKING:
@@ -49,10 +48,7 @@ def vpd_responses(group: Group) -> list[Response]:
 
 def stressed_days(group: Group) -> list[date]:
     """Those on which nearly as many plots wilted as on the worst few."""
-    middays = defaultdict(list)
-    for course in group.courses:
-        for day, wilt in course.middays.items():
-            middays[day].append(wilt)
+    middays = middays_by_day(group.courses)
     shares = {day: fmean([wilt >= MIN_WILT for wilt in own]) for day, own in middays.items()}
     stressed = sorted(filter(None, shares.values()))
     if not stressed:

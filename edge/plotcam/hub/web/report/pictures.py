@@ -1,7 +1,6 @@
 """Pictures of the best and the worst lines, side by side."""
 
 from base64 import b64encode
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
@@ -15,6 +14,7 @@ from plotcam.hub.analysis.ranking import Ranking
 from plotcam.hub.analysis.ranking.evidence import Scope
 from plotcam.hub.analysis.ranking.results import GenotypeRank, TreatmentRanking
 from plotcam.hub.analysis.season import Group
+from plotcam.hub.analysis.season.course import middays_by_day
 from plotcam.hub.analysis.traits import MIDDAY_H
 from plotcam.hub.db.frames import frame_state
 from plotcam.hub.db.idc_ratings import idc_ratings
@@ -95,10 +95,7 @@ def _ends(ranking: Ranking) -> Iterator[tuple[TreatmentRanking, list[list[Genoty
 
 
 def _by_stress(groups: Sequence[Group]) -> list[date]:
-    middays = defaultdict(list)
-    for course in (course for group in groups for course in group.courses):
-        for day, wilt in course.middays.items():
-            middays[day].append(wilt)
+    middays = middays_by_day(course for group in groups for course in group.courses)
     return sorted(middays, key=lambda day: -fmean(middays[day]))
 
 
